@@ -1,0 +1,220 @@
+//! The flags that commands share, and the values that they become.
+
+use std::io::IsTerminal;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use chrono::Utc;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use regex::Regex;
+
+use crate::parse::gotime;
+use crate::trace::{Cause, Filter, IdPattern, Zone};
+use crate::{Input, Reader};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct ReadFlags {
+    /// Log files, folders or archives; - or nothing for standard input
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// Audit log to join, for users, statuses and waits; repeatable
+    #[arg(long = "audit-log", value_name = "PATH")]
+    audit_logs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub filter: FilterFlags,
+    /// User who asked, or who was impersonated; needs --audit-log
+    #[arg(long = "user", value_name = "NAME", requires = "audit_logs", help_heading = "Filters")]
+    users: Vec<String>,
+    /// HTTP status, such as 409 or 5xx; needs --audit-log
+    #[arg(long = "status", value_name = "CODE", value_delimiter = ',', value_parser = status, requires = "audit_logs", help_heading = "Filters")]
+    statuses: Vec<RangeInclusive<u16>>,
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct FilterFlags {
+    /// Zone of the log's text, such as Europe/Berlin or +05:30 [default: what the log shows, else UTC]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    pub timezone: Option<Zone>,
+    /// Audit-id or its start, in any case, with or without hyphens
+    #[arg(long = "audit-id", value_name = "ID", help_heading = "Filters")]
+    audit_ids: Vec<String>,
+    /// Running at or after this: '2026-01-02 15:04', an RFC 3339 time, or 30m for that long ago
+    #[arg(long, value_name = "TIME", help_heading = "Filters")]
+    since: Option<String>,
+    /// Running at or before this
+    #[arg(long, value_name = "TIME", help_heading = "Filters")]
+    until: Option<String>,
+    /// At least this slow, such as 800ms or 2s
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration, help_heading = "Filters")]
+    min_duration: Option<Duration>,
+    /// Verb, such as list, update or PUT
+    #[arg(long = "verb", value_name = "VERB", value_delimiter = ',', help_heading = "Filters")]
+    verbs: Vec<String>,
+    /// Resource, such as leases or pods/status
+    #[arg(
+        long = "resource",
+        value_name = "RESOURCE",
+        value_delimiter = ',',
+        help_heading = "Filters"
+    )]
+    resources: Vec<String>,
+    /// Namespace of the object or the list
+    #[arg(
+        long = "namespace",
+        short = 'n',
+        value_name = "NAMESPACE",
+        value_delimiter = ',',
+        help_heading = "Filters"
+    )]
+    namespaces: Vec<String>,
+    /// Client's program, such as kubelet, or its address
+    #[arg(long = "client", value_name = "CLIENT", value_delimiter = ',', help_heading = "Filters")]
+    clients: Vec<String>,
+    /// Where most of the time went
+    #[arg(long = "cause", value_name = "CAUSE", value_delimiter = ',', value_parser = cause(), help_heading = "Filters")]
+    causes: Vec<Cause>,
+    /// Regular expression on the user agent
+    #[arg(long, value_name = "REGEX", help_heading = "Filters")]
+    user_agent: Option<Regex>,
+}
+
+impl ReadFlags {
+    pub fn reader(&self) -> Result<Reader> {
+        ensure!(
+            !self.inputs.is_empty() || !std::io::stdin().is_terminal(),
+            "no log to read; name a file, a folder or an archive, or pipe one in"
+        );
+        let inputs: Vec<Input> = if self.inputs.is_empty() {
+            vec![Input::Stdin]
+        } else {
+            self.inputs.iter().map(Into::into).collect()
+        };
+        let reads_stdin_twice = inputs.iter().any(|input| matches!(input, Input::Stdin))
+            && self.audit_logs.contains(&"-".into());
+        ensure!(
+            !reads_stdin_twice,
+            "the log and the audit log cannot both come from standard input"
+        );
+        let mut reader = self.audit_logs.iter().fold(Reader::new(inputs), Reader::audit_log);
+        if let Some(zone) = self.filter.timezone {
+            reader = reader.timezone(zone);
+        }
+        reader.filter = Filter {
+            users: self.users.clone(),
+            statuses: self.statuses.clone(),
+            ..self.filter.filter()?
+        };
+        Ok(reader)
+    }
+
+    /// The log may be the only record of an outage.
+    pub fn ensure_not_input(&self, output: &Path) -> Result<()> {
+        let Some(output) = output.canonicalize().ok().filter(|output| output.is_file()) else {
+            return Ok(());
+        };
+        let is_input = self
+            .inputs
+            .iter()
+            .chain(&self.audit_logs)
+            .any(|input| input.canonicalize().is_ok_and(|input| input == output));
+        ensure!(
+            !is_input,
+            "{} is an input, and would be overwritten; choose another name",
+            output.display()
+        );
+        Ok(())
+    }
+}
+
+impl FilterFlags {
+    pub fn filter(&self) -> Result<Filter> {
+        // An id that a client chose may hold a comma, so only UUIDs can be given as a list.
+        let ids = self.audit_ids.iter().flat_map(|given| {
+            let is_list = given.contains(',')
+                && given.chars().all(|c| c.is_ascii_hexdigit() || "-, ".contains(c));
+            given.split(move |c| is_list && c == ',')
+        });
+        let instant = |text: &Option<String>, which| {
+            text.as_deref().map(|text| instant(text, self.timezone, which)).transpose()
+        };
+        let (since, until) = (instant(&self.since, 0)?, instant(&self.until, 1)?);
+        ensure!(
+            since.zip(until).is_none_or(|(since, until)| since <= until),
+            "--since is after --until"
+        );
+        Ok(Filter {
+            audit_ids: ids
+                .map(|id| IdPattern::new(id).context("an --audit-id is empty"))
+                .collect::<Result<_>>()?,
+            since,
+            until,
+            min_duration: self.min_duration.map_or(0, nanoseconds),
+            verbs: self.verbs.clone(),
+            resources: self.resources.clone(),
+            namespaces: self.namespaces.clone(),
+            clients: self.clients.clone(),
+            causes: self.causes.clone(),
+            user_agent: self.user_agent.clone(),
+            ..Filter::default()
+        })
+    }
+}
+
+pub fn now() -> i64 {
+    Utc::now().timestamp_nanos_opt().unwrap_or_default()
+}
+
+fn nanoseconds(duration: Duration) -> i64 {
+    duration.as_nanos().try_into().unwrap_or(i64::MAX)
+}
+
+/// A time with no zone is in the log's. `which` chooses between the two that autumn gives it.
+fn instant(text: &str, zone: Option<Zone>, which: usize) -> Result<i64> {
+    let ago = || {
+        Some(
+            (now() - nanoseconds(humantime::parse_duration(text.trim_end_matches(" ago")).ok()?))
+                .max(0),
+        )
+    };
+    let on_the_calendar = || {
+        let (date, rest) = text.trim().split_at_checked(10)?;
+        let rest = rest.trim_start_matches(['T', ' ']);
+        let (time, offset) =
+            rest.split_at(rest.find(['Z', 'U', '+', '-', ' ']).unwrap_or(rest.len()));
+        let time = format!("{time}{}", "00:00:00".get(time.len()..).unwrap_or_default());
+        let local = gotime::date(date.as_bytes())? + gotime::clock(time.as_bytes())?;
+        let offset = match offset.trim() {
+            "" => zone.map_or(0, |zone| zone.offsets(local)[which]),
+            offset => gotime::offset(
+                offset
+                    .strip_prefix("UTC")
+                    .filter(|rest| !rest.is_empty())
+                    .unwrap_or(offset)
+                    .as_bytes(),
+            )?,
+        };
+        Some(local - offset)
+    };
+    on_the_calendar().or_else(ago).with_context(|| format!("{text:?} is no time; write '2026-01-02 15:04', 2026-01-02T15:04:05Z, or 30m for that long ago"))
+}
+
+fn cause() -> impl TypedValueParser<Value = Cause> {
+    let named = |name: String| {
+        Cause::ALL.into_iter().find(|cause| cause.as_str() == name).ok_or("no such cause")
+    };
+    PossibleValuesParser::new(Cause::ALL.map(Cause::as_str)).try_map(named)
+}
+
+fn status(text: &str) -> Result<RangeInclusive<u16>, &'static str> {
+    let bound = |digit| {
+        text.replace(['x', 'X'], digit).parse().ok().filter(|code| (100..600).contains(code))
+    };
+    bound("0")
+        .zip(bound("9"))
+        .map(|(low, high)| low..=high)
+        .ok_or("write a code such as 409, or a class such as 5xx")
+}

@@ -1,0 +1,167 @@
+//! `klogspan replay`
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use indicatif::ProgressBar;
+
+use super::flags::{ReadFlags, now};
+use super::sending::{SendFlags, explain};
+use super::{Status, say, summary};
+use crate::export::{Batch, Event, Failure, Patience, Receipt, Shipper};
+use crate::view::jaeger::Jaeger;
+use crate::view::text::{Clock, counted, number, rough_duration, safe};
+use crate::{Reader, Summary};
+
+const EXAMPLES: &str = "\
+Examples:
+  klogspan replay kube-apiserver.log
+  klogspan replay logs/ --audit-log audit/ --endpoint https://otel.example:4317
+  klogspan replay sosreport.tar.xz --min-duration 2s --output spans.jsonl";
+
+/// Send the traces in historic logs to a Collector or to Jaeger
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(after_help = EXAMPLES)]
+pub struct Flags {
+    #[command(flatten)]
+    read: ReadFlags,
+    /// Move all traces by one offset, so that the last one ends now
+    #[arg(long)]
+    shift_to_now: bool,
+    /// How long to keep retrying [default: 1m, or 4s if the receiver has never answered]
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    retry_for: Option<Duration>,
+    /// Jaeger's UI, for the link in the summary
+    #[arg(long, value_name = "URL", default_value = "http://localhost:16686")]
+    jaeger: String,
+    #[command(flatten)]
+    send: SendFlags,
+}
+
+pub fn run(flags: Flags) -> Result<Status> {
+    let (mut reader, jaeger) = (flags.read.reader()?, Jaeger::new(&flags.jaeger)?);
+    flags.send.output.iter().try_for_each(|output| flags.read.ensure_not_input(output))?;
+    let (_background, shipper) =
+        flags.send.shipper(flags.retry_for.map_or(Patience::Default, Patience::For))?;
+    let shift = if flags.shift_to_now { shift_to_now(&mut reader)? } else { 0 };
+
+    let is_data_on_screen = flags.send.output.as_deref() == Some("-".as_ref());
+    let bar =
+        if is_data_on_screen { ProgressBar::hidden() } else { summary::progress_bar(&reader) };
+    let mut outbox = Outbox { shipper, bar, receipt: Receipt::default() };
+    let (mut batch, mut blocks, mut spans, mut range) = (Batch::default(), 0, 0, None);
+    let mut was_cut_short = false;
+    let summary = reader.read(|mut trace| {
+        trace.shift_by(shift);
+        Summary::widen(&mut range, trace.start(), trace.end());
+        (blocks, spans) = (blocks + 1, spans + trace.span_count() as u64);
+        batch.push(trace).into_iter().for_each(|full| outbox.send(full));
+        was_cut_short = outbox.receipt.failure.is_some();
+        if was_cut_short { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    batch.take().into_iter().for_each(|last| outbox.send(last));
+    outbox.wait_until(Shipper::is_idle);
+    let Outbox { shipper, bar, receipt } = outbox;
+    drop(bar);
+    if matches!(receipt.failure, Some(Failure::OutputClosed)) {
+        return Ok(Status::Done);
+    }
+
+    let transport = shipper.transport();
+    if let Some(range) = range {
+        say(&format!(
+            "{}, {}, {}",
+            counted(blocks, "block"),
+            counted(spans, "span"),
+            Clock::default().range(range)
+        ));
+    }
+    if blocks > 0 && blocks < summary.blocks && !was_cut_short {
+        say(&format!("{} left out by the filters", counted(summary.blocks - blocks, "block")));
+    }
+    let status = summary::conclude(&summary, blocks);
+    if let Some((start, end)) = range.filter(|_| receipt.accepted > 0) {
+        if shift != 0 {
+            say(&format!(
+                "shifted by {}; klogspan.original_start has each true time",
+                rough_duration(shift.abs())
+            ));
+        }
+        say(&format!(
+            "{} {} to {}",
+            if transport.is_file() { "wrote" } else { "sent" },
+            counted(receipt.accepted, "span"),
+            transport.name
+        ));
+        if !transport.is_file() {
+            say(&format!(
+                "in Jaeger: {}",
+                jaeger.search_link(
+                    flags.send.resources()?.service_name(),
+                    (start + shift, end + shift)
+                )
+            ));
+        }
+    }
+    if receipt.rejected > 0 {
+        say(&format!("error: the receiver rejected {}", counted(receipt.rejected, "span")));
+    }
+    receipt.remarks.iter().for_each(|remark| say(&format!("the receiver said: {remark}")));
+    if let Some(failure) = &receipt.failure {
+        let rest = if was_cut_short { ", and the rest of the input was not read" } else { "" };
+        say(&format!(
+            "{} of the spans were not delivered{rest}",
+            number(spans - receipt.accepted - receipt.rejected)
+        ));
+        explain(failure, transport).iter().for_each(|line| say(line));
+    }
+    Ok(if receipt.accepted < spans { Status::Failed } else { status })
+}
+
+/// Takes a pass of its own, since the latest end is known only at the end.
+fn shift_to_now(reader: &mut Reader) -> Result<i64> {
+    reader.make_rereadable().context(
+        "cannot keep a temporary copy of the piped input, which --shift-to-now reads twice",
+    )?;
+    let mut range = None;
+    reader.read(|trace| {
+        Summary::widen(&mut range, trace.start(), trace.end());
+        ControlFlow::Continue(())
+    });
+    reader.progress = Default::default();
+    Ok(range.map_or(0, |(_, end)| now() - end))
+}
+
+struct Outbox {
+    shipper: Shipper,
+    bar: ProgressBar,
+    receipt: Receipt,
+}
+
+impl Outbox {
+    /// Waits for room, which is how a slow receiver slows the reading.
+    fn send(&mut self, batch: Batch) {
+        self.wait_until(Shipper::has_room);
+        if self.receipt.failure.is_none() {
+            self.shipper.send(0, batch);
+        }
+    }
+
+    fn wait_until(&mut self, is_done: fn(&Shipper) -> bool) {
+        while !is_done(&self.shipper) {
+            match self.shipper.next_event(Duration::MAX) {
+                Some(Event::Retrying(_, why)) => {
+                    self.bar.set_message(format!("retrying: {}", safe(&why)))
+                }
+                Some(Event::Done(_, receipt)) => {
+                    self.receipt.add(receipt);
+                    self.bar
+                        .set_message(format!("{} sent", counted(self.receipt.accepted, "span")));
+                }
+                None => {}
+            }
+        }
+    }
+}

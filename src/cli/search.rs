@@ -1,0 +1,290 @@
+//! `klogspan search`
+
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use super::flags::{ReadFlags, now};
+use super::{Status, say, sending, stdout, summary, write_json};
+use crate::parse::gotime::{HOUR, MILLISECOND};
+use crate::trace::{AuditEvent, Filter, IdPattern};
+use crate::view::jaeger::{Jaeger, SEARCH_DEPTH};
+use crate::view::text::{BOLD, counted, milliseconds, number, rfc3339};
+use crate::view::{Slowest, Tree, waterfall};
+use crate::{Reader, Summary, Trace};
+
+const DEFAULT_SLOWEST: usize = 20;
+/// The matches that are held at once. More are streamed.
+const HELD_MATCHES: usize = 1000;
+
+const EXAMPLES: &str = "\
+Examples:
+  klogspan search kube-apiserver.log --audit-id 72484ab7-470b-4b75-aab4-d82c00b5b68f
+  klogspan search logs/ --audit-id 72484ab7 --in-flight
+  klogspan search logs/ --resource leases --slowest 3 --waterfall
+  klogspan search --audit-id 72484ab7 --jaeger http://localhost:16686";
+
+/// Draw a request as a waterfall by its audit-id, or list the slowest
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(after_help = EXAMPLES)]
+pub struct Flags {
+    #[command(flatten)]
+    read: ReadFlags,
+    /// Keep only the slowest N [default: 20 if no --audit-id is given]
+    #[arg(long, value_name = "N")]
+    slowest: Option<std::num::NonZeroUsize>,
+    /// Draw waterfalls, not a list, when no --audit-id is given
+    #[arg(long)]
+    waterfall: bool,
+    /// Also list what else was in flight on that server
+    #[arg(long)]
+    in_flight: bool,
+    /// Print one JSON object a line instead
+    #[arg(long)]
+    json: bool,
+    /// Fetch the traces from this Jaeger, not from a log
+    #[arg(long, value_name = "URL", requires = "audit_ids", conflicts_with_all = [
+        "inputs", "audit_logs", "slowest", "in_flight", "min_duration", "verbs", "resources", "namespaces", "clients", "causes", "user_agent",
+    ])]
+    jaeger: Option<String>,
+    /// Service to look under in Jaeger [default: kube-apiserver]
+    #[arg(long, value_name = "NAME", requires = "jaeger")]
+    service_name: Option<String>,
+}
+
+pub fn run(flags: Flags) -> Result<Status> {
+    let mut screen = Screen { out: stdout(), is_json: flags.json, shown: 0 };
+    if let Some(address) = &flags.jaeger {
+        return from_jaeger(&Jaeger::new(address)?, &flags, &mut screen);
+    }
+    let mut reader = flags.read.reader()?;
+    if flags.in_flight {
+        reader.make_rereadable().context(
+            "cannot keep a temporary copy of the piped input, which --in-flight reads twice",
+        )?;
+    }
+    let ids = reader.filter.audit_ids.clone();
+    let limit = flags
+        .slowest
+        .map(usize::from)
+        .or(ids.is_empty().then_some(DEFAULT_SLOWEST))
+        .or(flags.in_flight.then_some(HELD_MATCHES));
+    let mut missing = ids.clone();
+    let mut note =
+        |id: Option<&str>| missing.retain(|pattern| !id.is_some_and(|id| pattern.matches(id)));
+
+    let summary = if let Some((traces, summary)) =
+        flags.slowest.is_none().then(|| near_the_ids(&reader)).flatten()
+    {
+        traces.iter().for_each(|trace| note(trace.audit_id()));
+        screen.traces(&traces.iter().collect::<Vec<_>>(), flags.in_flight.then_some(&reader))?;
+        summary
+    } else if let Some(limit) = limit {
+        let (mut slowest, bar) = (Slowest::new(limit, usize::MAX), summary::progress_bar(&reader));
+        let summary = reader.read(|trace| {
+            note(trace.any_audit_id());
+            slowest.offer(trace);
+            ControlFlow::Continue(())
+        });
+        drop(bar);
+        if ids.is_empty() && !(flags.waterfall || flags.json || flags.in_flight) {
+            waterfall::draw_list(&mut screen.out, slowest.iter())?;
+            screen.shown = slowest.iter().len() as u64;
+        } else {
+            screen
+                .traces(&slowest.iter().collect::<Vec<_>>(), flags.in_flight.then_some(&reader))?;
+        }
+        screen.out.flush()?;
+        if slowest.offered > screen.shown {
+            say(&format!(
+                "the slowest {} of {}; --slowest N shows more",
+                number(screen.shown),
+                counted(slowest.offered, "trace")
+            ));
+        }
+        summary
+    } else {
+        let mut written = Ok(());
+        let summary = reader.read(|trace| {
+            note(trace.any_audit_id());
+            written = screen.tree(&Tree::from(&trace), None).and_then(|()| screen.out.flush());
+            if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        written?;
+        summary
+    };
+    for event in summary.audit.iter().flat_map(|join| &join.lone_events) {
+        note(Some(&event.id));
+        screen.event(event, why_no_block(event, &summary))?;
+    }
+    screen.out.flush()?;
+    let status = summary::conclude(&summary, screen.shown);
+    if summary.blocks > 0 {
+        let hint = if reader.has_audit_log() {
+            ""
+        } else {
+            "; a request under 500 ms leaves none, but --audit-log finds it"
+        };
+        missing.iter().for_each(|id| say(&format!("no block has the audit-id {}{hint}", id.given)));
+    }
+    Ok(status)
+}
+
+/// The quick way: parse only around the ids. Nothing if that leaves any doubt.
+fn near_the_ids(reader: &Reader) -> Option<(Vec<Trace>, Summary)> {
+    if reader.filter.audit_ids.is_empty() || reader.has_pipe() || reader.has_audit_log() {
+        return None;
+    }
+    let (mut focused, mut traces) = (reader.clone(), Vec::new());
+    (focused.is_focused, focused.progress) = (true, Default::default());
+    let _bar = summary::progress_bar(&focused);
+    let partial = focused.read(|trace| {
+        traces.push(trace);
+        if traces.len() < HELD_MATCHES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    let is_found =
+        |id: &IdPattern| traces.iter().filter_map(Trace::audit_id).any(|logged| id.matches(logged));
+    let is_sure = traces.len() < HELD_MATCHES
+        && traces.iter().all(Trace::is_whole)
+        && reader.filter.audit_ids.iter().all(is_found);
+    // The rest of that summary is about blocks that we cut ourselves.
+    let inferred_offsets = traces
+        .iter()
+        .map(Trace::utc_offset)
+        .filter(|offset| partial.inferred_offsets.contains_key(offset));
+    let mut summary = Summary { errors: partial.errors, ..Summary::default() };
+    inferred_offsets.for_each(|offset| *summary.inferred_offsets.entry(offset).or_default() += 1);
+    is_sure.then_some((traces, summary))
+}
+
+fn why_no_block(event: &AuditEvent, summary: &Summary) -> &'static str {
+    if event.completed - event.received < 500 * MILLISECOND {
+        "It was too fast: the apiserver logs a block only from 500 ms."
+    } else if matches!(&*event.verb, "watch" | "connect" | "proxy")
+        || crate::trace::Target::of(&event.path).resource.is_empty()
+    {
+        "The apiserver logs no block for a watch, or for a path that is no resource."
+    } else if summary
+        .range
+        .is_none_or(|(start, end)| event.completed < start || event.received > end)
+    {
+        "No block in the log is from that time. It may be another server's or another hour's, in another zone, or from 1.31 written below -v=2."
+    } else {
+        "It was slow, but not inside its handler: it may have waited in authentication or in a queue, or gone to another server."
+    }
+}
+
+fn from_jaeger(jaeger: &Jaeger, flags: &Flags, screen: &mut Screen<impl Write>) -> Result<Status> {
+    let (filter, service) =
+        (flags.read.filter.filter()?, sending::service_name(flags.service_name.clone())?);
+    let range = (filter.since.unwrap_or(HOUR), filter.until.unwrap_or(now() + 24 * HOUR));
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    for id in &filter.audit_ids {
+        let trees = runtime.block_on(jaeger.find(id, &service, range))?;
+        trees.iter().try_for_each(|tree| screen.tree(tree, None))?;
+        screen.out.flush()?;
+        if trees.is_empty() {
+            let depth = number(SEARCH_DEPTH as u64);
+            let limit = if id.trace_id().is_some() {
+                String::new()
+            } else {
+                format!(" among {depth} traces at most; give the whole id, or --since and --until")
+            };
+            say(&format!("Jaeger has no trace with the audit-id {}{limit}", id.given));
+        }
+    }
+    Ok(if screen.shown > 0 { Status::Done } else { Status::NothingFound })
+}
+
+struct Screen<W> {
+    out: W,
+    is_json: bool,
+    shown: u64,
+}
+
+impl<W: Write> Screen<W> {
+    /// With a reader, each is shown with what else was in flight.
+    fn traces(&mut self, traces: &[&Trace], reader: Option<&Reader>) -> io::Result<()> {
+        let neighbours = reader.map(|reader| in_flight(reader, traces));
+        let mut shown = traces.iter().enumerate();
+        shown.try_for_each(|(index, &trace)| {
+            self.tree(&Tree::from(trace), neighbours.as_ref().map(|all| &all[index]))
+        })
+    }
+
+    fn tree(&mut self, tree: &Tree, in_flight: Option<&Slowest>) -> io::Result<()> {
+        self.next()?;
+        if self.is_json {
+            let mut json = tree.to_json();
+            if let Some(others) = in_flight {
+                json["in_flight_count"] = others.offered.into();
+                json["in_flight"] =
+                    others.iter().map(|other| Tree::from(other).to_json()).collect();
+            }
+            return write_json(&mut self.out, &json);
+        }
+        waterfall::draw(&mut self.out, tree)?;
+        let Some(others) = in_flight else { return Ok(()) };
+        let cut = if others.offered > DEFAULT_SLOWEST as u64 {
+            format!(", the slowest {DEFAULT_SLOWEST} shown")
+        } else {
+            String::new()
+        };
+        writeln!(
+            self.out,
+            "\n{BOLD}In flight at the same time:{BOLD:#} {}{cut}",
+            counted(others.offered, "other slow trace")
+        )?;
+        waterfall::draw_list(&mut self.out, others.iter())
+    }
+
+    fn event(&mut self, event: &AuditEvent, why: &str) -> io::Result<()> {
+        self.next()?;
+        if !self.is_json {
+            return waterfall::draw_event(&mut self.out, event, why);
+        }
+        let json = json!({
+            "audit_id": event.id,
+            "name": format!("{} {}", event.verb, event.path),
+            "start": rfc3339(event.received),
+            "duration_ms": milliseconds(event.completed - event.received),
+            "user": event.user,
+            "status": event.status,
+            "no_trace": why,
+            "spans": [],
+        });
+        write_json(&mut self.out, &json)
+    }
+
+    fn next(&mut self) -> io::Result<()> {
+        self.shown += 1;
+        if self.shown > 1 && !self.is_json { writeln!(self.out) } else { Ok(()) }
+    }
+}
+
+/// For each trace, the others that overlap it on its server.
+fn in_flight(reader: &Reader, traces: &[&Trace]) -> Vec<Slowest> {
+    let mut found: Vec<Slowest> =
+        traces.iter().map(|_| Slowest::new(DEFAULT_SLOWEST, usize::MAX)).collect();
+    let (since, until) = (
+        traces.iter().map(|trace| trace.start()).min(),
+        traces.iter().map(|trace| trace.end()).max(),
+    );
+    let mut reader = reader.clone();
+    reader.filter = Filter { since, until, ..Filter::default() };
+    reader.read(|other| {
+        for (trace, found) in traces.iter().zip(&mut found) {
+            let overlaps = other.start() < trace.end()
+                && trace.start() < other.end()
+                && other.server() == trace.server();
+            if overlaps && other.ids().span(0) != trace.ids().span(0) {
+                found.offer(other.clone());
+            }
+        }
+        ControlFlow::Continue(())
+    });
+    found
+}

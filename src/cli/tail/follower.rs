@@ -1,0 +1,256 @@
+//! The loop of `tail`: look, read, send, save.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use super::log;
+use super::metrics::Metrics;
+use crate::Summary;
+use crate::cli::{Status, sending, summary};
+use crate::export::{Batch, Event, Failure, Receipt, Shipper};
+use crate::follow::{Logs, News, Notice, StateDir};
+use crate::trace::Filter;
+use crate::view::text::{counted, number};
+
+const POLL: Duration = Duration::from_millis(200);
+const SAVE: Duration = Duration::from_secs(1);
+/// How long a stop waits for the receiver.
+const DRAIN: Duration = Duration::from_secs(5);
+
+pub struct Follower {
+    logs: Logs,
+    state: Option<StateDir>,
+    shipper: Shipper,
+    filter: Filter,
+    metrics: Arc<Metrics>,
+    began: Instant,
+    next_ticket: u64,
+    unsent: VecDeque<(u64, Batch)>,
+    /// The batches of each ticket that the receiver has not settled.
+    unsettled: HashMap<u64, usize>,
+    /// The tickets whose delivery is being retried.
+    stuck: HashSet<u64>,
+    failure: Option<Failure>,
+    cannot_save: bool,
+}
+
+impl Follower {
+    pub fn new(
+        logs: Logs,
+        state: Option<StateDir>,
+        shipper: Shipper,
+        filter: Filter,
+        metrics: Arc<Metrics>,
+    ) -> Self {
+        let (unsent, unsettled, stuck) = Default::default();
+        Self {
+            logs,
+            state,
+            shipper,
+            filter,
+            metrics,
+            began: Instant::now(),
+            next_ticket: 0,
+            unsent,
+            unsettled,
+            stuck,
+            failure: None,
+            cannot_save: false,
+        }
+    }
+
+    pub fn run(mut self, skips_to_end: bool, stop: &AtomicBool) -> Result<Status> {
+        self.look();
+        if self.logs.count() == 0 {
+            log("no file matches yet; waiting for one");
+        }
+        if skips_to_end {
+            self.logs.skip_to_end();
+        }
+        let (mut next_look, mut next_save, mut drain_until) =
+            (Instant::now() + POLL, Instant::now(), None);
+        while self.failure.is_none() && drain_until.is_none_or(|deadline| Instant::now() < deadline)
+        {
+            let is_asked_to_stop = drain_until.is_none() && stop.load(Ordering::Relaxed);
+            if is_asked_to_stop || (drain_until.is_none() && Instant::now() >= next_look) {
+                self.look();
+                next_look = Instant::now() + POLL;
+                drain_until = is_asked_to_stop.then(|| Instant::now() + DRAIN);
+            }
+            if Instant::now() >= next_save {
+                self.save_or_warn();
+                next_save = Instant::now() + SAVE;
+            }
+            let has_read = self.unsent.is_empty() && self.read();
+            while let Some((ticket, batch)) = self.unsent.pop_front_if(|_| self.shipper.has_room())
+            {
+                self.shipper.send(ticket, batch);
+            }
+            if !has_read
+                && self.shipper.is_idle()
+                && (drain_until.is_some() || self.logs.have_ended())
+            {
+                break;
+            }
+            let wait = if drain_until.is_some() {
+                POLL
+            } else {
+                next_look.saturating_duration_since(Instant::now())
+            };
+            self.hear(if has_read { Duration::ZERO } else { wait });
+        }
+        self.finish()
+    }
+
+    /// Goes on during an outage too, since an open file can be read after it is deleted.
+    fn look(&mut self) {
+        self.logs.refresh(self.began.elapsed());
+        for news in std::mem::take(&mut self.logs.news) {
+            if matches!(news, News::Notice(Notice::Gap { .. })) {
+                self.metrics.gaps.inc();
+            }
+            log(&match news {
+                News::Found(path) => format!("following {path}"),
+                News::Gone(path) => {
+                    format!("{path} is gone, and all that was read of it is delivered")
+                }
+                News::Notice(Notice::Gap { file, bytes: Some(bytes) }) => format!(
+                    "gap: {} of {file} were gone before they were delivered",
+                    counted(bytes, "byte")
+                ),
+                News::Notice(Notice::Gap { file, bytes: None }) => format!(
+                    "gap: {file} was truncated, deleted or damaged; lines after the last that was read may be lost"
+                ),
+                News::Notice(Notice::CopyTruncate { file }) => format!(
+                    "{file} is rotated by copytruncate, which loses what is written between the copy and the truncation"
+                ),
+                News::Notice(Notice::Unreadable { file, cause }) => {
+                    format!("cannot read {file}: {cause}; trying on")
+                }
+            });
+        }
+        self.metrics.looked(self.logs.count(), self.logs.bytes_behind());
+    }
+
+    /// Returns whether any log had a turn.
+    fn read(&mut self) -> bool {
+        let ticket = self.next_ticket;
+        let Some((mut traces, Summary { damage, .. })) =
+            self.logs.read(ticket, self.began.elapsed())
+        else {
+            return false;
+        };
+        self.next_ticket += 1;
+        for (kind, damage) in damage {
+            self.metrics.damaged_lines.inc_by(damage.lines);
+            let file = damage
+                .places
+                .first()
+                .and_then(|place| place.rsplit_once(':'))
+                .map_or("", |(file, _)| file);
+            log(&format!("{} in {file}", summary::extent(kind, &damage)));
+        }
+        traces.iter().for_each(|trace| self.metrics.observe(trace));
+        traces.retain(|trace| self.filter.matches(trace));
+        let batches = Batch::split(traces);
+        if batches.is_empty() {
+            self.logs.acknowledge(ticket);
+        } else {
+            self.unsettled.insert(ticket, batches.len());
+        }
+        self.unsent.extend(batches.into_iter().map(|batch| (ticket, batch)));
+        true
+    }
+
+    fn hear(&mut self, mut wait: Duration) {
+        while let Some(event) = self.shipper.next_event(std::mem::take(&mut wait)) {
+            match event {
+                Event::Retrying(ticket, why) => {
+                    self.metrics.retries.inc();
+                    if self.stuck.is_empty() {
+                        log(&format!(
+                            "cannot deliver to {}: {why}; retrying, and reading waits",
+                            self.shipper.transport().name
+                        ));
+                    }
+                    self.stuck.insert(ticket);
+                }
+                Event::Done(ticket, receipt) => self.settle(ticket, receipt),
+            }
+        }
+    }
+
+    fn settle(&mut self, ticket: u64, receipt: Receipt) {
+        self.metrics.delivered(&receipt);
+        if receipt.rejected > 0 {
+            log(&format!(
+                "the receiver rejected {}: {}",
+                counted(receipt.rejected, "span"),
+                receipt.remarks.join("; ")
+            ));
+        }
+        if receipt.failure.is_some() {
+            self.failure = self.failure.take().or(receipt.failure);
+            return;
+        }
+        if self.stuck.remove(&ticket) && self.stuck.is_empty() {
+            log("delivering again");
+        }
+        let left = self.unsettled.remove(&ticket).map_or(0, |batches| batches - 1);
+        if left == 0 {
+            self.logs.acknowledge(ticket);
+        } else {
+            self.unsettled.insert(ticket, left);
+        }
+    }
+
+    fn save(&mut self) -> Result<()> {
+        let Some(state) = &mut self.state else { return Ok(()) };
+        state
+            .save(self.logs.checkpoint())
+            .with_context(|| format!("cannot save {}", state.path().display()))
+    }
+
+    /// A full disk must not stop the sending.
+    fn save_or_warn(&mut self) {
+        let outcome = self.save();
+        match (&outcome, self.cannot_save) {
+            (Err(error), false) => {
+                log(&format!("{error:#}; still sending, but a restart would send some spans again"))
+            }
+            (Ok(()), true) => log("the state is being saved again"),
+            _ => {}
+        }
+        self.cannot_save = outcome.is_err();
+    }
+
+    fn finish(mut self) -> Result<Status> {
+        let (sent, rejected) = (self.metrics.spans_sent.get(), self.metrics.spans_rejected.get());
+        let is_closed = matches!(self.failure, Some(Failure::OutputClosed));
+        let failure = self.failure.take().filter(|_| !is_closed);
+        failure
+            .iter()
+            .flat_map(|failure| sending::explain(failure, self.shipper.transport()))
+            .for_each(|line| log(&line));
+        self.save()?;
+        let is_lost = self.state.is_none() && !self.unsettled.is_empty() && !is_closed;
+        let rest = match self.logs.bytes_behind() {
+            _ if is_lost => "; the rest of standard input was not delivered".into(),
+            behind if behind > 0 && self.state.is_some() => {
+                format!("; {} left for the next run", counted(behind, "byte"))
+            }
+            _ => String::new(),
+        };
+        log(&format!(
+            "stopped: {} sent, {} rejected{rest}",
+            counted(sent, "span"),
+            number(rejected)
+        ));
+        let has_failed = failure.is_some() || is_lost || (self.logs.have_ended() && rejected > 0);
+        Ok(if has_failed { Status::Failed } else { Status::Done })
+    }
+}

@@ -1,0 +1,126 @@
+//! What `tail` counts.
+
+use std::collections::HashSet;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::{Metric, Registry};
+
+use crate::Trace;
+use crate::export::Receipt;
+
+/// Further resources share the label `other`.
+const RESOURCE_LABELS: usize = 100;
+const BUCKETS: [f64; 8] = [0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 120.0];
+/// The loop looks five times a second, whatever the receiver does.
+const STUCK_AFTER: Duration = Duration::from_mins(1);
+
+type ByVerbAndResource = Family<[(&'static str, String); 2], Histogram>;
+
+pub struct Metrics {
+    registry: Registry,
+    blocks: Counter,
+    pub spans_sent: Counter,
+    pub spans_rejected: Counter,
+    pub retries: Counter,
+    pub gaps: Counter,
+    pub damaged_lines: Counter,
+    logs: Gauge,
+    bytes_behind: Gauge,
+    last_delivery: Gauge,
+    slow_requests: ByVerbAndResource,
+    resources: Mutex<HashSet<String>>,
+    last_look: Mutex<Instant>,
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+            registry.register(name, help, metric.clone());
+            metric
+        }
+        let mut registry = Registry::with_prefix("klogspan");
+        let mut counter = |name, help| add(&mut registry, name, help, Counter::default());
+        let blocks = counter("blocks", "Blocks rebuilt");
+        let spans_sent = counter("spans_sent", "Spans that the receiver accepted");
+        let spans_rejected = counter("spans_rejected", "Spans that the receiver refused for good");
+        let retries = counter("retries", "Requests that were tried again");
+        let gaps = counter("gaps", "Places where some of the log may have been lost");
+        let damaged_lines =
+            counter("damaged_lines", "Trace lines that were not part of a whole block");
+        let mut gauge = |name, help| add(&mut registry, name, help, Gauge::default());
+        let logs = gauge("logs", "Logs being followed");
+        let bytes_behind = gauge("bytes_behind", "Bytes of log that are not yet delivered");
+        let last_delivery =
+            gauge("last_delivery_timestamp_seconds", "When the receiver last accepted spans");
+        let histogram = ByVerbAndResource::new_with_constructor(|| Histogram::new(BUCKETS));
+        let slow_requests = add(
+            &mut registry,
+            "slow_request_duration_seconds",
+            "Requests that left a block, less streams",
+            histogram,
+        );
+        let (resources, last_look) = (Mutex::default(), Mutex::new(Instant::now()));
+        Self {
+            registry,
+            blocks,
+            spans_sent,
+            spans_rejected,
+            retries,
+            gaps,
+            damaged_lines,
+            logs,
+            bytes_behind,
+            last_delivery,
+            slow_requests,
+            resources,
+            last_look,
+        }
+    }
+
+    pub fn observe(&self, trace: &Trace) {
+        self.blocks.inc();
+        let Some(request) = trace.request().filter(|request| !request.is_stream()) else { return };
+        let resource = request.target.resource;
+        let mut known = self.resources.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_name = (1..64).contains(&resource.len())
+            && resource.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+        if is_name && known.len() < RESOURCE_LABELS {
+            known.insert(resource.into());
+        }
+        let resource = if known.contains(resource) { resource } else { "other" };
+        let labels =
+            [("verb", request.operation.to_ascii_lowercase()), ("resource", resource.into())];
+        self.slow_requests.get_or_create(&labels).observe(trace.duration().as_secs_f64());
+    }
+
+    pub fn delivered(&self, receipt: &Receipt) {
+        self.spans_sent.inc_by(receipt.accepted);
+        self.spans_rejected.inc_by(receipt.rejected);
+        if receipt.accepted > 0 {
+            self.last_delivery.set(chrono::Utc::now().timestamp());
+        }
+    }
+
+    pub fn looked(&self, logs: usize, bytes_behind: u64) {
+        self.logs.set(logs as i64);
+        self.bytes_behind.set(bytes_behind.try_into().unwrap_or(i64::MAX));
+        *self.last_look.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+    }
+
+    /// An outage of the receiver is not ours: a restart would only let go of deleted files.
+    pub fn is_healthy(&self) -> bool {
+        self.last_look.lock().unwrap_or_else(PoisonError::into_inner).elapsed() < STUCK_AFTER
+    }
+
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        // Writing to a string cannot fail.
+        _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
+        text
+    }
+}

@@ -1,0 +1,105 @@
+//! `klogspan tail`
+
+mod follower;
+mod listener;
+mod metrics;
+mod signals;
+
+use std::io::IsTerminal;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, ensure};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::flags::FilterFlags;
+use super::sending::SendFlags;
+use super::{Status, say};
+use crate::export::Patience;
+use crate::follow::{Logs, Patterns, StateDir};
+use follower::Follower;
+use metrics::Metrics;
+
+const EXAMPLES: &str = "\
+Examples:
+  klogspan tail '/var/log/pods/kube-system_kube-apiserver-*/kube-apiserver/*.log'
+  klogspan tail /var/log/kube-apiserver.log --state-dir /var/lib/klogspan --listen 127.0.0.1:9464
+  kubectl logs -f -n kube-system POD | klogspan tail";
+
+/// Follow live logs and keep sending, across rotations, restarts and outages
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(after_help = EXAMPLES)]
+pub struct Flags {
+    /// Live files, folders or quoted globs; - or nothing for standard input
+    #[arg(value_name = "PATH_OR_GLOB")]
+    paths: Vec<PathBuf>,
+    /// Where the position is kept [default: the user's state folder, apart for each set of inputs]
+    #[arg(long, value_name = "DIR")]
+    state_dir: Option<PathBuf>,
+    /// With no saved state, start at the end of the logs
+    #[arg(long)]
+    from_end: bool,
+    /// Serve /healthz and /metrics, for example on 127.0.0.1:9464
+    #[arg(long, value_name = "ADDRESS")]
+    listen: Option<SocketAddr>,
+    #[command(flatten)]
+    filter: FilterFlags,
+    #[command(flatten)]
+    send: SendFlags,
+}
+
+pub fn run(flags: Flags) -> Result<Status> {
+    ensure!(
+        !flags.paths.is_empty() || !std::io::stdin().is_terminal(),
+        "no log to follow; name a file or a glob, or pipe one in"
+    );
+    let (dashes, paths): (Vec<PathBuf>, _) =
+        flags.paths.iter().cloned().partition(|path| path.as_os_str() == "-");
+    let (patterns, filter) = (Patterns::new(&paths)?, flags.filter.filter()?);
+    let output = flags.send.output.as_ref().map(std::path::absolute).transpose()?;
+    ensure!(
+        !output.as_ref().is_some_and(|output| patterns.covers(output)),
+        "--output is one of the logs to follow; choose another name"
+    );
+
+    let folder =
+        || flags.state_dir.clone().map_or_else(|| default_state_dir(&patterns, output), Ok);
+    let state = (!paths.is_empty()).then(|| StateDir::lock(&folder()?)).transpose()?;
+    let saved =
+        state.as_ref().map(|state| state.load(|warning| log(&warning))).transpose()?.flatten();
+    let (_background, shipper) = flags.send.shipper(Patience::Endless)?;
+    let stop = signals::watch(shipper.runtime())?;
+    let metrics = Arc::new(Metrics::new());
+    if let Some(address) = flags.listen {
+        let bound = listener::serve(address, shipper.runtime(), metrics.clone())
+            .with_context(|| format!("cannot listen on {address}"))?;
+        log(&format!("serving /healthz and /metrics on {bound}"));
+    }
+    let position = state.as_ref().map_or("standard input has no saved position".into(), |state| {
+        format!("state in {}", state.path().display())
+    });
+    log(&format!("sending to {}; {position}", shipper.transport().name));
+
+    let skips_to_end = flags.from_end && saved.is_none();
+    let mut logs = Logs::new(patterns, saved.unwrap_or_default(), flags.filter.timezone);
+    if paths.is_empty() || !dashes.is_empty() {
+        logs.follow_stdin();
+    }
+    Follower::new(logs, state, shipper, filter, metrics).run(skips_to_end, &stop)
+}
+
+/// A trial run into a file must not move the position of the real one.
+fn default_state_dir(patterns: &Patterns, output: Option<PathBuf>) -> Result<PathBuf> {
+    let base = dirs::state_dir()
+        .or_else(dirs::data_local_dir)
+        .context("this user has no state folder; name one with --state-dir")?;
+    let key = format!("{}\0{}", patterns.texts().join("\0"), output.unwrap_or_default().display());
+    Ok(base.join("klogspan").join(format!("{:016x}", xxh3_64(key.as_bytes()))))
+}
+
+fn log(line: &str) {
+    say(&format!("{} {line}", humantime::format_rfc3339_seconds(SystemTime::now())));
+}

@@ -1,0 +1,88 @@
+//! An `ExportTraceServiceRequest` as protobuf, written straight from borrowed spans.
+
+use prost::encoding::{WireType, encode_key, encode_varint, encoded_len_varint};
+
+use super::{Payload, SCOPE, SPAN_FLAGS, STATUS_ERROR};
+use crate::trace::{Span, Trace, Value};
+
+pub fn encode(payload: &Payload<'_>) -> Vec<u8> {
+    let mut out = Vec::with_capacity(payload.traces.iter().map(Trace::size_bound).sum());
+    message(&mut out, 1, |resource_spans| {
+        message(resource_spans, 1, |resource| {
+            payload
+                .resource
+                .iter()
+                .for_each(|(key, value)| attribute(resource, 1, key, Value::Text(value)));
+        });
+        message(resource_spans, 2, |scope_spans| {
+            message(scope_spans, 1, |scope| bytes(scope, 1, SCOPE.as_bytes()));
+            for trace in payload.traces {
+                trace.for_each_span(|each| message(scope_spans, 2, |out| span(out, each)));
+            }
+        });
+    });
+    out
+}
+
+fn span(out: &mut Vec<u8>, span: &Span<'_>) {
+    bytes(out, 1, &span.trace_id.to_be_bytes());
+    bytes(out, 2, &span.id.to_be_bytes());
+    if let Some(parent) = span.parent_id {
+        bytes(out, 4, &parent.to_be_bytes());
+    }
+    bytes(out, 5, span.name.as_bytes());
+    varint(out, 6, span.kind as u64);
+    prost::encoding::sfixed64::encode(7, &span.start, out);
+    prost::encoding::sfixed64::encode(8, &span.end, out);
+    span.attributes.iter().for_each(|&(key, value)| attribute(out, 9, key, value));
+    message(out, 15, |status| {
+        if let Some(error) = span.error {
+            bytes(status, 2, error.as_bytes());
+            varint(status, 3, STATUS_ERROR.into());
+        }
+    });
+    prost::encoding::fixed32::encode(16, &SPAN_FLAGS, out);
+}
+
+fn attribute(out: &mut Vec<u8>, field: u32, key: &str, value: Value<'_>) {
+    message(out, field, |pair| {
+        bytes(pair, 1, key.as_bytes());
+        message(pair, 2, |any| match value {
+            Value::Text(text) => bytes(any, 1, text.as_bytes()),
+            Value::Flag(flag) => varint(any, 2, flag.into()),
+            Value::Integer(number) => varint(any, 3, number as u64),
+        });
+    });
+}
+
+/// Most messages are short enough for one byte of length. The others are moved to make room.
+fn message(out: &mut Vec<u8>, field: u32, write: impl FnOnce(&mut Vec<u8>)) {
+    encode_key(field, WireType::LengthDelimited, out);
+    let start = out.len();
+    out.push(0);
+    write(out);
+    let length = out.len() - start - 1;
+    if length < 0x80 {
+        out[start] = length as u8;
+        return;
+    }
+    let width = encoded_len_varint(length as u64);
+    out.resize(start + width + length, 0);
+    out.copy_within(start + 1..start + 1 + length, start + width);
+    encode_varint(length as u64, &mut &mut out[start..]);
+}
+
+fn bytes(out: &mut Vec<u8>, field: u32, value: &[u8]) {
+    varint_with_key(out, field, WireType::LengthDelimited, value.len() as u64);
+    out.extend_from_slice(value);
+}
+
+fn varint(out: &mut Vec<u8>, field: u32, value: u64) {
+    varint_with_key(out, field, WireType::Varint, value);
+}
+
+#[inline]
+fn varint_with_key(out: &mut Vec<u8>, field: u32, wire_type: WireType, value: u64) {
+    encode_key(field, wire_type, out);
+    encode_varint(value, out);
+}

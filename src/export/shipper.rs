@@ -1,0 +1,111 @@
+//! Keeps a few batches in flight, on a runtime of its own, for callers that are not async.
+
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use tokio::runtime::Handle;
+
+use super::delivery::Courier;
+use super::{Patience, Receipt, Resources, Transport};
+use crate::trace::Trace;
+
+/// Well under the 4 MiB that gRPC receivers take.
+const BATCH_BYTES: usize = 1 << 20;
+const IN_FLIGHT: usize = 4;
+
+/// Whole traces that go out together.
+#[derive(Default)]
+pub struct Batch {
+    traces: Vec<Trace>,
+    bytes: usize,
+}
+
+impl Batch {
+    /// Adds `trace`. If there is no room, it starts a new batch and the full one is returned.
+    pub fn push(&mut self, trace: Trace) -> Option<Self> {
+        let bytes = trace.size_bound();
+        let full = if self.bytes + bytes > BATCH_BYTES { self.take() } else { None };
+        self.bytes += bytes;
+        self.traces.push(trace);
+        full
+    }
+
+    pub fn split(traces: impl IntoIterator<Item = Trace>) -> Vec<Self> {
+        let mut last = Self::default();
+        let mut batches: Vec<Self> =
+            traces.into_iter().filter_map(|trace| last.push(trace)).collect();
+        batches.extend(last.take());
+        batches
+    }
+
+    pub fn take(&mut self) -> Option<Self> {
+        (!self.traces.is_empty()).then(|| std::mem::take(self))
+    }
+}
+
+pub enum Event {
+    /// The batch with this ticket is settled.
+    Done(u64, Receipt),
+    Retrying(u64, String),
+}
+
+pub struct Shipper {
+    runtime: Handle,
+    courier: Arc<Courier>,
+    sender: mpsc::Sender<Event>,
+    events: mpsc::Receiver<Event>,
+    in_flight: usize,
+}
+
+impl Shipper {
+    pub fn new(
+        runtime: Handle,
+        transport: Transport,
+        resources: Resources,
+        patience: Patience,
+    ) -> Self {
+        let (sender, events) = mpsc::channel();
+        Self {
+            runtime,
+            courier: Arc::new(Courier::new(transport, resources, patience)),
+            sender,
+            events,
+            in_flight: 0,
+        }
+    }
+
+    pub fn runtime(&self) -> &Handle {
+        &self.runtime
+    }
+
+    pub fn transport(&self) -> &Transport {
+        &self.courier.transport
+    }
+
+    /// A file takes one batch at a time, which keeps them in order.
+    pub fn has_room(&self) -> bool {
+        self.in_flight < if self.transport().is_file() { 1 } else { IN_FLIGHT }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.in_flight == 0
+    }
+
+    pub fn send(&mut self, ticket: u64, batch: Batch) {
+        let (courier, sender) = (self.courier.clone(), self.sender.clone());
+        self.in_flight += 1;
+        // Sending an event fails only when the shipper is gone, and nobody is left to tell.
+        self.runtime.spawn(async move {
+            let receipt = courier
+                .deliver(batch.traces, |why| _ = sender.send(Event::Retrying(ticket, why.into())))
+                .await;
+            _ = sender.send(Event::Done(ticket, receipt));
+        });
+    }
+
+    pub fn next_event(&mut self, wait: Duration) -> Option<Event> {
+        let event = self.events.recv_timeout(wait).ok()?;
+        self.in_flight -= usize::from(matches!(event, Event::Done(..)));
+        Some(event)
+    }
+}

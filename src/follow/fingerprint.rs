@@ -1,0 +1,89 @@
+//! Knows a file by its content, through renames, copies and compression.
+
+use std::io;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::files::Content;
+
+const WINDOW: u64 = 256;
+const FIRST_PROBE: u64 = 64;
+/// The hash of a run of NULs, which says nothing about a file.
+const BLANK: u64 = 0;
+
+/// Samples of a file's first `length` bytes. This is stored, so how they are taken must not change.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    pub length: u64,
+    /// Hashes of the bytes before offsets 64, 128, 256 and so on. They recognise a shorter copy too.
+    probes: Vec<u64>,
+    /// The hash of the bytes before `length`.
+    end: u64,
+}
+
+/// How a file compares with the one that a fingerprint was taken of.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Likeness {
+    Different,
+    Same,
+    Longer,
+    /// As far as the probes go, it is the start of that file.
+    Shorter,
+}
+
+impl Fingerprint {
+    /// The fingerprint of `file` as it is now, taking this one as true of its start.
+    pub fn extended(&self, file: &mut impl Content) -> io::Result<Self> {
+        let length = file.length()?;
+        if length <= self.length {
+            return Ok(self.clone());
+        }
+        let mut probes = self.probes.clone();
+        for offset in probe_offsets().skip(probes.len()).take_while(|&offset| offset <= length) {
+            probes.push(hash_before(file, offset)?);
+        }
+        Ok(Self { length, probes, end: hash_before(file, length)? })
+    }
+
+    /// Whether `file` still starts with the bytes that this was taken of.
+    pub fn is_true_of(&self, file: &mut impl Content) -> io::Result<bool> {
+        let first = self.probes.first().map(|&hash| (FIRST_PROBE, hash));
+        for (offset, hash) in first.into_iter().chain([(self.length, self.end)]) {
+            match hash_before(file, offset) {
+                Ok(found) if found == hash => {}
+                Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => return Err(error),
+                _ => return Ok(false),
+            }
+        }
+        Ok(true)
+    }
+
+    /// `print` is the fingerprint of `file`.
+    pub fn compare(&self, print: &Self, file: &mut impl Content) -> io::Result<Likeness> {
+        let mut common = self.probes.iter().zip(&print.probes);
+        let has_evidence = common.clone().any(|(&hash, _)| hash != BLANK);
+        Ok(match print.length.cmp(&self.length) {
+            _ if common.any(|(ours, theirs)| ours != theirs) => Likeness::Different,
+            std::cmp::Ordering::Equal if print.end == self.end => Likeness::Same,
+            std::cmp::Ordering::Greater if self.is_true_of(file)? => Likeness::Longer,
+            std::cmp::Ordering::Less if has_evidence => Likeness::Shorter,
+            _ => Likeness::Different,
+        })
+    }
+}
+
+fn probe_offsets() -> impl Iterator<Item = u64> {
+    std::iter::successors(Some(FIRST_PROBE), |offset| offset.checked_mul(2))
+}
+
+fn hash_before(file: &mut impl Content, offset: u64) -> io::Result<u64> {
+    // Windows do not overlap, so that a compressed file is read forwards only.
+    let size = if offset.is_power_of_two() && offset > FIRST_PROBE { offset / 2 } else { offset }
+        .min(WINDOW);
+    let window = &mut [0; WINDOW as usize][..size as usize];
+    if file.read_at(offset - size, window)? < window.len() {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    Ok(if window.iter().all(|&byte| byte == 0) { BLANK } else { xxh3_64(window) })
+}

@@ -1,0 +1,286 @@
+//! All the logs that are being followed: finding new ones, taking turns, dropping those that are gone.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fs, io};
+
+use anyhow::{Context, Result};
+use glob::Pattern;
+
+use super::chain::{Chain, Notice, Reading};
+use super::disk::DiskFamily;
+use super::pipe::Pipe;
+use super::state::SavedLog;
+use super::stream::Stream;
+use crate::input::STDIN;
+use crate::input::rotation::Rotation;
+use crate::parse::{Source, envelope};
+use crate::pipeline::Summary;
+use crate::trace::{Trace, Zone};
+
+const CHUNK: usize = 64 << 10;
+/// What one log may read in its turn.
+const CHUNKS_IN_A_TURN: usize = 4;
+
+/// The paths and globs that the user gave, made absolute.
+pub struct Patterns(Vec<Pattern>);
+
+impl Patterns {
+    /// A folder stands for every `*.log` below it.
+    pub fn new(given: &[PathBuf]) -> Result<Self> {
+        let pattern = |path: &PathBuf| {
+            let text = path.to_str().context("the path is not UTF-8")?;
+            let own = match fs::metadata(path) {
+                Ok(found) if found.is_dir() => Path::new(&Pattern::escape(text)).join("**/*.log"),
+                Ok(found) if found.is_file() => Pattern::escape(text).into(),
+                Ok(_) => anyhow::bail!("it is no regular file; pipe it to standard input instead"),
+                Err(_) => path.clone(),
+            };
+            let here = Pattern::escape(&std::env::current_dir()?.to_string_lossy());
+            Ok(Pattern::new(&std::path::absolute(Path::new(&here).join(own))?.to_string_lossy())?)
+        };
+        let patterns = given
+            .iter()
+            .map(|path| pattern(path).with_context(|| format!("cannot follow {}", path.display())));
+        let mut patterns: Vec<Pattern> = patterns.collect::<Result<_>>()?;
+        patterns.sort();
+        patterns.dedup();
+        Ok(Self(patterns))
+    }
+
+    pub fn texts(&self) -> Vec<&str> {
+        self.0.iter().map(Pattern::as_str).collect()
+    }
+
+    pub fn covers(&self, path: &Path) -> bool {
+        let options =
+            glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+        self.0.iter().any(|pattern| pattern.matches_path_with(path, options))
+    }
+
+    /// The live file of each log that has a matching file. Links come after plain files.
+    fn live_paths(&self, mut unreadable: impl FnMut(&Path, &io::Error)) -> Vec<PathBuf> {
+        let matches =
+            self.0.iter().filter_map(|pattern| glob::glob(pattern.as_str()).ok()).flatten();
+        let matches = matches.filter_map(|found| {
+            found.inspect_err(|error| unreadable(error.path(), error.error())).ok()
+        });
+        // The kubelet compresses by way of a `.tmp` file.
+        let files = matches
+            .filter(|path| path.is_file() && path.extension().is_none_or(|ending| ending != "tmp"));
+        let live = |path: PathBuf| {
+            let live = PathBuf::from(Rotation::of(&path.to_string_lossy()).live_name);
+            let is_rotation = live.exists()
+                || (path.extension() != live.extension()
+                    && live.extension().is_some_and(|ending| ending == "log"));
+            if is_rotation { live } else { path }
+        };
+        let mut paths: Vec<PathBuf> = files.map(live).collect();
+        paths.sort_by_cached_key(|path| path.is_symlink());
+        paths
+    }
+}
+
+enum Supply {
+    Files(Box<Chain<DiskFamily>>),
+    Pipe(Pipe),
+}
+
+struct Log {
+    supply: Supply,
+    stream: Stream,
+    is_caught_up: bool,
+}
+
+/// What an operator should know.
+pub enum News {
+    Found(String),
+    Gone(String),
+    Notice(Notice),
+}
+
+pub struct Logs {
+    patterns: Patterns,
+    zone: Option<Zone>,
+    logs: BTreeMap<String, Log>,
+    /// Saved logs that the patterns have not led to. They are stored again untouched.
+    dormant: BTreeMap<String, SavedLog>,
+    /// The last fault of each path, so that it is told once.
+    faults: BTreeMap<String, String>,
+    last_read: String,
+    buffer: Vec<u8>,
+    pub news: Vec<News>,
+}
+
+impl Logs {
+    pub fn new(patterns: Patterns, saved: Vec<SavedLog>, zone: Option<Zone>) -> Self {
+        let dormant = saved.into_iter().map(|log| (log.path.clone(), log)).collect();
+        let (logs, faults) = (BTreeMap::new(), BTreeMap::new());
+        Self {
+            patterns,
+            zone,
+            logs,
+            dormant,
+            faults,
+            last_read: String::new(),
+            buffer: Vec::new(),
+            news: Vec::new(),
+        }
+    }
+
+    pub fn follow_stdin(&mut self) {
+        let stream = Stream::new(Source::named(STDIN), self.zone);
+        self.logs.insert(
+            STDIN.into(),
+            Log { supply: Supply::Pipe(Pipe::stdin()), stream, is_caught_up: false },
+        );
+    }
+
+    /// Finds new logs and new files.
+    pub fn refresh(&mut self, now: Duration) {
+        let mut faults = Vec::new();
+        // A saved log may have only rotations left, which no pattern matches.
+        let saved =
+            self.dormant.keys().map(PathBuf::from).filter(|path| self.patterns.covers(path));
+        let paths: Vec<PathBuf> = saved
+            .chain(self.patterns.live_paths(|path, error| {
+                faults.push((path.display().to_string(), error.to_string()))
+            }))
+            .collect();
+        paths.into_iter().for_each(|path| self.follow(path, now));
+        let mut notices = Vec::new();
+        for (path, log) in &mut self.logs {
+            log.is_caught_up = false;
+            if let Supply::Files(chain) = &mut log.supply
+                && let Err(error) = chain.refresh(now, &mut notices)
+            {
+                faults.push((path.clone(), error.to_string()));
+            }
+        }
+        self.news.extend(notices.into_iter().map(News::Notice));
+        faults.into_iter().for_each(|(path, cause)| self.note_fault(path, cause));
+        let is_over = |path: &String, log: &mut Log| {
+            matches!(&log.supply, Supply::Files(chain) if chain.is_gone())
+                && log.stream.undelivered_bytes() == 0
+                && !Path::new(path).exists()
+        };
+        self.news.extend(self.logs.extract_if(.., is_over).map(|(path, _)| News::Gone(path)));
+    }
+
+    pub fn skip_to_end(&mut self) {
+        self.chains().for_each(|(_, chain, _)| chain.skip_to_end());
+    }
+
+    /// Reads on in the next log that may have more. Nothing when all have been read to their end.
+    pub fn read(&mut self, ticket: u64, now: Duration) -> Option<(Vec<Trace>, Summary)> {
+        let waiting =
+            || self.logs.iter().filter(|(_, log)| !log.is_caught_up).map(|(path, _)| path);
+        self.last_read =
+            waiting().find(|path| **path > self.last_read).or_else(|| waiting().next())?.clone();
+        let log = self.logs.get_mut(&self.last_read)?;
+        let mut fault = None;
+        for _ in 0..CHUNKS_IN_A_TURN {
+            let reading = match &mut log.supply {
+                Supply::Files(chain) => chain.read(&mut self.buffer, CHUNK),
+                Supply::Pipe(pipe) => pipe.read(&mut self.buffer),
+            };
+            let reading = reading
+                .map_err(|error| fault = Some(error.to_string()))
+                .unwrap_or(Reading::Blocked);
+            log.stream.handle(&reading, &self.buffer, now);
+            if matches!(reading, Reading::CaughtUp | Reading::Blocked) {
+                log.is_caught_up = true;
+                break;
+            }
+        }
+        let read = (log.stream.take(ticket), log.stream.parser.take_summary());
+        fault.into_iter().for_each(|cause| self.note_fault(self.last_read.clone(), cause));
+        Some(read)
+    }
+
+    pub fn acknowledge(&mut self, ticket: u64) {
+        self.logs.values_mut().for_each(|log| log.stream.acknowledge(ticket));
+    }
+
+    pub fn checkpoint(&mut self) -> Vec<SavedLog> {
+        let mut saved: Vec<SavedLog> = self.dormant.values().cloned().collect();
+        saved.extend(self.chains().map(|(path, chain, stream)| {
+            SavedLog {
+                path: path.clone(),
+                targets: chain
+                    .family
+                    .targets
+                    .iter()
+                    .map(|target| target.to_string_lossy().into_owned())
+                    .collect(),
+                files: chain.checkpoint(stream.position()),
+            }
+        }));
+        saved
+    }
+
+    pub fn bytes_behind(&mut self) -> u64 {
+        let unread = self.chains().map(|(_, chain, _)| chain.unread()).fold(0, u64::saturating_add);
+        self.logs
+            .values()
+            .map(|log| log.stream.undelivered_bytes())
+            .fold(unread, u64::saturating_add)
+    }
+
+    pub fn count(&self) -> usize {
+        self.logs.len()
+    }
+
+    /// Whether there was only standard input, and it is over.
+    pub fn have_ended(&self) -> bool {
+        self.patterns.0.is_empty()
+            && self
+                .logs
+                .values()
+                .all(|log| matches!(&log.supply, Supply::Pipe(pipe) if pipe.has_ended))
+    }
+
+    fn chains(&mut self) -> impl Iterator<Item = (&String, &mut Chain<DiskFamily>, &Stream)> {
+        self.logs.iter_mut().filter_map(|(path, log)| match &mut log.supply {
+            Supply::Files(chain) => Some((path, &mut **chain, &log.stream)),
+            Supply::Pipe(_) => None,
+        })
+    }
+
+    fn follow(&mut self, path: PathBuf, now: Duration) {
+        let name = path.to_string_lossy().into_owned();
+        if self.logs.contains_key(&name) {
+            return;
+        }
+        // A link and its target are one log.
+        let target = fs::canonicalize(&path).unwrap_or_else(|_| path.clone());
+        if self.chains().any(|(_, chain, _)| chain.family.targets.contains(&target)) {
+            return;
+        }
+        let (targets, files) = self
+            .dormant
+            .remove(&name)
+            .map(|saved| (saved.targets, saved.files))
+            .unwrap_or_default();
+        let family = DiskFamily::new(path, targets.into_iter().map(PathBuf::from).collect());
+        let origin = family
+            .targets
+            .last()
+            .and_then(|target| envelope::pod_in_path(&target.to_string_lossy()));
+        let stream = Stream::new(
+            Arc::new(Source { name: name.clone(), family: name.clone(), origin }),
+            self.zone,
+        );
+        let supply = Supply::Files(Box::new(Chain::new(family, files, now)));
+        self.logs.insert(name.clone(), Log { supply, stream, is_caught_up: false });
+        self.news.push(News::Found(name));
+    }
+
+    fn note_fault(&mut self, file: String, cause: String) {
+        if self.faults.insert(file.clone(), cause.clone()).as_ref() != Some(&cause) {
+            self.news.push(News::Notice(Notice::Unreadable { file, cause }));
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! Follows live logs. The log is the queue: we keep only how far the receiver has got.
+//!
+//! `chain` (rotation), `fingerprint` (identity) and `stream` (acknowledgements) do no I/O and read
+//! no clock; `model` tests them with random scripts. `disk`, `pipe` and `state` are the real world.
+
+mod chain;
+mod disk;
+mod files;
+mod fingerprint;
+mod logs;
+#[cfg(test)]
+mod model;
+mod pipe;
+mod state;
+mod stream;
+
+pub use chain::Notice;
+pub use logs::{Logs, News, Patterns};
+pub use state::StateDir;

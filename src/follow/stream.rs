@@ -1,0 +1,80 @@
+//! One log on its way to the receiver: what is parsed, what is in flight, and so where to resume.
+//! No I/O and no clock of its own.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::chain::Reading;
+use crate::parse::Source;
+use crate::pipeline::Parser;
+use crate::trace::{Trace, Zone};
+
+/// How long a block may stay unfinished, with all of the log read, before it is sent as incomplete.
+pub const END_WAIT: Duration = Duration::from_secs(30);
+
+pub struct Stream {
+    pub parser: Parser,
+    /// For each ticket not yet acknowledged, an offset before all of its blocks.
+    in_flight: BTreeMap<u64, u64>,
+    /// All that the parser held or has seen since it last handed out traces starts here or later.
+    floor: u64,
+    fed: u64,
+    /// When the log was seen to end at which offset.
+    ends_seen: VecDeque<(Duration, u64)>,
+}
+
+impl Stream {
+    pub fn new(source: Arc<Source>, zone: Option<Zone>) -> Self {
+        let mut parser = Parser::new(&source.name, zone);
+        parser.scanner.rotate(source);
+        Self { parser, in_flight: BTreeMap::new(), floor: 0, fed: 0, ends_seen: VecDeque::new() }
+    }
+
+    pub fn handle(&mut self, reading: &Reading, text: &[u8], now: Duration) {
+        let scanner = &mut self.parser.scanner;
+        match reading {
+            Reading::Text => {
+                scanner.feed(text);
+                self.fed += text.len() as u64;
+            }
+            Reading::Break => scanner.finish(),
+            Reading::Blocked => {}
+            // Time counts only here: while we are behind, a block's END may be waiting on disk.
+            Reading::CaughtUp => {
+                if self.ends_seen.back().is_none_or(|&(_, offset)| offset < self.fed) {
+                    self.ends_seen.push_back((now, self.fed));
+                }
+                while let Some((_, offset)) =
+                    self.ends_seen.pop_front_if(|(seen, _)| now - *seen >= END_WAIT)
+                {
+                    scanner.expire(offset);
+                }
+            }
+        }
+    }
+
+    /// The traces that are ready. The position stays before them until `ticket` is acknowledged.
+    pub fn take(&mut self, ticket: u64) -> Vec<Trace> {
+        self.parser.scanner.release_whole();
+        let traces = self.parser.traces();
+        if !traces.is_empty() {
+            self.in_flight.insert(ticket, self.floor);
+        }
+        self.floor = self.parser.scanner.held_from();
+        traces
+    }
+
+    pub fn acknowledge(&mut self, ticket: u64) {
+        self.in_flight.remove(&ticket);
+    }
+
+    /// Only an unbroken run of acknowledgements moves it.
+    pub fn position(&self) -> u64 {
+        self.in_flight.values().copied().fold(self.floor, u64::min)
+    }
+
+    pub fn undelivered_bytes(&self) -> u64 {
+        self.fed - self.position()
+    }
+}

@@ -1,0 +1,189 @@
+//! Files, folders, archives and pipes to streams of text.
+
+pub(crate) mod rotation;
+pub(crate) mod unpack;
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use unpack::Unpacker;
+pub(crate) use unpack::Visit;
+
+/// Something to read logs from.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Input {
+    /// A file, a folder or an archive, compressed or not.
+    Path(PathBuf),
+    /// Standard input.
+    Stdin,
+    /// A copy of a pipe, for work that reads its input twice.
+    #[doc(hidden)]
+    Copy(String, Arc<File>),
+}
+
+impl<P: AsRef<Path>> From<P> for Input {
+    /// `-` is standard input.
+    fn from(path: P) -> Self {
+        let path = path.as_ref();
+        if path == Path::new("-") { Self::Stdin } else { Self::Path(path.into()) }
+    }
+}
+
+impl Input {
+    /// Whether reading it uses it up.
+    pub(crate) fn is_pipe(&self) -> bool {
+        match self {
+            Self::Path(path) => {
+                fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+            }
+            Self::Stdin => true,
+            Self::Copy(..) => false,
+        }
+    }
+
+    /// The same input in a form that can be read more than once.
+    pub(crate) fn into_rereadable(self) -> io::Result<Self> {
+        let (name, mut pipe): (String, Box<dyn Read>) = match &self {
+            Self::Stdin => (STDIN.into(), Box::new(io::stdin())),
+            Self::Path(path) if self.is_pipe() => {
+                (path.display().to_string(), Box::new(File::open(path)?))
+            }
+            _ => return Ok(self),
+        };
+        let mut copy = tempfile::tempfile()?;
+        io::copy(&mut pipe, &mut copy)?;
+        Ok(Self::Copy(name, Arc::new(copy)))
+    }
+}
+
+/// How messages name standard input.
+pub(crate) const STDIN: &str = "(stdin)";
+
+/// An input that could not be read to its end. What came before the fault was read.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read {name}: {cause}")]
+pub struct InputError {
+    name: String,
+    cause: io::Error,
+}
+
+/// Bytes on disk, for a progress bar.
+#[derive(Debug, Default)]
+pub(crate) struct Progress {
+    pub read: AtomicU64,
+    pub total: AtomicU64,
+}
+
+struct Found {
+    path: PathBuf,
+    /// The user named this very file, so it is read even if it looks binary.
+    is_named: bool,
+}
+
+/// Shows `visit` each text in `inputs`. A log's rotated files come together, oldest first.
+pub(crate) fn read(
+    inputs: &[Input],
+    progress: &Progress,
+    visit: &mut Visit<'_>,
+) -> Vec<InputError> {
+    let mut unpacker = Unpacker::new(visit);
+    let files = find_files(inputs, &mut unpacker);
+    let sizes = files.iter().filter_map(|file| fs::metadata(&file.path).ok());
+    progress.total.fetch_add(sizes.map(|found| found.len()).sum(), Ordering::Relaxed);
+    for Found { path, is_named } in files {
+        let name = path.display().to_string();
+        // The kubelet's path names the pod, however the user spelled it.
+        let real = fs::canonicalize(&path)
+            .map_or_else(|_| name.clone(), |real| real.display().to_string());
+        match File::open(&path) {
+            Ok(file) => unpacker.file(&name, &real, is_named, Counted(file, progress)),
+            Err(cause) => unpacker.fail(&name, cause),
+        }
+    }
+    for input in inputs {
+        match input {
+            Input::Path(_) => {}
+            Input::Stdin => unpacker.stream(STDIN, &mut Counted(io::stdin(), progress)),
+            Input::Copy(name, file) => match (&**file).rewind() {
+                Ok(()) => unpacker.file(name, name, true, Counted(&**file, progress)),
+                Err(cause) => unpacker.fail(name, cause),
+            },
+        }
+    }
+    unpacker.into_errors()
+}
+
+fn find_files(inputs: &[Input], unpacker: &mut Unpacker<'_, '_>) -> Vec<Found> {
+    let mut files = Vec::new();
+    for input in inputs {
+        let Input::Path(root) = input else { continue };
+        if !root.is_dir() {
+            files.push(Found { path: root.clone(), is_named: true });
+            continue;
+        }
+        for entry in walkdir::WalkDir::new(root).sort_by_file_name() {
+            match entry {
+                // Follows links to files, as in /var/log/containers, and leaves out pipes and devices.
+                Ok(entry) if entry.path().is_file() => {
+                    files.push(Found { path: entry.into_path(), is_named: false })
+                }
+                Ok(_) => {}
+                Err(error) => {
+                    unpacker.fail(&error.path().unwrap_or(root).display().to_string(), error.into())
+                }
+            }
+        }
+    }
+    let mut seen = HashSet::new();
+    files.retain(|file| {
+        seen.insert(fs::canonicalize(&file.path).unwrap_or_else(|_| file.path.clone()))
+    });
+    rotation::gather(files, |file| &file.path)
+}
+
+struct Counted<'a, R>(R, &'a Progress);
+
+impl<R: Read> Read for Counted<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.0.read(buffer)?;
+        self.1.read.fetch_add(length as u64, Ordering::Relaxed);
+        Ok(length)
+    }
+}
+
+impl<R: Seek> Seek for Counted<'_, R> {
+    fn seek(&mut self, position: io::SeekFrom) -> io::Result<u64> {
+        self.0.seek(position)
+    }
+}
+
+/// How much is read at a time: enough to be cheap, and little enough to stay in the CPU's cache.
+pub(crate) const CHUNK: usize = 256 << 10;
+
+/// Calls `take` with each chunk of `text`. The bytes before an error are not lost.
+pub(crate) fn chunks(
+    text: &mut dyn Read,
+    buffer: &mut Vec<u8>,
+    mut take: impl FnMut(&mut Vec<u8>) -> io::Result<()>,
+) -> io::Result<()> {
+    loop {
+        buffer.resize(CHUNK, 0);
+        let (mut filled, mut outcome) = (0, Ok(true));
+        while filled < CHUNK && matches!(outcome, Ok(true)) {
+            outcome = match text.read(&mut buffer[filled..]) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => Ok(true),
+                read => read.inspect(|length| filled += length).map(|length| length > 0),
+            };
+        }
+        buffer.truncate(filled);
+        take(buffer)?;
+        if !outcome? {
+            return Ok(());
+        }
+    }
+}

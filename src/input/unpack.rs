@@ -1,0 +1,225 @@
+//! Opens compression and archives by their content, and never writes to disk.
+
+use std::io::{self, BufReader, Cursor, Read, Seek};
+use std::sync::Arc;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::InputError;
+use super::rotation::Rotation;
+use crate::parse::{Source, envelope};
+
+/// Compressions and archives inside one another.
+const NESTING: usize = 8;
+/// Enough to tell what a file is.
+const HEAD: u64 = 4096;
+/// A zip's index is at its end. One that we cannot seek in is held in memory up to this size.
+const ZIP_IN_MEMORY: u64 = 32 << 20;
+const XZ_MEMORY: u64 = 128 << 20;
+const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+
+/// Takes one text. An error of the kind `BrokenPipe` ends all reading.
+pub type Visit<'a> = dyn FnMut(Arc<Source>, &mut dyn Read) -> io::Result<()> + 'a;
+
+#[derive(Clone, Copy)]
+pub enum Compression {
+    Gzip,
+    Zstd,
+    Bzip2,
+    Xz,
+}
+
+impl Compression {
+    pub fn of(head: &[u8]) -> Option<Self> {
+        match head {
+            [0x1f, 0x8b, ..] => Some(Self::Gzip),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
+            [b'B', b'Z', b'h', b'1'..=b'9', ..] => Some(Self::Bzip2),
+            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Some(Self::Xz),
+            _ => None,
+        }
+    }
+
+    pub fn decoder<'a>(self, packed: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
+        let packed = BufReader::with_capacity(64 << 10, packed);
+        Ok(match self {
+            Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
+            Self::Zstd => Box::new(zstd::Decoder::with_buffer(packed)?),
+            Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(packed)),
+            Self::Xz => {
+                let stream = liblzma::stream::Stream::new_stream_decoder(
+                    XZ_MEMORY,
+                    liblzma::stream::CONCATENATED,
+                )?;
+                Box::new(liblzma::bufread::XzDecoder::new_stream(packed, stream))
+            }
+        })
+    }
+}
+
+/// UTF-8 from whatever a byte-order mark announces.
+pub fn decode(bytes: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+}
+
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    name: &'a str,
+    /// The path that may name a pod.
+    real: &'a str,
+    is_named: bool,
+    depth: usize,
+}
+
+pub struct Unpacker<'a, 'b> {
+    visit: &'a mut Visit<'b>,
+    errors: Vec<InputError>,
+    is_cancelled: bool,
+}
+
+impl<'a, 'b> Unpacker<'a, 'b> {
+    pub fn new(visit: &'a mut Visit<'b>) -> Self {
+        Self { visit, errors: Vec::new(), is_cancelled: false }
+    }
+
+    pub fn into_errors(self) -> Vec<InputError> {
+        self.errors
+    }
+
+    pub fn fail(&mut self, name: &str, cause: io::Error) {
+        self.is_cancelled |= cause.kind() == io::ErrorKind::BrokenPipe;
+        if !self.is_cancelled {
+            self.errors.push(InputError { name: name.into(), cause });
+        }
+    }
+
+    pub fn file(&mut self, name: &str, real: &str, is_named: bool, mut file: impl Read + Seek) {
+        let place = Place { name, real, is_named, depth: 0 };
+        let mut magic = Vec::new();
+        let outcome =
+            file.by_ref().take(ZIP_MAGIC.len() as u64).read_to_end(&mut magic).and_then(|_| {
+                if magic == ZIP_MAGIC && file.rewind().is_ok() {
+                    return self.zip(place, BufReader::new(file));
+                }
+                self.open(place, &mut Cursor::new(magic).chain(file))
+            });
+        self.note(name, outcome);
+    }
+
+    pub fn stream(&mut self, name: &str, bytes: &mut dyn Read) {
+        let outcome = self.open(Place { name, real: name, is_named: true, depth: 0 }, bytes);
+        self.note(name, outcome);
+    }
+
+    fn note(&mut self, name: &str, outcome: io::Result<()>) {
+        if let Err(cause) = outcome {
+            self.fail(name, cause);
+        }
+    }
+
+    fn open(&mut self, place: Place<'_>, bytes: &mut dyn Read) -> io::Result<()> {
+        if self.is_cancelled {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        }
+        if place.depth > NESTING {
+            return Err(io::Error::other(format!(
+                "archives nest more than {NESTING} deep; unpack this one first"
+            )));
+        }
+        let mut head = Vec::new();
+        let damage = bytes.take(HEAD).read_to_end(&mut head).err();
+        let mut bytes =
+            head.as_slice().chain(bytes.take(if damage.is_some() { 0 } else { u64::MAX }));
+        let inner = Place { depth: place.depth + 1, ..place };
+        let outcome = if let Some(compression) = Compression::of(&head) {
+            self.open(inner, &mut compression.decoder(bytes)?)
+        } else if head.starts_with(ZIP_MAGIC) {
+            self.unseekable_zip(place, &mut bytes)
+        } else if head.get(257..262) == Some(b"ustar") && head[..257].contains(&0) {
+            self.tar(place, &mut bytes)
+        } else if place.is_named || !is_binary(&head) {
+            let family = Rotation::of(place.name).live_name;
+            let source = Source {
+                name: place.name.into(),
+                family,
+                origin: envelope::pod_in_path(place.real),
+            };
+            (self.visit)(Arc::new(source), &mut decode(bytes))
+        } else {
+            Ok(())
+        };
+        damage.map_or(outcome, Err)
+    }
+
+    /// A damaged member does not keep the others from being read.
+    fn member(
+        &mut self,
+        archive: Place<'_>,
+        path: &str,
+        bytes: io::Result<impl Read>,
+    ) -> io::Result<()> {
+        let name = format!("{}!{path}", archive.name);
+        let place = Place { name: &name, real: path, is_named: false, depth: archive.depth + 1 };
+        let outcome = bytes.and_then(|mut bytes| self.open(place, &mut bytes));
+        self.note(&name, outcome);
+        if self.is_cancelled { Err(io::ErrorKind::BrokenPipe.into()) } else { Ok(()) }
+    }
+
+    fn tar(&mut self, place: Place<'_>, bytes: &mut dyn Read) -> io::Result<()> {
+        let mut archive = tar::Archive::new(bytes);
+        archive.set_ignore_zeros(true);
+        for entry in archive.entries()? {
+            let entry = entry?;
+            if matches!(
+                entry.header().entry_type(),
+                tar::EntryType::Regular | tar::EntryType::GNUSparse
+            ) {
+                let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+                self.member(place, &path, Ok(entry))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn zip(&mut self, place: Place<'_>, mut bytes: impl Read + Seek) -> io::Result<()> {
+        let damage = match zip::ZipArchive::new(&mut bytes) {
+            Ok(mut archive) => {
+                let name = |index| Some((index, archive.name_for_index(index)?.ok()?.into_owned()));
+                let members = super::rotation::gather(
+                    (0..archive.len()).filter_map(name).collect(),
+                    |(_, path)| path.as_ref(),
+                );
+                return members.iter().try_for_each(|(index, path)| {
+                    self.member(place, path, archive.by_index(*index).map_err(Into::into))
+                });
+            }
+            Err(damage) => damage,
+        };
+        bytes.rewind()?;
+        self.zip_from_the_front(place, &mut bytes).and(Err(damage.into()))
+    }
+
+    fn unseekable_zip(&mut self, place: Place<'_>, bytes: &mut dyn Read) -> io::Result<()> {
+        let mut held = Vec::new();
+        let damage = bytes.take(ZIP_IN_MEMORY).read_to_end(&mut held).err();
+        if (held.len() as u64) < ZIP_IN_MEMORY {
+            let outcome = self.zip(place, Cursor::new(held));
+            return damage.map_or(outcome, Err);
+        }
+        self.zip_from_the_front(place, &mut held.as_slice().chain(bytes))
+    }
+
+    fn zip_from_the_front(&mut self, place: Place<'_>, mut bytes: &mut dyn Read) -> io::Result<()> {
+        while let Some(member) = zip::read::read_zipfile_from_stream(&mut bytes)? {
+            let path = String::from_utf8_lossy(member.name_raw()).into_owned();
+            self.member(place, &path, Ok(member))?;
+        }
+        Ok(())
+    }
+}
+
+/// NULs alone prove nothing: UTF-16 has them, and so has a log that was truncated under its writer.
+fn is_binary(head: &[u8]) -> bool {
+    let is_utf16 = head.starts_with(&[0xff, 0xfe]) || head.starts_with(&[0xfe, 0xff]);
+    !is_utf16 && head.contains(&0) && head.iter().any(|byte| (1..7).contains(byte))
+}

@@ -1,0 +1,37 @@
+//! Rebuilds kube-apiserver's `Trace[...]` log blocks into OpenTelemetry spans.
+//!
+//! Three types carry the crate. A [`Reader`] reads files, folders and archives in whatever form
+//! they are. It hands out one [`Trace`] for each block, and ends with a [`Summary`] that accounts
+//! for the rest. A [`Parser`] does the same for bytes that you already hold.
+//!
+//! ```
+//! use std::ops::ControlFlow;
+//!
+//! let mut spans = Vec::new();
+//! let summary = klogspan::Reader::new(["examples/kube-apiserver.log"]).read(|trace| {
+//!     println!("{} took {:?} because of {}", trace.name(), trace.duration(), trace.cause());
+//!     spans.extend(trace.span_data());
+//!     ControlFlow::Continue(())
+//! });
+//! assert!(summary.errors.is_empty() && summary.blocks > 0);
+//! ```
+//!
+//! [`Trace::span_data`] gives the `SpanData` that any `SpanExporter` takes. Call the exporter
+//! directly: the SDK's batch processor drops spans when its queue is full.
+
+mod audit;
+#[doc(hidden)]
+pub mod cli;
+mod export;
+mod follow;
+mod input;
+mod parse;
+mod pipeline;
+mod report;
+mod trace;
+mod view;
+
+pub use input::{Input, InputError};
+pub use parse::{Damage, DamageKind};
+pub use pipeline::{Parser, Reader, Summary};
+pub use trace::{Cause, Trace, UnknownZone, Zone};

@@ -1,0 +1,5 @@
+//! The `klogspan` command.
+
+fn main() -> std::process::ExitCode {
+    klogspan::cli::main()
+}

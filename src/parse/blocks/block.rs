@@ -1,0 +1,139 @@
+//! A block as the log states it: no time has been corrected yet.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::parse::Source;
+
+/// A part of a block's text. Blocks are limited in size, so 32 bits are plenty.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Slice {
+    start: u32,
+    end: u32,
+}
+
+impl Slice {
+    pub fn new(range: Range<usize>) -> Self {
+        Self { start: range.start as u32, end: range.end as u32 }
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    pub fn of(self, text: &str) -> &str {
+        text.get(self.range()).unwrap_or_default()
+    }
+
+    /// Appends `bytes` to `text`, and returns where they went.
+    pub fn append(text: &mut String, bytes: &[u8]) -> Self {
+        let start = text.len();
+        match str::from_utf8(bytes) {
+            Ok(valid) => text.push_str(valid),
+            Err(_) => text.push_str(&String::from_utf8_lossy(bytes)),
+        }
+        Self::new(start..text.len())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ItemKind {
+    Block,
+    Nested,
+    Step,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grammar {
+    /// Up to 1.18: the header states its zone, and steps count from the block's start.
+    Old {
+        utc_offset: i64,
+    },
+    Current,
+}
+
+/// The block itself, a nested trace or a step.
+#[derive(Clone, Copy, Debug)]
+pub struct Item {
+    pub kind: ItemKind,
+    pub name: Slice,
+    /// Indices into the block's fields.
+    pub fields: Slice,
+    /// As printed.
+    pub duration: i64,
+    /// The time since midnight or, in the old grammar, since the block's start.
+    pub clock: i64,
+    pub parent: usize,
+    /// The index after its last descendant.
+    pub subtree_end: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub id: u64,
+    pub grammar: Grammar,
+    /// The start on the server's clock, read as if it were UTC.
+    pub local_start: i64,
+    pub is_complete: bool,
+    pub unreadable_lines: u64,
+    /// In the order of the log. The first is the block itself.
+    pub items: Vec<Item>,
+    pub source: Arc<Source>,
+    pub line: u64,
+    pub(super) text: String,
+    pub(super) fields: Vec<(Slice, Slice)>,
+    pub(super) header: Slice,
+    pub(super) envelope: Slice,
+}
+
+impl Block {
+    pub fn duration(&self) -> i64 {
+        self.items[0].duration
+    }
+
+    pub fn name(&self, item: usize) -> &str {
+        self.items[item].name.of(&self.text)
+    }
+
+    pub fn fields(&self, item: usize) -> impl Iterator<Item = (&str, &str)> {
+        self.fields[self.items[item].fields.range()]
+            .iter()
+            .map(|(key, value)| (key.of(&self.text), value.of(&self.text)))
+    }
+
+    /// The value of a field, unless it is absent or empty.
+    pub fn field(&self, item: usize, key: &str) -> Option<&str> {
+        let fields = &self.fields[self.items[item].fields.range()];
+        let (_, value) = fields
+            .iter()
+            .find(|(name, _)| self.text.as_bytes().get(name.range()) == Some(key.as_bytes()))?;
+        Some(value.of(&self.text)).filter(|value| !value.is_empty())
+    }
+
+    pub fn children(&self, item: usize) -> impl Iterator<Item = usize> + Clone {
+        self.siblings(item + 1, self.items[item].subtree_end)
+    }
+
+    pub fn later_siblings(&self, item: usize) -> impl Iterator<Item = usize> + Clone {
+        self.siblings(self.items[item].subtree_end, self.items[self.items[item].parent].subtree_end)
+    }
+
+    fn siblings(&self, first: usize, end: usize) -> impl Iterator<Item = usize> + Clone {
+        let within = move |index: usize| (index < end).then_some(index);
+        std::iter::successors(within(first), move |&index| within(self.items[index].subtree_end))
+    }
+
+    pub fn text_bytes(&self) -> usize {
+        self.text.len()
+    }
+
+    /// The header's text after the marker.
+    pub fn header(&self) -> &str {
+        self.header.of(&self.text)
+    }
+
+    /// What surrounded the header.
+    pub fn envelope(&self) -> &str {
+        self.envelope.of(&self.text)
+    }
+}

@@ -1,0 +1,280 @@
+//! The lines of one block, as they arrive.
+
+use std::sync::Arc;
+
+use super::block::Slice;
+use crate::parse::gotime::MILLISECOND;
+use crate::parse::limits::{BLOCK_BYTES, BLOCK_ITEMS};
+use crate::parse::lines::{ItemTail, OldStep, Piece, PieceKind, Setting, has_error_field};
+use crate::parse::{DamageKind, Position, Source};
+
+/// The lines to wait for the end of an error message that may have ended already.
+const SHORT_PATIENCE: usize = 256;
+
+#[derive(Clone, Copy)]
+pub struct Line {
+    /// Nothing for a line with no marker.
+    pub kind: Option<PieceKind>,
+    pub indent: usize,
+    pub body: Slice,
+    /// The outer envelope and, right after it, the prefix. Kept only where they are needed.
+    pub outer: Slice,
+    pub prefix: Slice,
+    pub number: u64,
+    /// How many times it has arrived.
+    copies: u32,
+}
+
+impl Line {
+    pub fn envelope(&self) -> Slice {
+        Slice::new(self.outer.range().start..self.prefix.range().end)
+    }
+}
+
+/// The header or the END line.
+#[derive(Clone, Copy)]
+pub struct Bound {
+    body: Slice,
+    pub total: i64,
+}
+
+pub struct Draft {
+    pub id: u64,
+    pub source: Arc<Source>,
+    pub position: Position,
+    pub(super) last_offset: u64,
+    pub(super) text: String,
+    pub(super) lines: Vec<Line>,
+    pub(super) header: Option<Bound>,
+    pub(super) end: Option<Bound>,
+    /// The lines with a marker, kept or not, less repeats.
+    pub(super) marked_lines: u64,
+    pub(super) refusal: Option<DamageKind>,
+    /// How many more lines with no marker may belong to it.
+    pub(super) patience: usize,
+    /// Its last line stops inside an error message.
+    pub(super) is_in_error: bool,
+    pub(super) has_klog_header: bool,
+    /// How many times the block has begun to arrive.
+    copies: u32,
+}
+
+impl Draft {
+    pub(super) fn new(id: u64, setting: Setting<'_>) -> Self {
+        Self {
+            id,
+            source: setting.source.clone(),
+            position: setting.position,
+            last_offset: setting.position.offset,
+            text: String::new(),
+            lines: Vec::new(),
+            header: None,
+            end: None,
+            marked_lines: 0,
+            refusal: None,
+            patience: 0,
+            is_in_error: false,
+            has_klog_header: false,
+            copies: 1,
+        }
+    }
+
+    pub(super) fn has_both_bounds(&self) -> bool {
+        self.header.is_some() && self.end.is_some()
+    }
+
+    /// Up to 1.18, END is optional.
+    pub(super) fn may_be_whole(&self) -> bool {
+        let is_old = |header: Bound| {
+            header
+                .body
+                .of(&self.text)
+                .rsplit('(')
+                .nth(1)
+                .is_some_and(|time| time.starts_with("started: "))
+        };
+        self.has_both_bounds() || self.header.is_some_and(is_old)
+    }
+
+    /// The block's duration, by whichever of its bounds states one.
+    pub(super) fn total(&self) -> Option<i64> {
+        self.header.or(self.end).map(|bound| bound.total)
+    }
+
+    pub(super) fn agrees_with(&self, total: Option<i64>) -> bool {
+        self.total()
+            .zip(total)
+            .is_none_or(|(ours, theirs)| (ours - theirs).abs() <= 2 * MILLISECOND)
+    }
+
+    /// A block has one header and one END, though they may arrive more than once.
+    pub(super) fn admits(&self, piece: &Piece<'_>) -> bool {
+        let is_repeat = |bound: Bound| is_same_text(bound.body.of(&self.text), piece.body);
+        match piece.kind {
+            PieceKind::Header => self
+                .header
+                .map_or_else(|| self.refusal.is_none() && self.agrees_with(piece.total), is_repeat),
+            PieceKind::End => self.end.is_none_or(is_repeat),
+            _ => true,
+        }
+    }
+
+    pub(super) fn first_envelope(&self) -> &[u8] {
+        self.lines.first().map_or("", |line| line.envelope().of(&self.text)).as_bytes()
+    }
+
+    pub(super) fn push(&mut self, piece: &Piece<'_>, setting: Setting<'_>) {
+        self.last_offset = setting.position.offset;
+        if self.absorb_repeat(piece) {
+            return;
+        }
+        self.marked_lines += 1;
+        (self.patience, self.is_in_error) = (0, false);
+        if piece.kind == PieceKind::Embedded {
+            self.refuse(DamageKind::Embedded);
+        } else if self.text.len() + piece.body.len() > BLOCK_BYTES {
+            self.refuse(DamageKind::TooLarge);
+        } else if self.marked_lines > BLOCK_ITEMS as u64 + 2 {
+            self.refuse(DamageKind::TooManyItems);
+        }
+        if self.refusal.is_some() {
+            return;
+        }
+        let has_error = piece.kind == PieceKind::Item && has_error_field(piece.body);
+        let is_header = piece.kind == PieceKind::Header;
+        if self.lines.is_empty() && is_header {
+            self.text.reserve(setting.outer.len() + piece.prefix.len() + piece.body.len() + 384);
+        }
+        let envelope = (has_error || is_header || self.lines.is_empty())
+            .then_some((setting.outer, piece.prefix));
+        let body = self.append(Some(piece.kind), piece.indent, piece.body, envelope, setting);
+        let bound = piece.total.map(|total| Bound { body, total });
+        if is_header {
+            (self.header, self.has_klog_header) = (bound, piece.has_klog_header);
+            (self.source, self.position.line) = (setting.source.clone(), setting.position.line);
+        } else if piece.kind == PieceKind::End {
+            self.end = bound;
+        }
+        // Newest first, the rest of an error message comes before the line that it continues.
+        if self.header.is_none() || (has_error && self.end.is_none()) {
+            self.is_in_error = self.header.is_some() && ItemTail::last_in(piece.body).is_none();
+            self.patience = if self.is_in_error { BLOCK_ITEMS } else { SHORT_PATIENCE };
+        }
+    }
+
+    pub(super) fn push_loose(&mut self, line: &[u8], setting: Setting<'_>) {
+        if self.text.len() + setting.outer.len() + line.len() > BLOCK_BYTES / 2 {
+            self.patience = 0;
+            return;
+        }
+        self.patience -= 1;
+        if self.is_in_error {
+            self.last_offset = setting.position.offset;
+            self.is_in_error = !crate::parse::klog::starts_with_header(line);
+        }
+        self.append(None, 0, line, Some((setting.outer, &[])), setting);
+    }
+
+    /// Joins a header and an END that were found apart, in files read out of order for example.
+    pub(super) fn adopt(&mut self, mut tail: Self) {
+        self.orient();
+        tail.orient();
+        let shift = self.text.len();
+        let moved =
+            |slice: Slice| Slice::new(slice.range().start + shift..slice.range().end + shift);
+        self.text.push_str(&tail.text);
+        self.lines.extend(tail.lines.iter().map(|line| Line {
+            body: moved(line.body),
+            outer: moved(line.outer),
+            prefix: moved(line.prefix),
+            ..*line
+        }));
+        self.end = tail.end;
+        self.marked_lines += tail.marked_lines;
+    }
+
+    /// Turns a block that came newest line first.
+    pub(super) fn orient(&mut self) {
+        let mut kinds = self.lines.iter().filter_map(|line| line.kind);
+        if let (Some(first), Some(last)) = (kinds.next(), kinds.next_back())
+            && (first == PieceKind::End || last == PieceKind::Header)
+        {
+            self.lines.reverse();
+        }
+    }
+
+    fn append(
+        &mut self,
+        kind: Option<PieceKind>,
+        indent: usize,
+        body: &[u8],
+        envelope: Option<(&[u8], &[u8])>,
+        setting: Setting<'_>,
+    ) -> Slice {
+        let (outer, prefix) = envelope.unwrap_or_default();
+        let (outer, prefix) =
+            (Slice::append(&mut self.text, outer), Slice::append(&mut self.text, prefix));
+        let body = Slice::append(&mut self.text, body);
+        self.lines.push(Line {
+            kind,
+            indent,
+            body,
+            outer,
+            prefix,
+            number: setting.position.line,
+            copies: 1,
+        });
+        body
+    }
+
+    fn refuse(&mut self, reason: DamageKind) {
+        self.refusal.get_or_insert(reason);
+        (self.text, self.lines, self.header, self.end) = (String::new(), Vec::new(), None, None);
+    }
+
+    /// Recognises a line that was shipped twice. Equal lines can also be real: two webhooks may end
+    /// in the same millisecond, and so may two steps that took no time.
+    fn absorb_repeat(&mut self, piece: &Piece<'_>) -> bool {
+        const REACH: usize = 512;
+        let is_bound = matches!(piece.kind, PieceKind::Header | PieceKind::End);
+        let is_echo = self.copies > 1 || self.has_both_bounds();
+        let text = &self.text;
+        let is_equal = |line: &Line| {
+            line.kind == Some(piece.kind) && is_same_text(line.body.of(text), piece.body)
+        };
+        if is_bound {
+            let bound = if piece.kind == PieceKind::Header { self.header } else { self.end };
+            let Some(line) = bound.and_then(|_| self.lines.iter_mut().find(|line| is_equal(line)))
+            else {
+                return false;
+            };
+            line.copies = line.copies.saturating_add(1);
+            self.copies = self.copies.max(line.copies);
+            return true;
+        }
+        if is_echo {
+            let (is_whole, copies) = (self.has_both_bounds(), self.copies);
+            let reach = if is_whole { BLOCK_ITEMS } else { REACH };
+            let earlier = self
+                .lines
+                .iter_mut()
+                .rev()
+                .take(reach)
+                .find(|line| (is_whole || line.copies < copies) && is_equal(line));
+            return earlier.map(|line| line.copies = line.copies.saturating_add(1)).is_some();
+        }
+        let took_time = || match piece.kind {
+            PieceKind::OldStep => OldStep::of(piece.body).is_some_and(|step| step.duration > 0),
+            _ => ItemTail::last_in(piece.body).is_some_and(|tail| tail.duration > 0),
+        };
+        self.lines.last().is_some_and(is_equal) && took_time()
+    }
+}
+
+/// Kept text has had invalid UTF-8 replaced.
+fn is_same_text(kept: &str, arrived: &[u8]) -> bool {
+    kept.as_bytes() == arrived
+        || (kept.len() > arrived.len()
+            && kept.as_bytes().last_chunk::<8>() == arrived.last_chunk()
+            && kept == String::from_utf8_lossy(arrived))
+}

@@ -1,0 +1,123 @@
+//! Gives each item its parent: by the brackets where they are all there, else by indentation.
+
+use super::block::{Item, ItemKind};
+use crate::parse::gotime::{DAY, MILLISECOND, SECOND};
+use crate::parse::limits::BLOCK_DEPTH;
+
+/// Sorting shuffled lines compares each with all others.
+const MOST_SORTED: usize = 256;
+
+/// An item as its line shows it.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub item: Item,
+    pub indent: usize,
+    pub closes: usize,
+}
+
+impl Entry {
+    fn opens(&self) -> usize {
+        usize::from(self.item.kind == ItemKind::Nested)
+    }
+}
+
+/// The items in the order of the log, or nothing if they nest too deeply.
+/// `origin` is the block's start on the items' clock.
+pub fn nest(
+    root: Item,
+    mut entries: Vec<Entry>,
+    origin: i64,
+    bounds_in_place: bool,
+    is_intact: bool,
+) -> Option<Vec<Item>> {
+    // A paste may have collapsed the indentation.
+    let is_indented = entries.iter().any(|entry| entry.indent > 0);
+    let mut is_sound = brackets_are_sound(&entries, is_indented);
+    if (!bounds_in_place || (is_intact && is_indented && !is_sound)) && entries.len() <= MOST_SORTED
+    {
+        entries = sorted(&entries, origin);
+        is_sound = brackets_are_sound(&entries, is_indented);
+    }
+
+    let mut items = Vec::with_capacity(entries.len() + 1);
+    items.push(Item { subtree_end: entries.len() + 1, ..root });
+    let (mut parent, mut depth) = (0, 0);
+    for entry in entries {
+        let kept = match (is_sound, is_indented, entry.item.kind) {
+            (false, true, _) => entry.indent,
+            (false, false, ItemKind::Nested) => 0,
+            _ => depth,
+        };
+        while depth > kept {
+            (parent, depth) = (items[parent].parent, depth - 1);
+        }
+        let index = items.len();
+        items.push(Item { parent, subtree_end: index + 1, ..entry.item });
+        if entry.item.kind == ItemKind::Nested {
+            (parent, depth) = (index, depth + 1);
+        }
+        if depth > BLOCK_DEPTH {
+            return None;
+        }
+        for _ in 0..entry.closes.min(depth) {
+            (parent, depth) = (items[parent].parent, depth - 1);
+        }
+    }
+    for index in (1..items.len()).rev() {
+        let Item { parent, subtree_end, .. } = items[index];
+        items[parent].subtree_end = items[parent].subtree_end.max(subtree_end);
+    }
+    Some(items)
+}
+
+/// Whether the brackets balance, and agree with the indentation if there is any.
+fn brackets_are_sound(entries: &[Entry], is_indented: bool) -> bool {
+    let depth = entries.iter().try_fold(0, |depth, entry| {
+        (!is_indented || entry.indent == depth)
+            .then(|| (depth + entry.opens()).checked_sub(entry.closes))?
+    });
+    depth == Some(0)
+}
+
+/// Restores the order of lines that an export shuffled because they had the same timestamp.
+/// Siblings are logged in the order of their clocks.
+fn sorted(entries: &[Entry], origin: i64) -> Vec<Entry> {
+    let time = |entry: &Entry| (entry.item.clock - origin + SECOND).rem_euclid(DAY);
+    let mut order: Vec<usize> = (0..entries.len()).collect();
+    order.sort_by_key(|&index| {
+        (
+            time(&entries[index]),
+            entries[index].closes > entries[index].opens(),
+            entries[index].opens(),
+        )
+    });
+
+    let mut parents: Vec<Option<usize>> = vec![None; entries.len()];
+    let mut is_open: Vec<bool> = entries.iter().map(|entry| entry.opens() > entry.closes).collect();
+    for &index in &order {
+        let entry = &entries[index];
+        let began = time(entry) - if entry.opens() == 0 { entry.item.duration } else { 0 };
+        let candidates = order
+            .iter()
+            .copied()
+            .filter(|&other| is_open[other] && entries[other].indent + 1 == entry.indent);
+        let distance =
+            |other: &usize| (began + MILLISECOND - time(&entries[*other])).unsigned_abs();
+        parents[index] = candidates
+            .min_by_key(|other| (time(&entries[*other]) > began + MILLISECOND, distance(other)));
+        if let Some(parent) = parents[index].filter(|_| entry.closes > entry.opens()) {
+            is_open[parent] = false;
+        }
+    }
+
+    let (order, parents) = (&order, &parents);
+    let children =
+        |parent| order.iter().rev().copied().filter(move |&index| parents[index] == parent);
+    let mut stack: Vec<usize> = children(None).collect();
+    std::iter::from_fn(|| {
+        let index = stack.pop()?;
+        stack.extend(children(Some(index)));
+        Some(entries[index])
+    })
+    .collect()
+}

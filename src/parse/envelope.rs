@@ -1,0 +1,216 @@
+//! What the text around a line says. It is never parsed as any one format: we look for an instant
+//! and for a server's name, and compare one line's surroundings with another's.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Origin;
+use super::gotime::{self, SECOND};
+
+fn pattern(source: &str) -> Regex {
+    regex::RegexBuilder::new(source).build().expect("the pattern is a constant")
+}
+
+/// The instants in `envelope`: times with a zone, and epoch seconds down to nanoseconds.
+pub fn instants(envelope: &str) -> impl Iterator<Item = i64> {
+    let text = envelope.as_bytes();
+    (0..text.len())
+        .filter(move |&at| {
+            matches!(text[at], b'1' | b'2') && (at == 0 || !text[at - 1].is_ascii_alphanumeric())
+        })
+        .filter_map(move |at| zoned(&text[at..]).or_else(|| epoch(&text[at..])))
+}
+
+fn zoned(text: &[u8]) -> Option<i64> {
+    let (date, [b'T' | b' ', rest @ ..]) = text.split_at_checked(10)? else {
+        return None;
+    };
+    let (time, rest) =
+        rest.split_at(rest.iter().take_while(|b| matches!(b, b'0'..=b':' | b'.')).count());
+    let zone = rest.strip_prefix(b" ").unwrap_or(rest);
+    let offset = [6, 5, 3, 1].into_iter().find_map(|length| gotime::offset(zone.get(..length)?))?;
+    Some(gotime::date(date)? + gotime::clock(time)? - offset)
+}
+
+fn epoch(text: &[u8]) -> Option<i64> {
+    let (digits, _) = gotime::split_digits(text);
+    matches!(digits.len(), 10 | 13 | 16 | 19)
+        .then(|| Some(gotime::number(&digits[..10])? * SECOND))?
+}
+
+/// The pod or, failing that, the host that `envelope` names.
+pub fn origin(envelope: &str) -> Option<Origin> {
+    static POD: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"(?:\[pod/|(?i-u:(?:\b|_)pod(?:[._]?name)?)"? ?[:=] ?"?)([a-z0-9][a-z0-9.-]*)"#)
+    });
+    static HOST: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#"(?i-u:(?:\b|_)(?:(?:host|node)[._]?name|host|computer))"? ?[:=] ?"?([A-Za-z0-9][A-Za-z0-9._-]*)"#,
+        )
+    });
+    static SYSLOG: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r":[0-9]{2}[0-9.:+Z-]* ([A-Za-z0-9][A-Za-z0-9._-]*) [A-Za-z0-9._@/-]+(?:\[[0-9]+\])?: ",
+        )
+    });
+    const NOT_HOSTS: [&str; 4] = ["info", "debug", "stderr", "stdout"];
+
+    if envelope.len() < 4 {
+        return None;
+    }
+    let name = |pattern: &Regex| Some(pattern.captures(envelope)?.get(1)?.as_str());
+    let host = || {
+        name(&HOST).or_else(|| {
+            name(&SYSLOG).filter(|n| !NOT_HOSTS.iter().any(|w| n.eq_ignore_ascii_case(w)))
+        })
+    };
+    name(&POD)
+        .map(|pod| Origin::Pod(pod.into()))
+        .or_else(|| pod_in_path(envelope))
+        .or_else(|| apiserver_by_name(envelope))
+        .or_else(|| host().map(|host| Origin::Host(host.into())))
+}
+
+/// The pod in a path of the kubelet's or of a must-gather.
+pub fn pod_in_path(path: &str) -> Option<Origin> {
+    static PATH: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(concat!(
+            r"[a-z0-9-]+_([a-z0-9.-]+)_[0-9a-f-]{32,36}[/\\][a-z0-9-]+[/\\][0-9]+\.log",
+            r"|([a-z0-9.-]+)_[a-z0-9-]+_[a-z0-9-]+-[0-9a-f]{64}\.log",
+            r"|namespaces/[a-z0-9-]+/pods/([a-z0-9.-]+)/[a-z0-9-]+/[a-z0-9-]+/logs/",
+        ))
+    });
+    // Compiling the pattern takes longer than searching a small log.
+    if !path.contains(".log") || !(path.contains('_') || path.contains("/pods/")) {
+        return None;
+    }
+    let pod = PATH.captures(path)?.iter().skip(1).flatten().next()?;
+    Some(Origin::Pod(pod.as_str().into()))
+}
+
+/// A bare `kube-apiserver-NAME`, under any key or none.
+fn apiserver_by_name(envelope: &str) -> Option<Origin> {
+    const STEM: &str = "kube-apiserver-";
+    let rest = &envelope[envelope.find(STEM)?..];
+    let is_name = |b: &u8| b.is_ascii_lowercase() || b.is_ascii_digit() || b"-.".contains(b);
+    let (name, after) = rest.split_at(rest.bytes().take_while(is_name).count());
+    let suffix = &name[STEM.len()..];
+    if suffix.is_empty() || suffix.contains(".log") || after.starts_with([':', '/', '[', '_']) {
+        return None;
+    }
+    let is_hosted = suffix.len() == 32 && suffix.bytes().all(|b| b.is_ascii_hexdigit());
+    Some(if is_hosted { Origin::Instance(name.into()) } else { Origin::Pod(name.into()) })
+}
+
+/// The file name that grep, or the service name that compose, puts first on a line.
+/// It tells servers apart in a report, but is no part of a span.
+pub fn stream_label(envelope: &str) -> Option<&str> {
+    let (label, rest) = envelope.split_at(envelope.find([':', ' '])?);
+    let is_file = rest.starts_with(':') && label.contains(['.', '/']);
+    let is_service = rest.trim_start().starts_with('|');
+    let is_plain = !label.contains(['"', '{', '[', ',', '=']) && has_letters(label.as_bytes());
+    (is_plain && (is_file || is_service)).then_some(label)
+}
+
+/// How alike two envelopes are, leaving out times and counters.
+pub fn likeness(one: &[u8], other: &[u8]) -> usize {
+    names(one).filter(|name| names(other).any(|its| its == *name)).count()
+}
+
+/// Whether two envelopes differ in nothing but times and counters.
+pub fn same_stream(one: &[u8], other: &[u8]) -> bool {
+    names(one).eq(names(other))
+}
+
+fn names(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    const MOST: usize = 128;
+    text.split(|&b| !is_word(b)).filter(|word| has_letters(word)).take(MOST)
+}
+
+fn is_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_')
+}
+
+/// The `T` and `Z` of a timestamp do not make it a name.
+fn has_letters(word: &[u8]) -> bool {
+    word.iter().any(|b| b.is_ascii_alphabetic() && !matches!(b, b'T' | b'Z'))
+}
+
+/// Takes off `line` a prefix of the same shape as `model`, where times and counters may differ.
+pub fn strip_like<'a>(model: &str, line: &'a str) -> Option<&'a str> {
+    let run =
+        |text: &[u8], belongs: fn(&u8) -> bool| text.iter().take_while(|b| belongs(b)).count();
+    let (mut model, mut rest) = (model.as_bytes(), line.as_bytes());
+    while let Some(&first) = model.first() {
+        let word = run(model, |&b| is_word(b));
+        let (taken, matched) = if first.is_ascii_whitespace() {
+            let (wanted, found) =
+                (run(model, u8::is_ascii_whitespace), run(rest, u8::is_ascii_whitespace));
+            // After the prefix's last blank, further blanks are the text's own.
+            (wanted, if wanted == model.len() { found.min(wanted) } else { found })
+        } else if has_letters(&model[..word]) {
+            (word, rest.starts_with(&model[..word]).then_some(word)?)
+        } else if first.is_ascii_digit() {
+            let is_number = |b: &u8| b.is_ascii_digit() || *b == b'.';
+            (run(model, is_number), Some(run(rest, is_number)).filter(|&length| length > 0)?)
+        } else {
+            // grep writes `-` for `:` on the lines around a match.
+            (1, rest.first().filter(|&&b| b == first || (first, b) == (b':', b'-')).map(|_| 1)?)
+        };
+        (model, rest) = (&model[taken..], &rest[matched..]);
+    }
+    line.get(line.len() - rest.len()..)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn servers_are_named_in_any_syntax() {
+        let pod = |name: &str| Some(Origin::Pod(name.into()));
+        let host = |name: &str| Some(Origin::Host(name.into()));
+        let uid = "0123456789abcdef0123456789abcdef";
+        for (envelope, expected) in [
+            ("[pod/api-1/kube-apiserver] ", pod("api-1")),
+            (r#"2024-02-06T13:46:02+01:00 {pod="api-1"} "#, pod("api-1")),
+            (r#"{"kubernetes":{"pod_name": "api-1","host":"n1"},"log":"#, pod("api-1")),
+            ("kube-apiserver-cp-yew kube-apiserver ", pod("kube-apiserver-cp-yew")),
+            (&format!("/var/log/pods/kube-system_api-1_{uid}/api/0.log:7:"), pod("api-1")),
+            (r#"{"_HOSTNAME":"shop-maple","MESSAGE":"#, host("shop-maple")),
+            ("Jun 27 11:26:41 ctl-rowan k3s[7716]: ", host("ctl-rowan")),
+            ("2024-09-03T11:48:15+0300 rack2 kube-apiserver: ", host("rack2")),
+            ("kube-apiserver-old.log:12:", None),
+            ("2024-03-15T02:22:09.4Z stderr F [INFO] plugin/kubernetes: ", None),
+            ("2024-03-15T02:22:09.4Z INFO klog: ", None),
+        ] {
+            assert_eq!(origin(envelope), expected, "{envelope}");
+        }
+    }
+
+    #[test]
+    fn only_times_with_a_zone_are_instants() {
+        let second = 1_715_087_671 * SECOND;
+        for envelope in [
+            "2024-05-07T13:14:31Z x",
+            "2024-05-07 15:14:31 +0200",
+            "1715087671000,",
+            r#""ts":1715087671.2"#,
+        ] {
+            assert_eq!(instants(envelope).next(), Some(second), "{envelope}");
+        }
+        assert_eq!(instants(r#"time="2024-05-07 13:14:31" May  7 13:14:31"#).next(), None);
+    }
+
+    #[test]
+    fn a_prefix_may_differ_in_times_and_counters_alone() {
+        assert_eq!(
+            strip_like("Jun  9 23:59:59 n1 k3s[7]: ", "Jun 10 00:00:00 n1 k3s[7]:   a"),
+            Some("  a")
+        );
+        assert_eq!(strip_like("99:", "100-a"), Some("a"));
+        assert_eq!(strip_like("> ", ">"), Some(""));
+        assert_eq!(strip_like("[pod/cp-1/api] ", "[pod/cp-2/api] a"), None);
+    }
+}

@@ -1,0 +1,159 @@
+//! Joins the lines that a container runtime split into several records.
+
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
+
+use memchr::memmem::Finder;
+
+use super::marker::Marker;
+use super::{Setting, quoting};
+use crate::parse::limits::RECORD_BYTES;
+use crate::parse::{Position, Source, envelope, klog};
+
+/// Streams that may be in the middle of a line at once.
+const STREAMS: usize = 8;
+
+/// A runtime's record: some text, and a flag that says whether the line goes on.
+struct Fragment {
+    text: Range<usize>,
+    /// What names the stream.
+    stream: Range<usize>,
+    is_partial: bool,
+    /// Docker flags a partial record only by the lack of a final `\n`, which exporters also drop.
+    is_flagged: bool,
+}
+
+impl Fragment {
+    fn of(record: &[u8]) -> Option<Self> {
+        Self::docker(record).or_else(|| Self::cri(record))
+    }
+
+    /// `TIME stderr P text`, perhaps after another prefix.
+    fn cri(record: &[u8]) -> Option<Self> {
+        static STREAM: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(" std"));
+        const REACH: usize = 320;
+        let at = STREAM.find(&record[..record.len().min(REACH)])?;
+        let ([b'e', b'r', b'r'] | [b'o', b'u', b't'], [b' ', flag @ (b'P' | b'F'), rest @ ..]) =
+            record[at + 4..].split_first_chunk()?
+        else {
+            return None;
+        };
+        let prefix = &record[..at];
+        // After a quote, the record is inside another envelope, which must come off first.
+        let is_record = matches!(prefix.last(), Some(b'0'..=b'9' | b'Z'))
+            && matches!(rest.first(), None | Some(b' '))
+            && memchr::memchr_iter(b'"', prefix).count().is_multiple_of(2)
+            && !prefix.contains(&b',')
+            && Marker::find(prefix, 0).is_none();
+        is_record.then(|| Self {
+            text: record.len() - rest.len().saturating_sub(1)..record.len(),
+            stream: 0..at + 7,
+            is_partial: *flag == b'P',
+            is_flagged: true,
+        })
+    }
+
+    /// `{"log":"text\n","stream":...`
+    fn docker(record: &[u8]) -> Option<Self> {
+        const OPENING: &[u8] = b"{\"log\":\"";
+        let rest = record.strip_prefix(OPENING)?;
+        let (text, after) = rest.split_at(quoting::string_length(rest));
+        let backslashes = text.iter().rev().skip(1).take_while(|&&b| b == b'\\').count();
+        after.starts_with(b"\",\"stream\":").then(|| Self {
+            text: OPENING.len()..OPENING.len() + text.len(),
+            stream: record.len() - after.len()..record.len(),
+            is_partial: !(text.ends_with(b"n") && backslashes % 2 == 1),
+            is_flagged: false,
+        })
+    }
+}
+
+/// The start of a line.
+pub struct Held {
+    pub depth: usize,
+    pub source: Arc<Source>,
+    pub position: Position,
+    last_offset: u64,
+    stream: Vec<u8>,
+    /// The newest record, with the text of all its fragments.
+    pub record: Vec<u8>,
+    text: Range<usize>,
+}
+
+pub enum Joined {
+    /// The record stands alone.
+    No,
+    /// The record is held for the rest of its line.
+    NotYet,
+    Line(Held),
+    /// The held text was a line after all. It comes first, and then the record must be offered again.
+    Before(Held),
+}
+
+#[derive(Default)]
+pub struct Fragments {
+    held: Vec<Held>,
+    /// Any record may hold the first bytes of a marker.
+    pub are_expected: bool,
+    /// The runtime's records are inside another envelope.
+    pub are_nested: bool,
+    ends_are_marked: bool,
+}
+
+impl Fragments {
+    pub fn join(&mut self, record: &[u8], depth: usize, setting: Setting<'_>) -> Joined {
+        let Some(fragment) = Fragment::of(record) else {
+            return Joined::No;
+        };
+        self.are_expected = true;
+        self.are_nested |= depth > 0;
+        self.ends_are_marked |= !fragment.is_partial;
+        let (text, stream) = (&record[fragment.text.clone()], &record[fragment.stream.clone()]);
+        let earlier = self
+            .held
+            .iter()
+            .position(|held| held.depth == depth && envelope::same_stream(&held.stream, stream));
+        let mut line = match earlier.map(|index| self.held.remove(index)) {
+            None if !fragment.is_partial => return Joined::No,
+            None if self.held.len() == STREAMS => return Joined::Before(self.held.remove(0)),
+            None => Held {
+                depth,
+                source: setting.source.clone(),
+                position: setting.position,
+                last_offset: 0,
+                stream: stream.to_vec(),
+                record: Vec::new(),
+                text: 0..0,
+            },
+            Some(held) if !fragment.is_flagged && !self.ends_are_marked && starts_line(text) => {
+                return Joined::Before(held);
+            }
+            Some(held) if held.record.len() > RECORD_BYTES => return Joined::Before(held),
+            Some(held) => held,
+        };
+        line.record.truncate(line.text.end);
+        line.record.splice(..line.text.start, record[..fragment.text.start].iter().copied());
+        line.record.extend_from_slice(&record[fragment.text.start..]);
+        line.text = fragment.text.start..fragment.text.end + line.text.len();
+        line.last_offset = setting.position.offset;
+        if !fragment.is_partial {
+            return Joined::Line(line);
+        }
+        self.held.push(line);
+        Joined::NotYet
+    }
+
+    pub fn held_from(&self) -> Option<u64> {
+        self.held.iter().map(|held| held.position.offset).min()
+    }
+
+    /// Takes a line that has not grown since `offset`.
+    pub fn take_stale(&mut self, offset: u64) -> Option<Held> {
+        let index = self.held.iter().position(|held| held.last_offset < offset)?;
+        Some(self.held.remove(index))
+    }
+}
+
+fn starts_line(text: &[u8]) -> bool {
+    klog::starts_with_header(text) || Marker::at(text, 0).is_some()
+}

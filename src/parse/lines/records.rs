@@ -1,0 +1,275 @@
+//! Cuts a stream into records, passing over the text between blocks without splitting it.
+//!
+//! A record is usually a line. In a JSON document it is one element, which may be a part of a
+//! line or several lines. A line of any length is handed out in segments.
+
+use memchr::{memchr, memchr_iter, memrchr};
+
+use super::{marker, quoting};
+use crate::parse::limits::RECORD_BYTES;
+use crate::parse::{Position, klog};
+
+/// A line longer than this is cut into segments.
+const SEGMENT: usize = 128 << 10;
+/// How far an element of an indented document reaches before and after its text.
+const ELEMENT_REACH: usize = 8 << 10;
+
+pub struct Record<'a> {
+    pub text: &'a [u8],
+    pub position: Position,
+    /// This is a part of a very long line.
+    pub is_segment: bool,
+}
+
+#[derive(Default)]
+pub struct Records {
+    buffer: Vec<u8>,
+    /// The stream offset of `buffer[0]`.
+    base: u64,
+    /// Nothing before this index starts a record, except the members of an indented element.
+    cursor: usize,
+    /// Where the last record ended. Never above `cursor`.
+    floor: usize,
+    /// `newlines` is the number of them before this index.
+    counted: usize,
+    newlines: u64,
+    /// `cursor` is inside a line, so there is no line start to look for.
+    mid_line: bool,
+    /// The last record with a marker was JSON, so the ones around it are too.
+    in_json: bool,
+}
+
+impl Records {
+    pub fn push(&mut self, bytes: &[u8]) {
+        let spent = self.cursor.saturating_sub(ELEMENT_REACH).max(self.floor);
+        self.count_to(spent);
+        self.buffer.drain(..spent);
+        self.base += spent as u64;
+        self.cursor -= spent;
+        self.counted -= spent;
+        self.floor = 0;
+        self.buffer.extend_from_slice(bytes);
+    }
+
+    pub fn skip(&mut self, bytes: &[u8]) {
+        self.count_to(self.buffer.len());
+        *self = Self {
+            base: self.fed() + bytes.len() as u64,
+            newlines: self.newlines + memchr_iter(b'\n', bytes).count() as u64,
+            buffer: std::mem::take(&mut self.buffer),
+            ..Self::default()
+        };
+        self.buffer.clear();
+    }
+
+    pub fn restart_line_count(&mut self) {
+        (self.counted, self.newlines) = (self.buffer.len(), 0);
+    }
+
+    pub fn fed(&self) -> u64 {
+        self.base + self.buffer.len() as u64
+    }
+
+    pub fn consumed(&self) -> u64 {
+        self.base + self.cursor as u64
+    }
+
+    pub fn holds_marker(&self) -> bool {
+        marker::candidate(&self.buffer[self.cursor..]).is_some()
+    }
+
+    /// The next record that may hold a marker or, with `every_line`, the very next one.
+    pub fn next(&mut self, every_line: bool, at_end: bool) -> Option<Record<'_>> {
+        if !every_line && !self.mid_line {
+            let rest = &self.buffer[self.cursor..];
+            let before = &rest[..marker::candidate(rest).unwrap_or(rest.len())];
+            self.cursor += memrchr(b'\n', before).map_or(0, |newline| newline + 1);
+        }
+        let rest = &self.buffer[self.cursor..];
+        if rest.is_empty() {
+            if at_end {
+                (self.floor, self.mid_line) = (self.cursor, false);
+            }
+            return None;
+        }
+        let (mut start, mut is_segment) = (self.cursor, false);
+        let length = match self.shape(rest, at_end)? {
+            Shape::Line(length) => length,
+            Shape::Element => compact_element(rest, at_end)?,
+            Shape::Member => {
+                let length = members_after(rest, at_end)?;
+                start -= members_before(&self.buffer[self.floor..], start - self.floor);
+                length
+            }
+            Shape::Long => {
+                is_segment = true;
+                segment(rest, at_end)?
+            }
+        };
+        let end = self.cursor + length;
+        is_segment |= self.mid_line && !self.in_json;
+        self.mid_line = self.buffer[end - 1] != b'\n' && !(at_end && end == self.buffer.len());
+        (self.cursor, self.floor) = (end, end);
+        self.count_to(start);
+        let text = &self.buffer[start..end];
+        let position = Position { line: self.newlines + 1, offset: self.base + start as u64 };
+        let text = text.strip_suffix(b"\n").unwrap_or(text);
+        if self.in_json || starts_json(text) {
+            self.in_json = marker::candidate(text)
+                .map_or(self.in_json || self.mid_line, |_| starts_json(text));
+        }
+        Some(Record { text, position, is_segment })
+    }
+
+    fn shape(&self, rest: &[u8], at_end: bool) -> Option<Shape> {
+        if self.mid_line && self.in_json && opens_element(rest) {
+            return Some(Shape::Element);
+        }
+        let length = match memchr(b'\n', &rest[..rest.len().min(SEGMENT)]) {
+            Some(newline) => newline + 1,
+            None if rest.len() >= SEGMENT => {
+                return Some(if opens_element(rest) { Shape::Element } else { Shape::Long });
+            }
+            None => at_end.then_some(rest.len())?,
+        };
+        // An error message in a plain log may have lines that look like JSON.
+        let is_json = || self.in_json || marker::candidate(&rest[..length]).is_some();
+        Some(if opens_element(rest) && is_json() {
+            Shape::Element
+        } else if rest[0].is_ascii_whitespace() && is_member(&rest[..length]) && is_json() {
+            Shape::Member
+        } else {
+            Shape::Line(length)
+        })
+    }
+
+    fn count_to(&mut self, index: usize) {
+        if let Some(uncounted) = self.buffer.get(self.counted..index) {
+            self.newlines += memchr_iter(b'\n', uncounted).count() as u64;
+            self.counted = index;
+        }
+    }
+}
+
+enum Shape {
+    Line(usize),
+    /// JSON with no line breaks inside.
+    Element,
+    /// One line of an indented JSON element.
+    Member,
+    Long,
+}
+
+fn opens_element(text: &[u8]) -> bool {
+    matches!(
+        text,
+        [b'{' | b'[', b'"' | b'{' | b'[', ..]
+            | [b'[', b'0'..=b'9', ..]
+            | [b'{' | b'[', b' ', b'"' | b'{', ..]
+    )
+}
+
+fn starts_json(text: &[u8]) -> bool {
+    opens_element(text) || (text.first().is_some_and(u8::is_ascii_whitespace) && is_member(text))
+}
+
+/// A list of name and value pairs describes one record, so its elements stay together.
+fn is_pair(after_brace: &[u8]) -> bool {
+    let rest = after_brace.trim_ascii_start();
+    [&b"\"field\""[..], b"\"key\""].iter().any(|key| rest.starts_with(key))
+}
+
+/// The length up to the line's end, or to where one element closes and the next opens.
+fn compact_element(text: &[u8], at_end: bool) -> Option<usize> {
+    const PEEK: usize = 16;
+    let window = &text[..text.len().min(RECORD_BYTES)];
+    let (mut at, mut closed) = (0, false);
+    while let Some(&byte) = window.get(at) {
+        match byte {
+            b'\n' => return Some(at + 1),
+            b'"' => at += 1 + quoting::string_length(&window[at + 1..]),
+            b'{' | b'[' if closed => {
+                let ahead = &text[at + 1..];
+                if ahead.len() < PEEK && !at_end && !ahead.contains(&b'\n') {
+                    return None;
+                }
+                if opens_element(&text[at..]) && !is_pair(ahead) {
+                    return Some(at);
+                }
+            }
+            _ => {}
+        }
+        if window.get(at) == Some(&b'\n') {
+            return Some(at + 1);
+        }
+        closed = matches!(byte, b'}' | b']') || (closed && matches!(byte, b',' | b' '));
+        at += 1;
+    }
+    if text.len() >= RECORD_BYTES { segment(text, at_end) } else { at_end.then_some(text.len()) }
+}
+
+fn is_member(line: &[u8]) -> bool {
+    line.trim_ascii_start().starts_with(b"\"")
+}
+
+/// Whether the line that `text` starts with is in the same element as the line before it.
+fn continues_element(text: &[u8]) -> bool {
+    match text.trim_ascii_start() {
+        [b'{', rest @ ..] => is_pair(rest),
+        [b'"' | b'}' | b']' | b'0'..=b'9' | b'n', ..] => text[0].is_ascii_whitespace(),
+        _ => false,
+    }
+}
+
+fn members_before(text: &[u8], line_start: usize) -> usize {
+    let mut start = line_start;
+    while start > 0 {
+        let previous = memrchr(b'\n', &text[..start - 1]).map_or(0, |newline| newline + 1);
+        if line_start - previous >= ELEMENT_REACH || !continues_element(&text[previous..]) {
+            break;
+        }
+        start = previous;
+    }
+    line_start - start
+}
+
+fn members_after(text: &[u8], at_end: bool) -> Option<usize> {
+    let mut ends = memchr_iter(b'\n', text).map(|newline| newline + 1).peekable();
+    let first = ends.peek().copied().unwrap_or(text.len());
+    if text.len() < first + 2 * ELEMENT_REACH && !at_end {
+        return None;
+    }
+    let mut last = first;
+    for end in ends.take_while(|end| end - first < ELEMENT_REACH) {
+        last = end;
+        if !continues_element(&text[end..text.len().min(end + ELEMENT_REACH)]) {
+            break;
+        }
+    }
+    Some(last)
+}
+
+/// The length of the next part of a very long line. It ends between two messages if it can.
+fn segment(text: &[u8], at_end: bool) -> Option<usize> {
+    const END: &[u8] = b"] END";
+    for size in [SEGMENT, RECORD_BYTES] {
+        let window = &text[..text.len().min(size)];
+        if let Some(newline) = memchr(b'\n', window) {
+            return Some(newline + 1);
+        }
+        if text.len() < size {
+            return at_end.then_some(text.len());
+        }
+        if marker::candidate(window).is_none() {
+            // What is held back may be the prefix of a marker to come.
+            return Some(size - ELEMENT_REACH - marker::CANDIDATE_BYTES);
+        }
+        let between =
+            klog::headers(window).next_back().map(|header| header.start).filter(|&start| start > 0);
+        if let Some(cut) = between.or_else(|| Some(memchr::memmem::rfind(window, END)? + END.len()))
+        {
+            return Some(cut);
+        }
+    }
+    Some(RECORD_BYTES)
+}

@@ -1,0 +1,43 @@
+//! Where text came from.
+
+use std::sync::Arc;
+
+/// The server that wrote a log, as far as its envelope or its path tells.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Origin {
+    Pod(Arc<str>),
+    Host(Arc<str>),
+    /// A hosted control plane's name for one of its servers.
+    Instance(Arc<str>),
+}
+
+impl Origin {
+    pub fn name(&self) -> &str {
+        let (Self::Pod(name) | Self::Host(name) | Self::Instance(name)) = self;
+        name
+    }
+}
+
+/// One file, archive member or pipe.
+#[derive(Debug, Default)]
+pub(crate) struct Source {
+    /// As shown to the user.
+    pub name: String,
+    /// The name that all rotations of this log share.
+    pub family: String,
+    pub origin: Option<Origin>,
+}
+
+impl Source {
+    pub fn named(name: &str) -> Arc<Self> {
+        Arc::new(Self { name: name.into(), family: name.into(), origin: None })
+    }
+}
+
+/// The place of a record in its source.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Position {
+    pub line: u64,
+    /// Counts all bytes that the scanner was fed, across files.
+    pub offset: u64,
+}

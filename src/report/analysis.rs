@@ -1,0 +1,142 @@
+//! The figures of a report.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::entries::{Entries, Entry, Nature, Tally, Word, Words};
+use super::leases::{self, Renewal};
+use super::parts;
+use super::stalls::{self, Stall};
+use crate::trace::{Cause, Split};
+use crate::view::text::Clock;
+
+const SLOWEST: usize = 20;
+
+/// Names with their tallies, by the most time.
+pub type Ranking = Vec<(Word, Tally)>;
+
+pub struct Report {
+    pub(super) words: Words,
+    pub(super) clock: Clock,
+    /// Every block.
+    pub(super) traces: u64,
+    pub(super) range: (i64, i64),
+    pub(super) streams: u64,
+    /// Blocks that were folded into their requests.
+    pub(super) parts: u64,
+    /// From here on, all figures leave out streams and count a request's parts with it.
+    pub(super) requests: u64,
+    pub(super) failed: u64,
+    pub(super) statuses: BTreeMap<u16, u64>,
+    pub(super) split: Split,
+    pub(super) requests_by_cause: [u64; Cause::ALL.len()],
+    /// The 50th, 90th, 99th and 100th.
+    pub(super) percentiles: [i64; 4],
+    pub(super) stalls: Vec<Stall>,
+    pub(super) episodes: Vec<Stall>,
+    pub(super) servers: Ranking,
+    pub(super) webhooks: Ranking,
+    pub(super) clients: Ranking,
+    pub(super) resources: Ranking,
+    pub(super) users: Ranking,
+    pub(super) slowest: Vec<Entry>,
+    pub(super) renewals: Vec<Renewal>,
+}
+
+impl Report {
+    pub fn new(Entries { mut entries, words, webhooks, clock, .. }: Entries) -> Self {
+        let traces = entries.len() as u64;
+        let (starts, ends) =
+            (entries.iter().map(|entry| entry.start), entries.iter().map(|entry| entry.end));
+        let range = (starts.min().unwrap_or_default(), ends.max().unwrap_or_default());
+        if entries.iter().any(|entry| entry.nature == Nature::Part) {
+            entries.sort_by_cached_key(|entry| (entry.server, entry.start));
+            parts::fold(&mut entries, &words);
+        }
+        let parts = traces - entries.len() as u64;
+        entries.retain(|entry| entry.nature != Nature::Stream);
+        let requests = entries.len() as u64;
+
+        let (mut split, mut requests_by_cause, mut statuses) =
+            (Split::default(), [0; Cause::ALL.len()], BTreeMap::new());
+        for entry in &entries {
+            split += entry.split;
+            requests_by_cause[entry.split.cause() as usize] += 1;
+            entry.status.into_iter().for_each(|status| *statuses.entry(status).or_default() += 1);
+        }
+        let mut by_duration: Vec<(i64, usize)> =
+            entries.iter().enumerate().map(|(index, entry)| (-entry.duration(), index)).collect();
+        by_duration.sort_unstable();
+        let percentile = |percent: usize| {
+            by_duration
+                .get(entries.len() * (100 - percent) / 100)
+                .map_or(0, |(negated, _)| -negated)
+        };
+        let ranking_by = |word: fn(&Entry) -> Word| {
+            let mut tallies: HashMap<Word, Tally> = HashMap::default();
+            entries.iter().for_each(|entry| {
+                tallies.entry(word(entry)).or_default().add(entry.duration(), entry.has_failed)
+            });
+            ranked(tallies)
+        };
+        let stalls = stalls::stalls(&entries);
+        Self {
+            clock: clock.unwrap_or_default(),
+            traces,
+            range,
+            streams: traces - parts - requests,
+            parts,
+            requests,
+            failed: entries.iter().filter(|entry| entry.has_failed).count() as u64,
+            statuses,
+            split,
+            requests_by_cause,
+            percentiles: [50, 90, 99, 100].map(percentile),
+            episodes: stalls::episodes(&stalls),
+            stalls,
+            servers: ranking_by(|entry| entry.server),
+            webhooks: ranked(webhooks),
+            clients: ranking_by(|entry| entry.client),
+            resources: ranking_by(|entry| entry.resource),
+            users: ranking_by(|entry| entry.user),
+            slowest: by_duration
+                .iter()
+                .take(SLOWEST)
+                .map(|&(_, index)| entries[index].clone())
+                .collect(),
+            renewals: leases::slowest_renewals(&entries),
+            words,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.traces == 0
+    }
+
+    /// The causes that took any time, by the most.
+    pub(super) fn causes(&self) -> Vec<Cause> {
+        let mut causes: Vec<Cause> =
+            Cause::ALL.into_iter().filter(|&cause| self.split[cause] > 0).collect();
+        causes.sort_by_key(|&cause| -self.split[cause]);
+        causes
+    }
+
+    /// In whole percent.
+    pub(super) fn share(&self, cause: Cause) -> f64 {
+        (100.0 * self.split[cause] as f64 / self.split.total().max(1) as f64).round()
+    }
+
+    /// A time of day, with the date if the log spans more than one.
+    pub(super) fn moment(&self, instant: i64) -> String {
+        self.clock
+            .format(instant, if self.clock.is_one_day(self.range) { "%T" } else { "%b %d %T" })
+    }
+}
+
+fn ranked(tallies: HashMap<Word, Tally>) -> Ranking {
+    let mut ranking: Ranking =
+        tallies.into_iter().filter(|&(word, _)| word != Word::NONE).collect();
+    ranking.sort_by_key(|&(word, tally)| (-tally.total, word));
+    ranking
+}
