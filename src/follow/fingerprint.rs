@@ -28,8 +28,10 @@ pub enum Likeness {
     Different,
     Same,
     Longer,
-    /// As far as the probes go, it is the start of that file.
-    Shorter,
+    /// No probe says that it is not the start of that file. There may be none to say that it is.
+    Shorter {
+        has_evidence: bool,
+    },
 }
 
 impl Fingerprint {
@@ -44,6 +46,11 @@ impl Fingerprint {
             probes.push(hash_before(file, offset)?);
         }
         Ok(Self { length, probes, end: hash_before(file, length)? })
+    }
+
+    /// An empty file, or one of NULs alone, has no identity.
+    pub fn is_blank(&self) -> bool {
+        self.end == BLANK && self.probes.iter().all(|&hash| hash == BLANK)
     }
 
     /// Whether `file` still starts with the bytes that this was taken of.
@@ -67,7 +74,7 @@ impl Fingerprint {
             _ if common.any(|(ours, theirs)| ours != theirs) => Likeness::Different,
             std::cmp::Ordering::Equal if print.end == self.end => Likeness::Same,
             std::cmp::Ordering::Greater if self.is_true_of(file)? => Likeness::Longer,
-            std::cmp::Ordering::Less if has_evidence => Likeness::Shorter,
+            std::cmp::Ordering::Less => Likeness::Shorter { has_evidence },
             _ => Likeness::Different,
         })
     }

@@ -53,7 +53,7 @@ struct World {
 }
 
 impl World {
-    fn new(seed: u64, log: &[u8], may_delete: bool) -> Self {
+    fn new(seed: u64, log: &[u8]) -> Self {
         let live = Rc::new(RefCell::new(Inode {
             number: 0,
             bytes: Vec::new(),
@@ -64,7 +64,7 @@ impl World {
             rng: Rng::with_seed(seed),
             style: [Style::Rename, Style::CopyTruncate, Style::Rename, Style::CopyTruncateSparse]
                 [seed as usize % 4],
-            may_delete,
+            may_delete: false,
             unwritten: log.iter().copied().collect(),
             rotated: Vec::new(),
             writer: live.clone(),
@@ -104,7 +104,9 @@ impl World {
                 (live.bytes, live.version, self.is_copy_made) = (vec![0; kept], self.clock, false);
             }
             0..=4 => {
-                let length = self.rng.usize(1..400).min(self.unwritten.len());
+                // A file's first few bytes do not tell it from another, and no logger writes so few.
+                let least = if self.written_since_rotation == 0 { 40 } else { 1 };
+                let length = self.rng.usize(least..400).min(self.unwritten.len());
                 let mut file = self.writer.borrow_mut();
                 file.bytes.extend(self.unwritten.drain(..length));
                 file.version = self.clock;
@@ -239,7 +241,7 @@ struct Outcome {
 }
 
 fn run(seed: u64, may_delete: bool) -> Outcome {
-    let disk = Disk(Rc::new(RefCell::new(World::new(seed, &numbered_log(), may_delete))));
+    let disk = Disk(Rc::new(RefCell::new(World::new(seed, &numbered_log()))));
     let (mut rng, mut now, mut outcome) =
         (Rng::with_seed(!seed), Duration::ZERO, Outcome::default());
     let start = |saved: &Vec<SavedFile>, now| {
@@ -267,6 +269,7 @@ fn run(seed: u64, may_delete: bool) -> Outcome {
                 // Until its first save, a run cannot know what it misses.
                 if saved.is_empty() {
                     saved = chain.checkpoint(stream.position());
+                    disk.0.borrow_mut().may_delete = may_delete && !saved.is_empty();
                 }
             }
             13..=16 if in_flight.len() < 4 => {
@@ -301,7 +304,7 @@ fn run(seed: u64, may_delete: bool) -> Outcome {
                     stream.acknowledge(in_flight.remove(index).0);
                 }
             }
-            20 => saved = chain.checkpoint(stream.position()),
+            20 if !saved.is_empty() => saved = chain.checkpoint(stream.position()),
             21 if rng.u8(0..3) == 0 && !saved.is_empty() => {
                 (chain, stream) = start(&saved, now);
                 in_flight.clear();

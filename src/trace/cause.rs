@@ -5,7 +5,7 @@ use std::ops::{AddAssign, Index};
 
 use super::Trace;
 use super::catalogue::{Blame, Role};
-use crate::parse::ItemKind;
+use crate::parse::Grammar;
 
 /// Where time went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -94,12 +94,17 @@ impl Split {
         self.0[cause as usize] = self[cause].saturating_add(time);
     }
 
-    /// Gives unexplained time to the causes for which `evidence` shows more than is known here.
+    /// Gives unexplained or hedged time to the causes for which `evidence` shows more than is known here.
     pub fn learn_from(&mut self, evidence: &Self) {
         for cause in Cause::ALL.into_iter().filter(|&cause| cause != Cause::Unknown) {
-            let moved = (evidence[cause] - self[cause]).min(self[Cause::Unknown]).max(0);
-            self.add(Cause::Unknown, -moved);
-            self.add(cause, moved);
+            let is_hedged = matches!(cause, Cause::Etcd | Cause::Response);
+            for open in
+                is_hedged.then_some(Cause::EtcdOrResponse).into_iter().chain([Cause::Unknown])
+            {
+                let moved = (evidence[cause] - self[cause]).min(self[open]).max(0);
+                self.add(open, -moved);
+                self.add(cause, moved);
+            }
         }
     }
 
@@ -130,30 +135,45 @@ struct Claim {
 
 fn claims(trace: &Trace) -> Vec<Claim> {
     let block = &trace.block;
-    let request = trace.request();
-    let is_get =
-        request.as_ref().is_some_and(|request| request.operation == "Get" && !request.is_stream());
-    // These fields came with the versions that nest, and with the last that a block can be told from.
+    let operation =
+        trace.request().filter(|request| !request.is_stream()).map(|request| request.operation);
+    // `verb` came with nesting, in 1.26. `api-version` came in 1.29, and nothing in a block tells
+    // those versions from 1.32, which hides a response that takes under five seconds.
     let (nests, may_hide_response) =
         (trace.field("verb").is_some(), trace.field("api-version").is_some());
+    let whole = |cause| Claim { cause, start: trace.start(), end: trace.end() };
     let mut claims = Vec::with_capacity(trace.timings.len() + 2);
-    claims.push(Claim { cause: Cause::Unknown, start: trace.start(), end: trace.end() });
+    claims.push(whole(Cause::Unknown));
+    if trace.timings.len() == 1 && trace.is_whole() {
+        match (operation, may_hide_response) {
+            (Some("List"), true) => claims.push(whole(Cause::EtcdOrResponse)),
+            // A Get that fails, with NotFound for example, does nothing after its read.
+            (Some("Get"), false) if block.grammar == Grammar::Current => {
+                claims.push(whole(Cause::Etcd))
+            }
+            _ => {}
+        }
+    }
     for (item, timing) in trace.timings.iter().enumerate() {
+        let is_last_item = item > 0 && item + 1 == trace.timings.len();
         let cause = match timing.facts.blame {
             Blame::On(cause) => cause,
-            Blame::EtcdInGet if is_get => Cause::Etcd,
+            Blame::EtcdInGet if operation == Some("Get") => Cause::Etcd,
             Blame::EtcdIfNested if nests => Cause::Etcd,
+            // An update that prints no step and calls no slow webhook ended in its first read.
+            _ if timing.facts.role == Role::GuaranteedUpdate
+                && is_last_item
+                && trace.is_whole() =>
+            {
+                Cause::Etcd
+            }
             _ => continue,
         };
         let (start, mut end) = (timing.start, timing.end);
-        let is_followed = || {
-            block.items[item].kind != ItemKind::Nested
-                || block.later_siblings(item).next().is_some()
-        };
         if let Some((earliest, _)) = timing.open_end
-            && timing.facts.role == Role::EtcdList
-            && (may_hide_response || !block.is_complete)
-            && !is_followed()
+            && (timing.facts.role, operation) == (Role::EtcdList, Some("List"))
+            && is_last_item
+            && (may_hide_response || !trace.is_whole())
         {
             claims.push(Claim { cause: Cause::EtcdOrResponse, start, end });
             end = earliest.min(end);

@@ -92,8 +92,13 @@ impl Evidence<'_> {
         if self.role(item) != Role::GuaranteedUpdate {
             return own;
         }
+        // A webhook that passes is followed by a step of the update's. So one that starts after the
+        // last step may belong to the next object of a collection.
+        let last_step =
+            self.block.children(item).last().map_or(i64::MAX, |step| self.timings[step].clock);
         let inside = |&later: &usize| {
-            self.role(later).is_webhook() || self.role(later) == Role::InsideUpdate
+            self.role(later) == Role::InsideUpdate
+                || (self.role(later).is_webhook() && self.timings[later].start < last_step)
         };
         let later = self.block.later_siblings(item).take(NEIGHBOURS).take_while(inside);
         later

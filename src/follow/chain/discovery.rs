@@ -42,12 +42,28 @@ impl<A: Family> Chain<A> {
         {
             return Ok(());
         }
-        self.copies.extend(copies.iter().map(|listed| listed.stamp));
+
         for stranger in strangers {
-            self.place(stranger, now, notices)?;
+            let is_oldest_rotation =
+                !stranger.listed.is_live && stranger.listed.name == listing[0].name;
+            let count = self.links.len();
+            if !self.place(stranger, now, notices)? {
+                return Ok(());
+            }
+            // Files are deleted oldest first. If even the oldest is new to us, others may have come
+            // and gone since the last look.
+            if let [.., known, _] = &self.links[..]
+                && is_oldest_rotation
+                && self.links.len() > count
+                && !known.is_sought
+            {
+                notices.push(Notice::Gap { file: known.saved.name.clone(), bytes: None });
+            }
         }
+        self.copies.extend(copies.iter().map(|listed| listed.stamp));
         if is_all {
             self.give_up_on_the_missing(notices);
+            self.forget_the_gone(now);
         }
         // A writer moves on to a new file only when it is done with the old one, so the old one's
         // length must be taken after the new one was seen.
@@ -110,15 +126,6 @@ impl<A: Family> Chain<A> {
                 self.copies.clear();
             }
         }
-        let is_undelivered =
-            |link: &Link<A::File>| self.stretches.iter().any(|stretch| stretch.link == link.key);
-        self.links.retain(|link| {
-            link.file.is_some()
-                || link.is_sought
-                || link.is_break_due
-                || now - link.seen <= GRACE
-                || is_undelivered(link)
-        });
         let is_listed = |stamp: &_| listing.iter().any(|listed| listed.stamp == *stamp);
         self.copies.retain(is_listed);
         self.unfinished.retain(|stamp, _| is_listed(stamp));
@@ -193,20 +200,20 @@ impl<A: Family> Chain<A> {
                 .links
                 .iter_mut()
                 .filter_map(|link| Some((&link.saved.fingerprint, link.file.as_mut()?)));
-            let mut is_copy = stranger.print.length == 0;
+            let mut is_copy = stranger.print.is_blank();
             for (print, file) in open.chain(live.as_mut().map(|live| (&live.print, &mut live.file)))
             {
                 is_copy |= match stranger.print.compare(print, file)? {
                     Likeness::Same => true,
                     Likeness::Longer => stranger.print.length >= TELLING_BYTES,
                     // The open file may have grown since its fingerprint was taken.
-                    Likeness::Shorter => stranger.print.is_true_of(file)?,
+                    Likeness::Shorter { .. } => stranger.print.is_true_of(file)?,
                     Likeness::Different => false,
                 };
             }
             if is_copy { copies.push(stranger.listed) } else { strangers.push(stranger) }
         }
-        strangers.extend(live.filter(|live| live.print.length > 0));
+        strangers.extend(live.filter(|live| !live.print.is_blank()));
         Ok(copies)
     }
 
@@ -230,13 +237,13 @@ impl<A: Family> Chain<A> {
             && self.check_open_files(now)?)
     }
 
-    /// Gives a stranger to the link that has its content, or to a new one.
+    /// Gives a stranger to the link that has its content, or to a new one, unless it is truncated meanwhile.
     fn place(
         &mut self,
         mut stranger: Stranger<A::File>,
         now: Duration,
         notices: &mut Vec<Notice>,
-    ) -> io::Result<()> {
+    ) -> io::Result<bool> {
         let count = self.links.len();
         let mut found = None;
         for (index, link) in self.links.iter().enumerate().filter(|(_, link)| link.file.is_none()) {
@@ -246,12 +253,17 @@ impl<A: Family> Chain<A> {
                 _ if stranger.listed.is_live && index + 1 < count => false,
                 Likeness::Same => true,
                 Likeness::Longer => link.is_sought || print.length >= TELLING_BYTES,
-                Likeness::Shorter => link.is_sought && !stranger.listed.is_live,
+                Likeness::Shorter { has_evidence } => {
+                    has_evidence && link.is_sought && !stranger.listed.is_live
+                }
                 Likeness::Different => false,
             };
             if fits && (found.is_none() || likeness == Likeness::Same) {
                 found = Some(index);
             }
+        }
+        if stranger.listed.is_live && !stranger.print.is_true_of(&mut stranger.file)? {
+            return Ok(false);
         }
         let name = stranger.listed.name;
         let link = match found {
@@ -288,7 +300,20 @@ impl<A: Family> Chain<A> {
         {
             notices.push(Notice::CopyTruncate { file });
         }
-        Ok(())
+        Ok(true)
+    }
+
+    /// Only after a whole look: until then, a link may just not have met its file.
+    fn forget_the_gone(&mut self, now: Duration) {
+        let is_undelivered =
+            |link: &Link<A::File>| self.stretches.iter().any(|stretch| stretch.link == link.key);
+        self.links.retain(|link| {
+            link.file.is_some()
+                || link.is_sought
+                || link.is_break_due
+                || now - link.seen <= GRACE
+                || is_undelivered(link)
+        });
     }
 
     fn give_up_on_the_missing(&mut self, notices: &mut Vec<Notice>) {
