@@ -55,8 +55,9 @@ impl Fingerprint {
 
     /// Whether `file` still starts with the bytes that this was taken of.
     pub fn is_true_of(&self, file: &mut impl Content) -> io::Result<bool> {
-        let first = self.probes.first().map(|&hash| (FIRST_PROBE, hash));
-        for (offset, hash) in first.into_iter().chain([(self.length, self.end)]) {
+        for (offset, hash) in
+            probe_offsets().zip(self.probes.iter().copied()).chain([(self.length, self.end)])
+        {
             match hash_before(file, offset) {
                 Ok(found) if found == hash => {}
                 Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => return Err(error),

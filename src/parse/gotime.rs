@@ -32,8 +32,12 @@ pub fn duration(text: &[u8]) -> Option<i64> {
             [b'u' | b'?' | 0x80.., .., b's'] => MICROSECOND,
             _ => return None,
         };
-        let part = i128::from(billionths(fraction)) * i128::from(unit) / i128::from(SECOND);
-        total = number(whole)?.checked_mul(unit)?.checked_add(total)?.checked_add(part as i64)?;
+        let part = if unit >= SECOND {
+            billionths(fraction) * (unit / SECOND)
+        } else {
+            billionths(fraction) * unit / SECOND
+        };
+        total = number(whole)?.checked_mul(unit)?.checked_add(total)?.checked_add(part)?;
         if after.is_empty() {
             return (total <= LONGEST).then_some(sign * total);
         }
@@ -105,7 +109,8 @@ pub fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
 }
 
 fn billionths(digits: &[u8]) -> i64 {
-    (0..9).fold(0, |n, place| n * 10 + digits.get(place).map_or(0, |digit| i64::from(digit - b'0')))
+    let digits = &digits[..digits.len().min(9)];
+    number(digits).map_or(0, |value| value * 10_i64.pow(9 - digits.len() as u32))
 }
 
 fn midnight(year: i64, month: i64, day: i64) -> Option<i64> {

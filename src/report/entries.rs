@@ -119,6 +119,7 @@ impl Entries {
             None => Nature::Other,
         };
         let is_renewal = request
+            .as_ref()
             .is_some_and(|request| matches!(request.operation, "Get" | "Update" | "Patch"))
             && target.resource == "leases";
         let lease = target.name.filter(|_| is_renewal).map(|name| {
@@ -138,7 +139,7 @@ impl Entries {
             nature,
             audit_id: trace.any_audit_id().unwrap_or_default().into(),
             server: self.words.of(trace.server()),
-            name: self.words.of(&trace.name()),
+            name: self.words.of(&trace.span_name(0, request.as_ref())),
             resource: self.words.of(resource),
             client: self.words.of(trace.client_name().unwrap_or_default()),
             user: self.words.of(audit.and_then(|event| event.user.as_deref()).unwrap_or_default()),

@@ -76,7 +76,7 @@ const RESPONSE: Blame = Blame::On(Cause::Response);
 
 /// Up to 1.15 a name goes on with a path, a key or a type.
 fn trace(name: &str) -> (Role, Blame, bool) {
-    let (first, rest) = name.split_once(' ').unwrap_or((name, ""));
+    let (first, rest) = name.split_once([' ']).unwrap_or((name, ""));
     let is_etcd = rest.starts_with("etcd");
     match (first, rest) {
         ("GuaranteedUpdate", _) => (Role::GuaranteedUpdate, Blame::Nobody, true),
@@ -99,7 +99,7 @@ fn trace(name: &str) -> (Role, Blame, bool) {
 }
 
 fn step(name: &str) -> (Role, Blame, bool) {
-    match name.split_once('(').map_or(name, |(name, _count)| name.trim_end()) {
+    match without_count(name) {
         "Txn call succeeded" | "Txn call failed" => (Role::LastStep, ETCD, true),
         "Txn call completed" | "Txn call finished" | "Transaction committed" => {
             (Role::Other, ETCD, true)
@@ -127,4 +127,11 @@ fn step(name: &str) -> (Role, Blame, bool) {
         "Writing http response done" => (Role::ResponseWritten, RESPONSE, false),
         _ => (Role::Other, Blame::Nobody, false),
     }
+}
+
+/// Up to 1.15: `Writing http response done (3860 items)`.
+pub fn without_count(name: &str) -> &str {
+    name.strip_suffix(" items)")
+        .and_then(|counted| counted.rsplit_once(" ("))
+        .map_or(name, |(name, _)| name)
 }

@@ -82,7 +82,7 @@ impl Trace {
 
     /// The name of its top span, such as `Update leases`.
     pub fn name(&self) -> String {
-        self.span_name(0).into_owned()
+        self.span_name(0, self.request().as_ref()).into_owned()
     }
 
     /// The request's audit-id, exactly as logged.

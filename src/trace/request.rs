@@ -14,7 +14,7 @@ pub struct Target<'a> {
 
 impl<'a> Target<'a> {
     pub fn of(path: &'a str) -> Self {
-        let mut parts = path.split('/').filter(|part| !part.is_empty()).peekable();
+        let mut parts = path.split(['/']).filter(|part| !part.is_empty()).peekable();
         let group_and_version = match parts.next() {
             Some("api") => 1,
             Some("apis") => 2,
@@ -35,10 +35,13 @@ impl<'a> Target<'a> {
         }
     }
 
-    /// `pods`, or `pods/status`.
-    pub fn write_resource(&self, to: &mut String) {
-        to.push_str(self.resource);
-        to.extend(self.subresource.into_iter().flat_map(|subresource| ["/", subresource]));
+    /// `Patch pods/status`.
+    pub fn title(&self, verb: &str) -> String {
+        match (self.resource, self.subresource) {
+            ("", _) => verb.into(),
+            (resource, None) => [verb, " ", resource].concat(),
+            (resource, Some(subresource)) => [verb, " ", resource, "/", subresource].concat(),
+        }
     }
 }
 
@@ -84,7 +87,7 @@ impl Trace {
         }
         let name = self.block.name(0);
         let (operation, path) =
-            name.split_once(' ').or_else(|| Some((name, self.field("url")?)))?;
+            name.split_once([' ']).or_else(|| Some((name, self.field("url")?)))?;
         Some(Request { operation, path, target: Target::of(path), logged_verb: self.field("verb") })
     }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use chrono::{DateTime, SecondsFormat};
 
-use super::catalogue::{Blame, Role};
+use super::catalogue::{Blame, Role, without_count};
 use super::{AuditEvent, Cause, Request, Trace};
 use crate::parse::ItemKind;
 use crate::parse::gotime::MILLISECOND;
@@ -74,11 +74,10 @@ impl Trace {
             self.request_span(event, request, ids.trace, ids.request_span(), &mut take);
         }
 
-        let root_name = self.span_name(0);
         let mut attributes = Vec::with_capacity(32);
         for (index, (item, timing)) in self.block.items.iter().zip(&self.timings).enumerate() {
             let logged_name = self.block.name(index);
-            let name = if index == 0 { Cow::Borrowed(&*root_name) } else { self.span_name(index) };
+            let name = self.span_name(index, request.as_ref());
             attributes.clear();
             attributes
                 .extend(self.block.fields(index).map(|(key, value)| (key, typed(key, value))));
@@ -132,20 +131,18 @@ impl Trace {
     }
 
     /// The logged name without any path, key or count, and for a request with its resource.
-    pub(super) fn span_name(&self, item: usize) -> Cow<'_, str> {
-        if let Some(request) = (item == 0).then(|| self.request()).flatten() {
-            return titled(request.operation, &request).into();
+    pub(crate) fn span_name(&self, item: usize, request: Option<&Request<'_>>) -> Cow<'_, str> {
+        if let Some(request) = request.filter(|_| item == 0) {
+            return request.target.title(request.operation).into();
         }
         let name = self.block.name(item);
-        if !name.bytes().any(|byte| byte == b'/' || byte == b'(' || byte == b'=') {
+        if memchr::memchr3(b'/', b'(', b'=', name.as_bytes()).is_none() {
             return name.into();
         }
         let name = name.split_once(": key=").map_or(name, |(name, _)| name);
-        let name = name
-            .strip_suffix(" items)")
-            .and_then(|counted| counted.rsplit_once('('))
-            .map_or(name, |(name, _)| name);
-        let words: Vec<&str> = name.split_whitespace().filter(|word| !word.contains('/')).collect();
+
+        let words: Vec<&str> =
+            without_count(name).split_whitespace().filter(|word| !word.contains('/')).collect();
         if words.is_empty() { "Trace".into() } else { words.join(" ").into() }
     }
 
@@ -244,7 +241,7 @@ impl Trace {
             trace_id,
             id,
             parent_id: None,
-            name: &titled(request.method(), request),
+            name: &request.target.title(request.method()),
             kind: Kind::Server,
             start: event.received.min(self.start()) + self.shift,
             end: event.completed.max(self.end()) + self.shift,
@@ -252,16 +249,6 @@ impl Trace {
             error: server_error.map(|_| ""),
         });
     }
-}
-
-fn titled(verb: &str, request: &Request<'_>) -> String {
-    let mut name = String::with_capacity(48);
-    name.push_str(verb);
-    if !request.target.resource.is_empty() {
-        name.push(' ');
-        request.target.write_resource(&mut name);
-    }
-    name
 }
 
 /// As in the apiserver's own tracing, wherever that keeps the value exact.

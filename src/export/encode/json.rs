@@ -76,7 +76,14 @@ impl Json {
     }
 
     fn text(&mut self, text: &str) -> &mut Self {
-        _ = serde_json::to_writer(&mut self.0, text);
-        self
+        // Nearly all text needs no escape, and this test is vectorised.
+        if text
+            .bytes()
+            .fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\'))
+        {
+            _ = serde_json::to_writer(&mut self.0, text);
+            return self;
+        }
+        self.raw("\"").raw(text).raw("\"")
     }
 }

@@ -61,8 +61,10 @@ pub fn split(text: &str, range: Range<usize>, fields: &mut Vec<(Slice, Slice)>) 
         return;
     }
     let text = &text.as_bytes()[..range.end];
-    let fits = LAYOUTS
-        .iter()
+    let mut layouts = LAYOUTS.iter().filter(|layout| {
+        text[range.start..].first_chunk::<2>() == layout[0].name().as_bytes().first_chunk()
+    });
+    let fits = layouts
         .any(|layout| Matcher { text, fields, attempts: ATTEMPTS }.fits(range.start, layout));
     if !fits {
         guess(text, range.start, fields);

@@ -144,6 +144,7 @@ pub fn row_delimiter(text: &[u8], inside: usize) -> Option<u8> {
     if let Some(&before @ (b',' | b';')) = text[..inside].last() {
         return Some(before);
     }
+    memchr(b'"', &text[..inside])?;
     DELIMITERS.iter().copied().find(|&delimiter| {
         let cell = cells(text, delimiter).find(|cell| cell.end > inside);
         cell.is_some_and(|cell| {
