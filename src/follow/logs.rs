@@ -60,10 +60,16 @@ impl Patterns {
         self.0.iter().any(|pattern| pattern.matches_path_with(path, options))
     }
 
-    /// The live file of each log that has a matching file. Links come after plain files.
+    /// The live path of each log that has a matching file, or only rotations just now. Links come last.
     fn live_paths(&self, mut unreadable: impl FnMut(&Path, &io::Error)) -> Vec<PathBuf> {
-        let matches =
-            self.0.iter().filter_map(|pattern| glob::glob(pattern.as_str()).ok()).flatten();
+        let with_rotations = |pattern: &Pattern| {
+            glob::glob(&format!(
+                "{pattern}{}",
+                if pattern.as_str().ends_with('*') { "" } else { "*" }
+            ))
+            .ok()
+        };
+        let matches = self.0.iter().filter_map(with_rotations).flatten();
         let matches = matches.filter_map(|found| {
             found.inspect_err(|error| unreadable(error.path(), error.error())).ok()
         });
@@ -72,12 +78,14 @@ impl Patterns {
             .filter(|path| path.is_file() && path.extension().is_none_or(|ending| ending != "tmp"));
         let live = |path: PathBuf| {
             let live = PathBuf::from(Rotation::of(&path.to_string_lossy()).live_name);
-            let is_rotation = live.exists()
-                || (path.extension() != live.extension()
-                    && live.extension().is_some_and(|ending| ending == "log"));
-            if is_rotation { live } else { path }
+            if !self.covers(&path) {
+                return self.covers(&live).then_some(live);
+            }
+            // `cp.1` may be a rotation of `cp`, or a server's name.
+            let is_log = |path: &Path| path.extension().is_some_and(|ending| ending == "log");
+            Some(if live.exists() || (is_log(&live) && !is_log(&path)) { live } else { path })
         };
-        let mut paths: Vec<PathBuf> = files.map(live).collect();
+        let mut paths: Vec<PathBuf> = files.filter_map(live).collect();
         paths.sort_by_cached_key(|path| path.is_symlink());
         paths
     }
@@ -141,7 +149,7 @@ impl Logs {
     /// Finds new logs and new files.
     pub fn refresh(&mut self, now: Duration) {
         let mut faults = Vec::new();
-        // A saved log may have only rotations left, which no pattern matches.
+        // A saved log whose files are all gone must be looked at too, to report the gap.
         let saved =
             self.dormant.keys().map(PathBuf::from).filter(|path| self.patterns.covers(path));
         let paths: Vec<PathBuf> = saved

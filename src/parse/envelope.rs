@@ -113,6 +113,20 @@ pub fn stream_label(envelope: &str) -> Option<&str> {
     (is_plain && (is_file || is_service)).then_some(label)
 }
 
+/// Whether two envelopes name different servers. Most that differ only carry an id for each record.
+pub fn are_different_servers(one: &[u8], other: &[u8]) -> bool {
+    if one.is_empty() || other.is_empty() || same_stream(one, other) {
+        return false;
+    }
+    let name = |envelope: &[u8]| {
+        let envelope = String::from_utf8_lossy(envelope);
+        origin(&envelope)
+            .map(|origin| origin.name().to_owned())
+            .or_else(|| stream_label(&envelope).map(Into::into))
+    };
+    name(one).zip(name(other)).is_some_and(|(one, other)| one != other)
+}
+
 /// How alike two envelopes are, leaving out times and counters.
 pub fn likeness(one: &[u8], other: &[u8]) -> usize {
     names(one).filter(|name| names(other).any(|its| its == *name)).count()

@@ -61,6 +61,8 @@ impl Scanner {
 
     /// Counts the lines in `bytes` without looking for blocks in them.
     pub fn skip(&mut self, bytes: &[u8]) {
+        // No block may be joined across the gap, as if it had lost nothing.
+        self.assembler.expire(u64::MAX);
         self.records.skip(bytes);
     }
 

@@ -34,6 +34,7 @@ pub fn settle(block: &Block, timings: &mut [Timing], latencies: &Latencies) {
     let Some(read) = last.map(|item| &mut timings[item]) else { return };
     if let (Role::EtcdList | Role::CacheList | Role::CacheGet, Some((earliest, latest))) =
         (read.facts.role, read.open_end)
+        && matches!(block.name(0), "List" | "Get")
         && latencies.response > 0
         && response_start >= earliest - CERTAIN
     {

@@ -1,6 +1,7 @@
 //! Fits spans together so that Jaeger's critical path runs through the right ones.
 //!
-//! Jaeger passes over a child that touches or overlaps the next, and warns of one outside its parent.
+//! Jaeger passes over a child that touches or overlaps the next. It warns of one that is outside
+//! its parent, or has no length.
 
 use super::Timing;
 use crate::parse::gotime::{MICROSECOND, MILLISECOND};
@@ -19,8 +20,13 @@ pub fn arrange(block: &Block, timings: &mut [Timing]) {
         let Timing { start, end, .. } = timings[parent];
         give_up_covered_time(block, timings, &children);
         separate(block, timings, &children, end);
-        keep_after(timings, &children, start, end);
+        keep_after(block, timings, &children, start, end);
     }
+}
+
+/// Room for the item and for all inside it, each with a length and a gap.
+fn least_length(block: &Block, item: usize) -> i64 {
+    (2 * (block.items[item].subtree_end - item) - 1) as i64 * GAP
 }
 
 /// A step's printed time often repeats that of a nested trace beside it.
@@ -47,23 +53,27 @@ fn separate(block: &Block, timings: &mut [Timing], children: &[usize], parent_en
             .filter(|&later| later >= end - ROUNDING)
             .map(|later| later - GAP)
             .fold(end, i64::min);
-        let room_for_descendants = (block.items[child].subtree_end - child - 1) as i64 * GAP;
-        (timings[child].start, timings[child].end) = (start.min(end - room_for_descendants), end);
+        (timings[child].start, timings[child].end) =
+            (start.min(end - least_length(block, child)), end);
     }
 }
 
 /// Moves forward the children that were pushed back past their parent's start.
-fn keep_after(timings: &mut [Timing], children: &[usize], parent_start: i64, parent_end: i64) {
+fn keep_after(
+    block: &Block,
+    timings: &mut [Timing],
+    children: &[usize],
+    parent_start: i64,
+    parent_end: i64,
+) {
     let mut free_from = parent_start;
     for &child in children {
         let timing = &mut timings[child];
         if timing.start < free_from {
-            let length = timing.end - timing.start;
             timing.start = free_from.min(parent_end);
-            timing.end = if length < ROUNDING { timing.start + length } else { timing.end }
-                .clamp(timing.start, parent_end);
-            if length < ROUNDING {
-                free_from = timing.end + GAP;
+            let least_end = (timing.start + least_length(block, child)).min(parent_end);
+            if timing.end <= least_end {
+                (timing.end, free_from) = (least_end, least_end + GAP);
             }
         }
     }

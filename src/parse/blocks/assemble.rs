@@ -84,12 +84,16 @@ impl Assembler {
 
     /// The id nearly always decides. Ids repeat, though, between servers and after a restart.
     fn owner(&self, piece: &Piece<'_>, setting: Setting<'_>) -> Option<Ticket> {
-        let mut candidates = self.open.with_id(piece.id).filter(|(_, draft)| draft.admits(piece));
+        let envelope = setting.envelope(piece.prefix);
+        let may_own = |(_, draft): &(Ticket, &Draft)| {
+            draft.admits(piece)
+                && !envelope::are_different_servers(&envelope, draft.first_envelope())
+        };
+        let mut candidates = self.open.with_id(piece.id).filter(may_own);
         let first = candidates.next()?;
         let Some(second) = candidates.next() else {
             return Some(first.0);
         };
-        let envelope = [setting.outer, piece.prefix].concat();
         let fit = |(ticket, draft): &(Ticket, &Draft)| {
             let likeness = envelope::likeness(&envelope, draft.first_envelope());
             (draft.agrees_with(piece.total), likeness, !draft.has_both_bounds(), *ticket)
@@ -141,13 +145,16 @@ impl Listener for Assembler {
         !self.listeners.is_empty()
     }
 
-    fn is_error_text(&self, id: u64, setting: Setting<'_>) -> bool {
+    fn is_error_text(&self, id: u64, prefix: &[u8], setting: Setting<'_>) -> bool {
         // Where headers have no klog prefix, only being in the same record shows that a line is not one.
         let would_show = |draft: &Draft| {
             draft.has_klog_header || draft.position.offset == setting.position.offset
         };
+        let is_same_server = |draft: &Draft| {
+            !envelope::are_different_servers(&setting.envelope(prefix), draft.first_envelope())
+        };
         let mut listeners = self.listeners.iter().filter_map(|&ticket| self.open.get(ticket));
-        listeners.any(|draft| draft.is_in_error && would_show(draft))
+        listeners.any(|draft| draft.is_in_error && would_show(draft) && is_same_server(draft))
             && self.open.with_id(id).next().is_none()
     }
 }

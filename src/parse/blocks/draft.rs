@@ -52,7 +52,7 @@ pub struct Draft {
     pub(super) refusal: Option<DamageKind>,
     /// How many more lines with no marker may belong to it.
     pub(super) patience: usize,
-    /// Its last line stops inside an error message.
+    /// Its last line has an error message, which may go on.
     pub(super) is_in_error: bool,
     pub(super) has_klog_header: bool,
     /// How many times the block has begun to arrive.
@@ -157,8 +157,9 @@ impl Draft {
         }
         // Newest first, the rest of an error message comes before the line that it continues.
         if self.header.is_none() || (has_error && self.end.is_none()) {
-            self.is_in_error = self.header.is_some() && ItemTail::last_in(piece.body).is_none();
-            self.patience = if self.is_in_error { BLOCK_ITEMS } else { SHORT_PATIENCE };
+            self.is_in_error = self.header.is_some();
+            let is_unfinished = self.is_in_error && ItemTail::last_in(piece.body).is_none();
+            self.patience = if is_unfinished { BLOCK_ITEMS } else { SHORT_PATIENCE };
         }
     }
 
@@ -169,8 +170,8 @@ impl Draft {
         }
         self.patience -= 1;
         if self.is_in_error {
+            self.is_in_error = crate::parse::klog::headers(line).next().is_none();
             self.last_offset = setting.position.offset;
-            self.is_in_error = !crate::parse::klog::starts_with_header(line);
         }
         self.append(None, 0, line, Some((setting.outer, &[])), setting);
     }

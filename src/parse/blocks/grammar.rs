@@ -159,10 +159,10 @@ impl Reader {
         if later.first()?.kind.is_some() || !has_error_field(line.body.of(text).as_bytes()) {
             return None;
         }
-        let (prefix, server) = (line.prefix.of(text), envelope::origin(line.outer.of(text)));
+        let (prefix, outer) = (line.prefix.of(text), line.outer.of(text).as_bytes());
         let loose = later.iter().take_while(|next| next.kind.is_none());
         let ours = loose
-            .filter(|next| envelope::origin(next.outer.of(text)) == server)
+            .filter(|next| !envelope::are_different_servers(next.outer.of(text).as_bytes(), outer))
             .filter_map(|next| envelope::strip_like(prefix, next.body.of(text)))
             .map(str::as_bytes)
             .filter(|next| !klog::starts_with_header(next));

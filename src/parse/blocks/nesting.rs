@@ -1,7 +1,7 @@
 //! Gives each item its parent: by the brackets where they are all there, else by indentation.
 
 use super::block::{Item, ItemKind};
-use crate::parse::gotime::{DAY, MILLISECOND, SECOND};
+use crate::parse::gotime::{DAY, MILLISECOND, MINUTE, SECOND};
 use crate::parse::limits::BLOCK_DEPTH;
 
 /// Sorting shuffled lines compares each with all others.
@@ -16,6 +16,11 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Since a second before the block began, so that rounding cannot wrap it around the day.
+    fn elapsed(&self, origin: i64) -> i64 {
+        (self.item.clock - origin + SECOND).rem_euclid(DAY)
+    }
+
     fn opens(&self) -> usize {
         usize::from(self.item.kind == ItemKind::Nested)
     }
@@ -33,8 +38,12 @@ pub fn nest(
     // A paste may have collapsed the indentation.
     let is_indented = entries.iter().any(|entry| entry.indent > 0);
     let mut is_sound = brackets_are_sound(&entries, is_indented);
-    if (!bounds_in_place || (is_intact && is_indented && !is_sound)) && entries.len() <= MOST_SORTED
-    {
+    let is_shuffled = || {
+        is_intact
+            && ((is_indented && !is_sound)
+                || clocks_are_out_of_order(&entries, origin, root.duration))
+    };
+    if entries.len() <= MOST_SORTED && (!bounds_in_place || is_shuffled()) {
         entries = sorted(&entries, origin);
         is_sound = brackets_are_sound(&entries, is_indented);
     }
@@ -79,10 +88,28 @@ fn brackets_are_sound(entries: &[Entry], is_indented: bool) -> bool {
     depth == Some(0)
 }
 
+/// Whether an item comes before its parent or its elder sibling, by more than a race explains.
+fn clocks_are_out_of_order(entries: &[Entry], origin: i64, total: i64) -> bool {
+    const RACE: i64 = 5 * MILLISECOND;
+    let time = |entry: &Entry| entry.elapsed(origin);
+    let is_early = |(index, entry): (usize, &Entry)| {
+        let elder = entries[..index].iter().rev().find(|earlier| earlier.indent <= entry.indent);
+        elder.is_some_and(|elder| time(entry) + RACE < time(elder))
+    };
+    // Clocks prove nothing where the indentation or their seconds are lost, or summer time moved them.
+    let is_telling = || {
+        let is_flat = entries.iter().all(|entry| entry.opens() == entry.closes);
+        (is_flat || entries.iter().any(|entry| entry.indent > 0))
+            && entries.iter().any(|entry| entry.item.clock % MINUTE >= SECOND)
+            && entries.iter().all(|entry| time(entry) <= total + 2 * SECOND)
+    };
+    entries.iter().enumerate().any(is_early) && is_telling()
+}
+
 /// Restores the order of lines that an export shuffled because they had the same timestamp.
 /// Siblings are logged in the order of their clocks.
 fn sorted(entries: &[Entry], origin: i64) -> Vec<Entry> {
-    let time = |entry: &Entry| (entry.item.clock - origin + SECOND).rem_euclid(DAY);
+    let time = |entry: &Entry| entry.elapsed(origin);
     let mut order: Vec<usize> = (0..entries.len()).collect();
     order.sort_by_key(|&index| {
         (

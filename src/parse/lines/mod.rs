@@ -8,6 +8,7 @@ pub(crate) mod quoting;
 mod records;
 mod unwrap;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 pub use paste::trim_padding;
@@ -26,6 +27,13 @@ pub struct Setting<'a> {
     pub outer: &'a [u8],
 }
 
+impl<'a> Setting<'a> {
+    /// All that surrounds a line with this prefix.
+    pub fn envelope(&self, prefix: &'a [u8]) -> Cow<'a, [u8]> {
+        if self.outer.is_empty() { prefix.into() } else { [self.outer, prefix].concat().into() }
+    }
+}
+
 /// Takes the lines that an [`Unwrapper`] finds.
 pub trait Listener {
     fn piece(&mut self, piece: &Piece<'_>, setting: Setting<'_>);
@@ -37,5 +45,5 @@ pub trait Listener {
     fn is_listening(&self) -> bool;
 
     /// Whether a marker with this id, on a line that klog did not start, is part of an error message.
-    fn is_error_text(&self, id: u64, setting: Setting<'_>) -> bool;
+    fn is_error_text(&self, id: u64, prefix: &[u8], setting: Setting<'_>) -> bool;
 }

@@ -25,6 +25,18 @@ pub enum Slot {
     Doubled,
 }
 
+impl Slot {
+    /// A cell of the table that has this row of names. Which one is learned from the first marker.
+    pub fn of_table(names: &[u8]) -> Option<Self> {
+        let is_separator = |pair: &&[u8]| b",;\t".contains(&pair[0]) && pair[1] != b' ';
+        let delimiter = names
+            .windows(2)
+            .find(is_separator)
+            .filter(|_| !names.iter().any(|byte| b"{[:=".contains(byte)))?[0];
+        Some(Self::Cell { delimiter, column: 0 })
+    }
+}
+
 /// The quoted part of a record.
 pub struct Quoted {
     pub range: Range<usize>,
@@ -42,7 +54,8 @@ impl Quoted {
             ([b'"', b'"', ..], _) => {
                 Some(Self::cell(text, marker, last).unwrap_or(Self::doubled(text)))
             }
-            ([b'"', ..], 0) => None,
+            // Unless the quote closes a string that ends just after the marker.
+            ([b'"', rest @ ..], 0) if rest[string_length(rest)..].starts_with(b"\" ") => None,
             (_, 1..) => Some(Self::string(text, marker.start)),
             // END and the steps of the old grammar have no name to show how quotes are written.
             _ if matches!(last, Some(Slot::Cell { .. })) => Self::cell(text, marker, last),
@@ -141,8 +154,14 @@ impl Quoted {
 
 /// The delimiter that stands before or after the cell around `inside`.
 pub fn row_delimiter(text: &[u8], inside: usize) -> Option<u8> {
-    if let Some(&before @ (b',' | b';')) = text[..inside].last() {
-        return Some(before);
+    let after_end = || {
+        text.get(inside + memmem::find(&text[inside..text.len().min(inside + 96)], b"] END")? + 5)
+    };
+    let is_plain = |byte: &&u8| matches!(byte, b',' | b';');
+    if let Some(&beside) =
+        text[..inside].last().filter(is_plain).or_else(|| after_end().filter(is_plain))
+    {
+        return Some(beside);
     }
     memchr(b'"', &text[..inside])?;
     DELIMITERS.iter().copied().find(|&delimiter| {

@@ -22,7 +22,7 @@ pub struct Unwrapper {
     route: Vec<Slot>,
     repairs: [Repairs; ENVELOPE_DEPTH + 1],
     fragments: Fragments,
-    /// It names the columns, if the source is a table.
+    /// It names the columns, if the source is a table. Empty if it is no row of names.
     first_line: Option<Vec<u8>>,
     /// The record is a part of a line that holds many messages.
     in_segment: bool,
@@ -34,8 +34,13 @@ impl Unwrapper {
     }
 
     pub fn record(&mut self, record: &Record<'_>, source: &Arc<Source>, out: &mut impl Listener) {
-        self.first_line
-            .get_or_insert_with(|| record.text[..record.text.len().min(ENVELOPE_REACH)].to_vec());
+        if self.first_line.is_none() {
+            let is_data = record.text.len() > ENVELOPE_REACH
+                || record.text.windows(4).any(|run| run.iter().all(u8::is_ascii_digit));
+            let names =
+                self.first_line.insert(if is_data { Vec::new() } else { record.text.to_vec() });
+            self.route.extend(Slot::of_table(names));
+        }
         self.in_segment = record.is_segment;
         self.line(record.text, 0, Setting { source, position: record.position, outer: &[] }, out);
     }
@@ -86,7 +91,10 @@ impl Unwrapper {
         };
         let may_be_error_text =
             || depth == self.route.len() && klog::headers(&line[..first.start]).next().is_none();
-        if out.is_listening() && may_be_error_text() && out.is_error_text(first.id, setting) {
+        if out.is_listening()
+            && may_be_error_text()
+            && out.is_error_text(first.id, &line[..first.start], setting)
+        {
             return out.loose(line, setting);
         }
         let (mut next, mut from, mut is_crowded) = (Some(first), 0, self.in_segment && depth == 0);

@@ -1,0 +1,180 @@
+//! Scores us against what real apiservers' own tracing recorded for the same requests.
+//! `cargo test accuracy -- --nocapture` prints the figures in `docs/spans.md`.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use crate::support::spans::{Span, blocks};
+use crate::support::{MS, json_lines, list, read_gzipped, run};
+
+struct Capture {
+    folder: PathBuf,
+    spans: Vec<Span>,
+    truth: Vec<Value>,
+}
+
+fn captures(joins_audit_log: bool) -> Vec<Capture> {
+    let capture = |meta_path: PathBuf| {
+        let meta: Value = serde_json::from_slice(&std::fs::read(&meta_path).unwrap()).unwrap();
+        let [log, audit, truth] = ["apiserver.log.gz", "audit.jsonl.gz", "truth.jsonl.gz"]
+            .map(|name| meta_path.with_file_name(name));
+        let mut args = vec![
+            "replay",
+            "--output",
+            "-",
+            log.to_str().unwrap(),
+            "--timezone",
+            meta["tz"].as_str().unwrap(),
+        ];
+        args.extend(
+            ["--audit-log", audit.to_str().unwrap()].into_iter().filter(|_| joins_audit_log),
+        );
+        let outcome = run(&args).expect(0, &[]);
+        assert!(
+            !outcome.err.contains("left out") && !outcome.err.contains("incomplete"),
+            "{}",
+            outcome.err
+        );
+        let spans = outcome.spans();
+        assert_eq!(meta["trace_blocks"], blocks(&spans).len());
+        let truth = if truth.exists() { json_lines(&read_gzipped(truth)) } else { Vec::new() };
+        Capture { folder: meta_path.parent().unwrap().into(), spans, truth }
+    };
+    glob::glob("tests/fixtures/lab/*/meta.json").unwrap().map(Result::unwrap).map(capture).collect()
+}
+
+impl Capture {
+    fn block(&self, truth: &Value) -> &Span {
+        self.spans.iter().find(|span| truth["id"] == span.get("klogspan.block.id")).unwrap()
+    }
+}
+
+fn score(captures: &[Capture]) -> BTreeMap<&'static str, usize> {
+    let mut counts = BTreeMap::new();
+    let mut count = |what, is_so: bool| *counts.entry(what).or_default() += usize::from(is_so);
+    for capture in captures {
+        for truth in &capture.truth {
+            let block = capture.block(truth);
+            assert!(
+                block.has_fields(&truth["fields"])
+                    && (block.start - truth["start"].as_i64().unwrap()).abs() <= 3 * MS,
+                "{truth}"
+            );
+            let mut nested = block.children(&capture.spans);
+            for truth in list(&truth["nested"]) {
+                let fits =
+                    |span: &&Span| truth["name"] == span.name && span.has_fields(&truth["fields"]);
+                let distance = |span: &&Span| (span.start - truth["start"].as_i64().unwrap()).abs();
+                let span = nested.iter().copied().filter(fits).min_by_key(distance).unwrap();
+                nested.retain(|other| other.id != span.id);
+                let (error, is_estimate) = (
+                    (span.end - truth["end"].as_i64().unwrap()).abs(),
+                    span.get("klogspan.end_estimated") == "true",
+                );
+                count("nested", true);
+                count("within 5 ms", error <= 5 * MS);
+                count("estimated", is_estimate);
+                count("off by over 20 ms and not marked", error > 20 * MS && !is_estimate);
+            }
+            if let Some(cause) = truth["cause"].as_str() {
+                let said = block.get("klogspan.cause");
+                count("causes", true);
+                count("right", said == cause);
+                count("hedged", said != cause && said.contains(cause));
+                count("wrong", !said.contains(cause) && said != "unknown");
+            }
+        }
+    }
+    counts
+}
+
+#[test]
+fn ends_and_causes_match_the_apiservers_own_spans() {
+    let (alone, joined) = (score(&captures(false)), score(&captures(true)));
+    println!("the log alone: {alone:?}\nwith the audit log: {joined:?}");
+    assert_eq!((alone["nested"], alone["causes"]), (1575, 755));
+    for counts in [&alone, &joined] {
+        assert!(
+            counts["within 5 ms"] * 100 >= counts["nested"] * 97
+                && counts["estimated"] * 5 <= counts["nested"]
+        );
+        assert!(counts["right"] * 100 >= counts["causes"] * 89);
+        assert_eq!((counts["wrong"], counts["off by over 20 ms and not marked"]), (0, 0));
+    }
+    assert!(joined["estimated"] < alone["estimated"] && joined["hedged"] < alone["hedged"]);
+}
+
+#[test]
+fn spans_fit_together_for_jaegers_critical_path() {
+    for Capture { spans, .. } in captures(true) {
+        assert_eq!(spans.iter().map(|span| &span.id).collect::<HashSet<_>>().len(), spans.len());
+        for span in &spans {
+            let children = span.children(&spans);
+            for (index, child) in children.iter().enumerate() {
+                assert!(
+                    span.start <= child.start && child.start < child.end && child.end <= span.end,
+                    "{child:?}"
+                );
+                for later in &children[index + 1..] {
+                    assert_ne!(child.end, later.start, "{child:?} touches {later:?}");
+                    let is_overlap = later.start < child.end && later.end - later.start > 2 * MS;
+                    assert!(
+                        !(is_overlap && (later.is("step") || child.is("step"))),
+                        "{child:?} overlaps {later:?}"
+                    );
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn requests_gain_their_true_status_and_user() {
+    let (mut requests, mut joined) = (0, 0);
+    for Capture { folder, spans, .. } in captures(true) {
+        let events = json_lines(&read_gzipped(folder.join("audit.jsonl.gz")));
+        let causes_own = |span: &&&Span| span.get("user-agent").starts_with("kube-apiserver/");
+        requests += blocks(&spans)
+            .iter()
+            .filter(|span| !span.get("url.path").is_empty() && !causes_own(span))
+            .count();
+        for request in spans.iter().filter(|span| span.is("request")) {
+            let block = request.children(&spans)[0];
+            let end = |event: &Value| {
+                chrono::DateTime::parse_from_rfc3339(event["stageTimestamp"].as_str().unwrap())
+                    .unwrap()
+                    .timestamp_micros()
+                    * 1000
+            };
+            let has_id = |event: &&Value| {
+                event["auditID"]
+                    .as_str()
+                    .unwrap()
+                    .starts_with(request.get("audit-id").trim_end_matches("...TRUNCATED"))
+            };
+            let event = events
+                .iter()
+                .filter(has_id)
+                .min_by_key(|event| (end(event) - request.end).abs())
+                .unwrap();
+            assert_eq!(
+                event["responseStatus"]["code"].to_string(),
+                request.get("http.response.status_code")
+            );
+            assert_eq!(event["user"]["username"], request.get("user.name"));
+            assert_eq!(
+                event["userAgent"].as_str().unwrap().get(..20),
+                block
+                    .attributes
+                    .get("user-agent")
+                    .map_or(event["userAgent"].as_str().unwrap(), |agent| agent)
+                    .get(..20)
+            );
+            joined += 1;
+        }
+    }
+    println!("{joined} of {requests} requests joined");
+    assert!(joined * 100 >= requests * 98 && requests > 1000);
+}

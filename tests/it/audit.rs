@@ -1,0 +1,177 @@
+//! Joining the audit log.
+
+use serde_json::{Value, json};
+
+use crate::support::logs::{Block, audit_id, numbered, time};
+use crate::support::spans::{Span, sorted};
+use crate::support::{MS, Run, Scratch, gzip, run, run_on};
+
+/// The event of `block`, received 40 ms before it began.
+fn event(block: &Block, user: &str, code: u16) -> Value {
+    let stamp = |milliseconds| time(milliseconds, "%FT%T%.6fZ");
+    json!({
+        "kind": "Event", "auditID": block.audit_id, "stage": "ResponseComplete", "requestURI": block.url, "verb": "get",
+        "user": { "username": user }, "userAgent": block.agent, "responseStatus": { "code": code },
+        "requestReceivedTimestamp": stamp(block.start - 40), "stageTimestamp": stamp(block.start + block.total + 1),
+        "annotations": { "authorization.k8s.io/decision": "allow" },
+    })
+}
+
+fn lines(events: &[Value]) -> String {
+    events.iter().map(|event| format!("{event}\n")).collect()
+}
+
+fn joined(log: &str, audit_log: impl AsRef<[u8]>, args: &[&str]) -> Run {
+    let scratch = Scratch::new();
+    run_on(log, &[args, &["--audit-log", &scratch.write("audit.log", audit_log)]].concat())
+}
+
+const REPLAY: &[&str] = &["replay", "--output", "-"];
+
+fn users(spans: &[Span]) -> Vec<&str> {
+    spans.iter().filter(|span| span.is("request")).map(|span| span.get("user.name")).collect()
+}
+
+#[test]
+fn a_request_gains_a_server_span_and_nothing_secret() {
+    let block = Block::numbered(0);
+    let mut event = event(&block, "ann", 504);
+    event["requestURI"] =
+        format!("{}?limit=5&access_token=SECRET", block.url.replace("p0", "%700")).into();
+    event["impersonatedUser"] = json!({ "username": "bob", "extra": { "claim": ["SECRET"] } });
+    event["user"]["extra"] = json!({ "claim": ["SECRET"] });
+    (event["requestObject"], event["responseObject"]) =
+        (json!({ "data": "SECRET" }), json!({ "data": "SECRET".repeat(200_000) }));
+    event["annotations"]["failed-open.validating.webhook.admission.k8s.io/round_0_index_0"] =
+        "policy.example".into();
+    let outcome = joined(&block.text(), lines(&[event]), REPLAY).expect(0, &["matched 1 of 1"]);
+    assert!(!outcome.out.contains("SECRET"));
+    let [request, block, _] = outcome.spans().try_into().unwrap();
+    assert_eq!(
+        (&*request.name, request.kind, block.kind, &block.parent, block.start - request.start),
+        ("GET pods", 2, 1, &request.id, 40 * MS)
+    );
+    assert!(request.error.is_some());
+    assert!(request.has_fields(&json!({
+        "user.name": "ann", "klogspan.impersonated_user": "bob", "http.response.status_code": "504", "error.type": "504",
+        "url.query": "limit=5&access_token=REDACTED", "klogspan.failed_open": "policy.example", "klogspan.before_block_ms": "40",
+    })));
+}
+
+#[test]
+fn a_clients_error_is_not_the_servers() {
+    let block = Block::numbered(0);
+    assert_eq!(
+        joined(&block.text(), lines(&[event(&block, "ann", 409)]), REPLAY).spans()[0].error,
+        None
+    );
+}
+
+#[test]
+fn a_reused_id_is_told_apart_by_path_and_time() {
+    let reuse = |number, path: usize, start, total| Block {
+        audit_id: "job:1,try:2".into(),
+        url: Block::numbered(path).url,
+        ..Block::numbered(number).during(start, total)
+    };
+    // The same path later, another path at once, and the same path at once.
+    let blocks =
+        [reuse(0, 0, 0, 600), reuse(1, 0, 5000, 600), reuse(2, 1, 0, 600), reuse(3, 0, 10, 900)];
+    let mut events: Vec<Value> = blocks
+        .iter()
+        .zip(["a", "b", "c", "d"])
+        .map(|(block, user)| event(block, user, 200))
+        .collect();
+    events.push(event(&reuse(4, 0, 9000, 5), "too fast", 200));
+    events.reverse();
+    let log: String = blocks.iter().map(Block::text).collect();
+    assert_eq!(users(&joined(&log, lines(&events), REPLAY).spans()), ["a", "b", "c", "d"]);
+    joined(&reuse(5, 0, 20_000, 600).text(), lines(&events), REPLAY)
+        .expect(0, &["matched 0 of 1 request; 1 unmatched"]);
+}
+
+#[test]
+fn without_an_id_only_a_sole_fit_is_matched() {
+    let block = Block::numbered(0);
+    let log = block.text().replace(&block.audit_id, "");
+    let other = |agent: &str| {
+        event(&Block { audit_id: audit_id(7), agent: agent.into(), ..block.clone() }, "other", 200)
+    };
+    assert_eq!(
+        users(&joined(&log, lines(&[other("curl"), event(&block, "ann", 200)]), REPLAY).spans()),
+        ["ann"]
+    );
+    joined(&log, lines(&[other(&block.agent), event(&block, "ann", 200)]), REPLAY)
+        .expect(0, &["matched 0 of 1", "1 fit more than one event"]);
+}
+
+#[test]
+fn events_are_read_in_any_wrapping() {
+    let (log, events) = (
+        numbered(0..900),
+        (0..900).map(|number| event(&Block::numbered(number), "ann", 200)).collect::<Vec<_>>(),
+    );
+    let expected =
+        sorted(joined(&log, lines(&events), REPLAY).expect(0, &["matched 900 of 900"]).spans());
+    let each = |wrap: fn(&Value) -> String| {
+        events.iter().map(|event| wrap(event) + "\n").collect::<String>().into_bytes()
+    };
+    let forms = [
+        gzip(lines(&events).repeat(2)),
+        format!("{:#}", json!({ "items": events })).into(),
+        json!({ "events": events.iter().map(|event| json!({ "message": event.to_string() })).collect::<Vec<_>>() }).to_string().into(),
+        each(|event| json!({ "outer": json!({ "log": event.to_string() }).to_string() }).to_string()),
+        each(|event| format!("17,\"{}\",stream", event.to_string().replace('"', "\"\""))),
+        each(|event| format!("2026-01-02T10:00:00Z stdout F {event}\r")),
+    ];
+    for (index, form) in forms.iter().enumerate() {
+        assert!(sorted(joined(&log, form, REPLAY).spans()) == expected, "form {index}");
+    }
+}
+
+#[test]
+fn logs_whose_times_do_not_meet_name_the_zone() {
+    let [log, audit] = ["apiserver.log.gz", "audit.jsonl.gz"]
+        .map(|name| format!("tests/fixtures/lab/1.34.3-v2-kolkata/{name}"));
+    run(&["report", &log, "--audit-log", &audit])
+        .expect(0, &["matched 0 of", "do not meet", "--timezone +05:30"]);
+}
+
+#[test]
+fn users_and_statuses_filter_and_show() {
+    let events =
+        lines(&[event(&Block::numbered(0), "ann", 200), event(&Block::numbered(1), "bob", 503)]);
+    for filter in [["--user", "bob"], ["--status", "5xx"], ["--status", "404,503"]] {
+        let shown =
+            joined(&numbered(0..3), &events, &[&["search", "--waterfall"][..], &filter].concat())
+                .out;
+        assert!(
+            shown.contains("503 Service Unavailable")
+                && shown.contains("(authentication and queueing)")
+                && !shown.contains("ann"),
+            "{shown}"
+        );
+    }
+    let report = joined(&numbered(0..3), &events, &["report"]).out;
+    assert!(report.contains("1 request failed") && report.contains("bob"), "{report}");
+    run_on("", &["search", "--user", "bob"]).expect(2, &["--audit-log"]);
+}
+
+#[test]
+fn a_request_too_fast_for_a_block_shows_its_event() {
+    let fast = Block::numbered(5).during(0, 3);
+    let events = lines(&[event(&Block::numbered(0), "ann", 200), event(&fast, "bob", 404)]);
+    let shown = joined(&numbered(0..1), &events, &["search", "--audit-id", &fast.audit_id[..8]])
+        .expect(0, &[])
+        .out;
+    assert!(
+        shown.contains("bob") && shown.contains("404 Not Found") && shown.contains("too fast"),
+        "{shown}"
+    );
+    assert_eq!(
+        joined(&numbered(0..1), &events, &["search", "--json", "--audit-id", &audit_id(0)])
+            .json()
+            .len(),
+        1
+    );
+}

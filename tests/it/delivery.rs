@@ -1,0 +1,311 @@
+//! `replay` against a receiver that fails on purpose, over gRPC and both kinds of HTTP.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
+use rustls::pki_types::PrivateKeyDer;
+use tonic::Code;
+
+use crate::support::logs::numbered;
+use crate::support::process::{crypto, free_port};
+use crate::support::receiver::{Export, PROTOCOLS, Receiver, Reply};
+use crate::support::spans::sorted;
+use crate::support::{EXAMPLE, EXAMPLE_SPANS, Run, Scratch, finish, klogspan, run, run_on};
+
+fn send(url: &str, protocol: &str, more: &[&str]) -> Run {
+    run(&[&["replay", EXAMPLE, "--endpoint", url, "--protocol", protocol], more].concat())
+}
+
+/// The protocols run side by side, since most of their time is spent waiting.
+fn for_each_protocol(test: impl Fn(&str) + Sync) {
+    std::thread::scope(|scope| {
+        PROTOCOLS.iter().for_each(|protocol| drop(scope.spawn(|| test(protocol))))
+    });
+}
+
+fn against(
+    script: fn(usize, &Export) -> Reply,
+    more: &[&str],
+    check: impl Fn(Run, &Receiver) + Sync,
+) {
+    for_each_protocol(|protocol| {
+        let receiver = Receiver::start(script);
+        check(send(&receiver.url, protocol, more), &receiver);
+    });
+}
+
+fn assert_all_arrived(outcome: Run, receiver: &Receiver) {
+    outcome.expect(0, &["sent 481 spans", "/search?service=kube-apiserver&lookback=custom"]);
+    assert!(
+        sorted(receiver.accepted()) == sorted(run(&["replay", EXAMPLE, "--output", "-"]).spans())
+    );
+}
+
+#[test]
+fn headers_and_gzip_reach_the_receiver() {
+    against(
+        |_, _| Reply::Accept,
+        &["--header", "x-team=on call", "--compression", "gzip"],
+        |outcome, receiver| {
+            assert_all_arrived(outcome, receiver);
+            let headers = &receiver.exports()[0].headers;
+            assert!(
+                headers["x-team"] == "on call"
+                    && headers.get("grpc-encoding").or(headers.get("content-encoding")).unwrap()
+                        == "gzip"
+            );
+        },
+    );
+}
+
+#[test]
+fn variables_are_honoured_and_flags_beat_them() {
+    for_each_protocol(|protocol| {
+        let receiver = Receiver::start(|_, _| Reply::Accept);
+        let mut command =
+            klogspan(["replay", EXAMPLE, "--header", "b=flag", "--compression", "none"]);
+        let variables = [
+            ("ENDPOINT", &*receiver.url),
+            ("TRACES_PROTOCOL", protocol),
+            ("HEADERS", "a=1,b=2"),
+            ("COMPRESSION", "gzip"),
+        ];
+        command.envs(variables.map(|(name, value)| (format!("OTEL_EXPORTER_OTLP_{name}"), value)));
+        assert_all_arrived(finish(&mut command, b""), &receiver);
+        let headers = &receiver.exports()[0].headers;
+        assert!(
+            headers["a"] == "1"
+                && headers["b"] == "flag"
+                && !headers
+                    .keys()
+                    .any(|name| name == "grpc-encoding" || name == "content-encoding")
+        );
+    });
+}
+
+#[test]
+fn batches_are_capped_and_keep_traces_together() {
+    let receiver = Receiver::start(|_, _| Reply::Accept);
+    run_on(numbered(0..3000), &["replay", "--endpoint", &receiver.url])
+        .expect(0, &["sent 6,000 spans"]);
+    let exports = receiver.exports();
+    assert!(exports.len() > 2 && exports.iter().all(|export| export.bytes <= 1 << 20));
+    assert!(
+        exports
+            .iter()
+            .all(|export| export.spans.chunks(2).all(|pair| pair[1].parent == pair[0].id))
+    );
+}
+
+#[test]
+fn an_outage_is_waited_out() {
+    let script = |number, _: &Export| match number {
+        0 | 2 => Reply::unavailable(),
+        1 => Reply::HangUp,
+        _ => Reply::Accept,
+    };
+    against(script, &[], assert_all_arrived);
+}
+
+#[test]
+fn a_receiver_may_start_late() {
+    for_each_protocol(|protocol| {
+        let port = free_port();
+        std::thread::scope(|scope| {
+            let sending = scope.spawn(|| {
+                send(&format!("http://127.0.0.1:{port}"), protocol, &["--retry-for", "1m"])
+            });
+            std::thread::sleep(Duration::from_millis(700));
+            let receiver = Receiver::start_on(port, None, |_, _| Reply::Accept);
+            assert_all_arrived(sending.join().unwrap(), &receiver);
+        });
+    });
+}
+
+#[test]
+fn an_outage_past_the_deadline_is_an_error() {
+    against(
+        |_, _| Reply::unavailable(),
+        &["--retry-for", "500ms"],
+        |outcome, _| {
+            outcome.expect(2, &["481 of the spans were not delivered", "gave up", "down for now"]);
+        },
+    );
+}
+
+#[test]
+fn with_nothing_listening_it_says_what_to_do() {
+    for_each_protocol(|protocol| {
+        send(&format!("http://127.0.0.1:{}", free_port()), protocol, &[])
+            .expect(2, &["nothing is listening", "Start Jaeger", "--output", "search"]);
+    });
+}
+
+#[test]
+fn the_receivers_delay_is_honoured() {
+    const DELAY: Duration = Duration::from_secs(1);
+    against(
+        |number, _| if number == 0 { Reply::Throttle(DELAY) } else { Reply::Accept },
+        &[],
+        |outcome, receiver| {
+            assert_all_arrived(outcome, receiver);
+            let exports = receiver.exports();
+            assert!(exports[1].at - exports[0].at >= DELAY);
+        },
+    );
+}
+
+#[test]
+fn a_request_that_is_too_large_is_split() {
+    let script = |_, export: &Export| match export.spans.len() {
+        ..60 => Reply::Accept,
+        _ => Reply::Refuse(Code::ResourceExhausted, 413, "received message larger than max".into()),
+    };
+    against(script, &[], assert_all_arrived);
+}
+
+#[test]
+fn one_trace_that_is_too_large_is_reported_and_the_rest_arrive() {
+    let script = |_, export: &Export| match export
+        .spans
+        .iter()
+        .any(|span| span.get("klogspan.block.id") == "2115179765")
+    {
+        true => Reply::Refuse(Code::OutOfRange, 400, "request body too large".into()),
+        false => Reply::Accept,
+    };
+    against(script, &[], |outcome, receiver| {
+        outcome.expect(
+            2,
+            &[
+                "rejected 3 spans",
+                "request body too large (List secrets at 2026-12-31T05:57:01.832Z)",
+            ],
+        );
+        assert_eq!(receiver.accepted().len(), EXAMPLE_SPANS - 3);
+    });
+}
+
+#[test]
+fn a_partial_rejection_is_reported_and_not_resent() {
+    against(
+        |_, _| Reply::Partial(7, "spans are too old"),
+        &[],
+        |outcome, receiver| {
+            outcome.expect(2, &["sent 474 spans", "rejected 7 spans", "spans are too old"]);
+            assert_eq!(receiver.exports().len(), 1);
+        },
+    );
+    against(
+        |_, _| Reply::Partial(0, "only a warning"),
+        &[],
+        |outcome, _| drop(outcome.expect(0, &["only a warning"])),
+    );
+}
+
+#[test]
+fn a_permanent_refusal_is_not_retried() {
+    let scripts: [fn(usize, &Export) -> Reply; 2] = [
+        |_, _| Reply::Refuse(Code::InvalidArgument, 400, "own \x1b[2J words".into()),
+        |_, _| Reply::Refuse(Code::Internal, 500, "own \x1b[2J words".into()),
+    ];
+    for script in scripts {
+        against(script, &[], |outcome, receiver| {
+            outcome.expect(2, &["own \\u{1b}[2J words"]);
+            assert_eq!(receiver.exports().len(), 1);
+        });
+    }
+}
+
+#[test]
+fn bad_credentials_are_reported_and_never_printed() {
+    let script = |_, export: &Export| {
+        Reply::Refuse(
+            Code::Unauthenticated,
+            401,
+            format!("bad token {:?}", export.headers["x-key"]),
+        )
+    };
+    for_each_protocol(|protocol| {
+        let receiver = Receiver::start(script);
+        let url = receiver.url.replace("://", "://me:hunter2@") + "/?key=hunter3";
+        let outcome = send(&url, protocol, &["--header", "x-key=Bearer hunter4"])
+            .expect(2, &["bad token", "not delivered"]);
+        assert!(
+            !outcome.err.contains("hunter") && receiver.exports().len() == 1,
+            "{}",
+            outcome.err
+        );
+    });
+    for flags in [["--header", "Bearer hunter2"], ["--endpoint", "ftp://me:hunter2@localhost"]] {
+        assert!(
+            !run(&[&["replay", EXAMPLE][..], &flags].concat())
+                .expect(2, &[])
+                .err
+                .contains("hunter")
+        );
+    }
+}
+
+#[test]
+fn a_web_page_is_no_acknowledgement() {
+    let receiver = Receiver::start(|_, _| Reply::WebPage);
+    send(&receiver.url, "http/protobuf", &[]).expect(2, &["no OTLP receiver"]);
+}
+
+#[test]
+fn tls_checks_both_sides() {
+    let mut params = CertificateParams::default();
+    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    params.distinguished_name.push(rcgen::DnType::CommonName, "test authority");
+    let authority = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
+    let key = KeyPair::generate().unwrap();
+    let certificate =
+        CertificateParams::new(["127.0.0.1".into()]).unwrap().signed_by(&key, &authority).unwrap();
+    let scratch = Scratch::new();
+    let (ca, cert, key_file) = (
+        scratch.write("ca", authority.pem()),
+        scratch.write("cert", certificate.pem()),
+        scratch.write("key", key.serialize_pem()),
+    );
+
+    for_each_protocol(|protocol| {
+        let mut roots = rustls::RootCertStore::empty();
+        roots.add(authority.der().clone()).unwrap();
+        let clients = rustls::server::WebPkiClientVerifier::builder_with_provider(
+            Arc::new(roots),
+            crypto().into(),
+        )
+        .build()
+        .unwrap();
+        let config = rustls::ServerConfig::builder_with_provider(crypto().into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_client_cert_verifier(clients);
+        let mut config = config
+            .with_single_cert(
+                vec![certificate.der().clone()],
+                PrivateKeyDer::Pkcs8(key.serialize_der().into()),
+            )
+            .unwrap();
+        config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+        let receiver = Receiver::start_on(0, Some(config), |_, _| Reply::Accept);
+
+        let identity = ["--client-cert", &cert, "--client-key", &key_file, "--retry-for", "300ms"];
+        send(&receiver.url, protocol, &identity).expect(2, &["certificate", "--ca-cert"]);
+        send(&receiver.url, protocol, &["--ca-cert", &ca, "--retry-for", "300ms"])
+            .expect(2, &["--client-cert"]);
+        assert!(receiver.exports().is_empty());
+        // The second names the system's roots, where that can be done with a variable.
+        for variable in ["OTEL_EXPORTER_OTLP_CERTIFICATE", "SSL_CERT_FILE"]
+            .into_iter()
+            .take(if cfg!(target_os = "linux") { 2 } else { 1 })
+        {
+            let mut command =
+                klogspan(["replay", EXAMPLE, "--endpoint", &receiver.url, "--protocol", protocol]);
+            receiver.exports().clear();
+            assert_all_arrived(finish(command.args(identity).env(variable, &ca), b""), &receiver);
+        }
+    });
+}

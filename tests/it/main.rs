@@ -1,0 +1,22 @@
+//! Tests of the binary and the library, as one program so that it links once.
+//! Those in `real` and `browser` need other programs, and run with `--ignored`; see `.ci/run`.
+
+mod accuracy;
+mod audit;
+#[cfg(unix)]
+mod browser;
+mod delivery;
+#[cfg(unix)]
+mod docs;
+mod envelopes;
+mod forms;
+mod limits;
+mod packaging;
+#[cfg(unix)]
+mod real;
+mod replay;
+mod report;
+mod search;
+mod support;
+#[cfg(unix)]
+mod tail;

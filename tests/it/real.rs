@@ -1,0 +1,277 @@
+//! Against the real Jaeger, Collector, kube-apiserver and logrotate. `.ci/run` installs them.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::process::Command;
+use std::thread::sleep;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::support::logs::numbered;
+use crate::support::process::{Process, eventually, free_port, http};
+use crate::support::spans::{Span, blocks, sorted};
+use crate::support::{EXAMPLE, EXAMPLE_AUDIT, Scratch, klogspan, list, run};
+use crate::tail::Rig;
+
+const PORTS: [&str; 5] =
+    ["OTLP_GRPC_PORT", "OTLP_HTTP_PORT", "JAEGER_UI_PORT", "JAEGER_OTLP_PORT", "JAEGER_GRPC_PORT"];
+
+/// Jaeger, and in front of it the Collector on `otel-collector.yaml`.
+struct Stack {
+    ports: [u16; 5],
+    jaeger: Option<Process>,
+    collector: Option<Process>,
+}
+
+impl Stack {
+    fn start() -> Self {
+        let mut stack = Self { ports: PORTS.map(|_| free_port()), jaeger: None, collector: None };
+        stack.jaeger =
+            Some(stack.run("jaeger").listening_on(stack.ports[2]).listening_on(stack.ports[3]));
+        stack.start_collector();
+        stack
+    }
+
+    fn run(&self, what: &str) -> Process {
+        Process::start(
+            Command::new("tools/stack")
+                .arg(what)
+                .envs(PORTS.into_iter().zip(self.ports.map(|port| port.to_string()))),
+        )
+    }
+
+    fn start_collector(&mut self) {
+        self.collector =
+            Some(self.run("collector").listening_on(self.ports[0]).listening_on(self.ports[1]));
+    }
+
+    fn endpoint(&self, protocol: &str) -> String {
+        format!("http://127.0.0.1:{}", self.ports[usize::from(protocol != "grpc")])
+    }
+
+    fn ui(&self) -> String {
+        format!("http://127.0.0.1:{}", self.ports[2])
+    }
+
+    fn get(&self, path: &str, query: &[(&str, &str)]) -> Value {
+        let url = url::Url::parse_with_params(&format!("{}{path}", self.ui()), query).unwrap();
+        serde_json::from_str(&http(url.as_str(), None).1).unwrap()
+    }
+
+    /// What Jaeger shows for the traces of `spans`, warnings included.
+    fn stored(&self, spans: &[Span]) -> Vec<Span> {
+        let ids: BTreeSet<&str> = spans.iter().map(|span| &*span.trace).collect();
+        let results = ids
+            .iter()
+            .map(|id| self.get(&format!("/api/v3/traces/{id}"), &[])["result"].take())
+            .filter(Value::is_object);
+        sorted(
+            results
+                .flat_map(|result| {
+                    crate::support::spans::from_request(serde_json::from_value(result).unwrap())
+                })
+                .collect(),
+        )
+    }
+}
+
+#[track_caller]
+fn assert_same(stored: &[Span], sent: Vec<Span>) {
+    let sent = sorted(sent);
+    stored.iter().zip(&sent).for_each(|(stored, sent)| assert_eq!(stored, sent));
+    assert_eq!(stored.len(), sent.len());
+}
+
+#[test]
+#[ignore = "needs Jaeger and the Collector"]
+fn replay_reaches_jaeger_over_every_protocol_and_twice_doubles_nothing() {
+    let stack = Stack::start();
+    let mut logs =
+        vec![("grpc", vec![EXAMPLE.to_owned(), "--audit-log".into(), EXAMPLE_AUDIT.into()])];
+    logs.extend([("http/protobuf", "1.34.3-v4"), ("http/json", "1.25.3")].map(
+        |(protocol, name)| (protocol, vec![format!("tests/fixtures/lab/{name}/apiserver.log.gz")]),
+    ));
+    logs.extend(std::env::var("KLOGSPAN_MORE_LOGS").map(|folder| ("grpc", vec![folder])));
+    for (protocol, input) in logs {
+        let replay = |destination: &[&str]| {
+            run(&[
+                &["replay"],
+                &input.iter().map(String::as_str).collect::<Vec<_>>()[..],
+                destination,
+            ]
+            .concat())
+            .expect(0, &[])
+        };
+        let sent = replay(&["--output", "-"]).spans();
+        for compression in ["none", "gzip"] {
+            replay(&[
+                "--endpoint",
+                &stack.endpoint(protocol),
+                "--protocol",
+                protocol,
+                "--compression",
+                compression,
+            ]);
+        }
+        let (since, until) = (
+            sent.iter().map(|span| span.start / 1000 - 1).min().unwrap().to_string(),
+            sent.iter().map(|span| span.end / 1000).max().unwrap().to_string(),
+        );
+        for block in blocks(&sent).into_iter().filter(|block| !block.get("audit-id").is_empty()) {
+            // Over HTTP, only the UI's own API can search by tag in this version.
+            let tags = json!({ "audit-id": block.get("audit-id") }).to_string();
+            let found = stack.get(
+                "/api/traces",
+                &[
+                    ("service", "kube-apiserver"),
+                    ("tags", &tags),
+                    ("start", &since),
+                    ("end", &until),
+                    ("limit", "200"),
+                ],
+            );
+            let trace = list(&found["data"])
+                .iter()
+                .find(|trace| format!("{:0>32}", trace["traceID"].as_str().unwrap()) == block.trace)
+                .unwrap();
+            assert!(
+                list(&trace["warnings"]).is_empty()
+                    && list(&trace["spans"]).iter().all(|span| list(&span["warnings"]).is_empty()),
+                "{trace}"
+            );
+        }
+        println!("{protocol}: {} blocks of {input:?}", blocks(&sent).len());
+        assert_same(&stack.stored(&sent), sent);
+    }
+
+    let without = |label: &str, text: String| {
+        text.lines().filter(|line| !line.contains(label)).collect::<Vec<_>>().join("\n")
+    };
+    for id in ["6373e54f-95ea-4f88-a5c1-ac5671302ef7", "D008C3FC"] {
+        let fetched =
+            run(&["search", "--audit-id", id, "--jaeger", &stack.ui()]).expect(0, &[]).out;
+        assert!(fetched.contains(&format!("{}/trace/{}", stack.ui(), id[..8].to_lowercase())));
+        let local = without(
+            "logged at",
+            run(&["search", "--audit-id", id, EXAMPLE, "--audit-log", EXAMPLE_AUDIT]).out,
+        );
+        let fetched = without("in Jaeger", fetched);
+        assert_eq!(fetched.lines().collect::<BTreeSet<_>>(), local.lines().collect());
+    }
+    run(&["search", "--audit-id", &"f".repeat(32), "--jaeger", &stack.ui()])
+        .expect(1, &["Jaeger has no trace"]);
+}
+
+#[test]
+#[ignore = "needs Jaeger and the Collector"]
+fn the_collector_does_not_acknowledge_what_jaeger_has_not_taken() {
+    let mut stack = Stack::start();
+    stack.jaeger = None;
+    run(&["replay", EXAMPLE, "--endpoint", &stack.endpoint("grpc"), "--retry-for", "2s"])
+        .expect(2, &["481 of the spans were not delivered"]);
+}
+
+#[test]
+#[ignore = "needs Jaeger, the Collector, kube-apiserver and etcd"]
+fn tail_carries_a_real_apiservers_blocks_through_a_collector_restart() {
+    let (mut stack, scratch) = (Stack::start(), Scratch::new());
+    let tool =
+        |name: &str| format!("{}/{name}", std::env::var("KLOGSPAN_LAB_BIN").expect("see .ci/run"));
+    let mut lab = Command::new(std::env::var("KLOGSPAN_LAB_PYTHON").expect("see .ci/run"));
+    lab.args([
+        "tests/lab/capture.py",
+        "--apiserver",
+        &tool("kube-apiserver"),
+        "--etcd",
+        &tool("etcd"),
+        "--verbosity",
+        "2",
+        "--hold",
+        "30",
+    ]);
+    let mut lab = Process::start(lab.args([
+        "--out",
+        &scratch.path("capture"),
+        "--kubeconfig",
+        &scratch.path("kubeconfig"),
+    ]));
+    lab.wait_for("ready:");
+    let log = scratch.path("capture/apiserver.log");
+    let mut tail = Process::start(&mut klogspan([
+        "tail",
+        &log,
+        "--state-dir",
+        &scratch.path("state"),
+        "--endpoint",
+        &stack.endpoint("grpc"),
+    ]));
+    let replayed = || run(&["replay", &log, "--output", "-"]).spans();
+
+    eventually("the first spans are in Jaeger", || !stack.stored(&replayed()).is_empty());
+    stack.collector.take().unwrap().stop("TERM");
+    tail.wait_for("cannot deliver");
+    let dry_run = [
+        "--kubeconfig",
+        &scratch.path("kubeconfig"),
+        "--cache-dir",
+        &scratch.path("cache"),
+        "apply",
+        "--dry-run=server",
+        "--validate=strict",
+        "-f",
+        "deploy/daemonset.yaml",
+    ];
+    // The lab makes etcd and webhooks fail on purpose.
+    eventually("the manifest is accepted", || {
+        Command::new(tool("kubectl")).args(dry_run).status().unwrap().success()
+    });
+    stack.start_collector();
+    assert_eq!(lab.exit_code(), Some(0));
+    tail.wait_for("delivering again");
+    assert_eq!(tail.stop("TERM"), Some(0));
+
+    let meta: Value =
+        serde_json::from_slice(&std::fs::read(scratch.path("capture/meta.json")).unwrap()).unwrap();
+    let sent = replayed();
+    println!("{} blocks, {} spans\n{}", meta["trace_blocks"], sent.len(), tail.output());
+    assert_eq!(meta["trace_blocks"], blocks(&sent).len());
+    assert_same(&stack.stored(&sent), sent);
+}
+
+#[test]
+#[ignore = "needs logrotate"]
+fn logrotate_loses_nothing_in_either_mode() {
+    for mode in ["create", "copytruncate"] {
+        let (rig, log) = (Rig::new(), numbered(0..100));
+        let path = rig.scratch.write("logs/api.log", "");
+        let config = rig.scratch.write(
+            "logrotate.conf",
+            format!("{path} {{\n{mode}\nrotate 50\ncompress\ndelaycompress\n}}\n"),
+        );
+        let open = || std::fs::File::options().append(true).open(&path).unwrap();
+        let (mut writer, mut tail) = (open(), Some(rig.tail("logs/api.log", &[])));
+        for (number, part) in log.as_bytes().chunks(2500).enumerate() {
+            let (before, after) = part.split_at(part.len() / 2);
+            writer.write_all(before).unwrap();
+            sleep(Duration::from_millis(130));
+            assert!(
+                Command::new("logrotate")
+                    .args(["--force", "--state", &rig.scratch.path("status"), &config])
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+            // The writer learns of a new file only later.
+            writer.write_all(after).unwrap();
+            writer = open();
+            match number {
+                5 => assert!(!tail.take().unwrap().output().contains("gap")),
+                9 => tail = Some(rig.tail("logs/api.log", &[])),
+                _ => {}
+            }
+        }
+        rig.assert_receives(&log);
+        assert!(!tail.unwrap().output().contains("gap"));
+    }
+}

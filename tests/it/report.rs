@@ -1,0 +1,149 @@
+//! `report`: its verdict and its figures.
+
+use serde_json::{Value, json};
+
+use crate::support::logs::Block;
+use crate::support::{Scratch, list, run, run_on};
+
+fn report(blocks: impl IntoIterator<Item = Block>) -> Value {
+    run_on(blocks.into_iter().map(|block| block.text()).collect::<String>(), &["report", "--json"])
+        .expect(0, &[])
+        .json()
+        .remove(0)
+}
+
+fn at(number: usize, start: i64, total: i64) -> Block {
+    Block::numbered(number).during(start, total)
+}
+
+#[test]
+fn the_verdict_leads_with_the_worst_episode() {
+    let stream =
+        Block { url: "/api/v1/namespaces/a/pods/p/log".into(), ..at(9, -600_000, 601_000) };
+    let found = report([
+        at(0, 0, 1000),
+        at(1, 300, 750),
+        stream,
+        at(2, 60_000, 2000),
+        at(3, 60_500, 1500),
+        at(4, 62_100, 700),
+        at(5, 62_100, 710),
+        at(6, 90_000, 600),
+    ]);
+    assert_eq!(found["verdict"][0], "etcd was slow: it took 100% of the time in 7 slow requests.");
+    assert_eq!(
+        found["verdict"][1],
+        "6 of them were caught in 3 stalls, in 2 episodes. The worst began at 10:01:00, lasted 2.8 s and held up 4 requests."
+    );
+    let first = json!({ "start": "2026-01-02T10:00:00Z", "end": "2026-01-02T10:00:01.050250Z", "cause": "etcd", "traces": 2, "stalls": 1, "server": "(stdin)" });
+    assert_eq!(
+        (&found["traces"], &found["streams"], &found["stalls"][0]),
+        (&json!(8), &json!(1), &first)
+    );
+    assert_eq!(found["slow_request_percentiles_ms"]["max"], 2000.25);
+}
+
+#[test]
+fn servers_stall_apart() {
+    let scratch = Scratch::new();
+    let files =
+        [0, 1].map(|number| scratch.write(&format!("cp{number}.log"), at(number, 0, 1000).text()));
+    let found = run(&["report", "--json", &files[0], &files[1]]).json().remove(0);
+    assert_eq!((list(&found["stalls"]).len(), list(&found["servers"]).len()), (0, 2));
+}
+
+#[test]
+fn a_webhook_inside_an_update_is_not_etcd_and_overlap_counts_once() {
+    let mut block = Block { name: "Update", ..at(0, 0, 1000) };
+    let call = |name| {
+        [
+            format!("[\"Call validating webhook\" webhook:{name} {}", block.tail(999, 1)),
+            format!(" ---\"Request completed\" {}]", block.tail(899, 900)),
+        ]
+    };
+    let update = [
+        format!("[\"GuaranteedUpdate etcd3\" key:/a {}", block.tail(1000, 0)),
+        format!(" ---\"About to Encode\" {}", block.tail(902, 902)),
+        format!(" ---\"Txn call completed\" {}]", block.tail(98, 1000)),
+    ];
+    block.items = [&update[..], &call("a"), &call("b")].concat();
+    let found = report([block]);
+    let times: Vec<_> = list(&found["causes"])
+        .iter()
+        .map(|cause| {
+            (cause["cause"].as_str().unwrap(), cause["total_ms"].as_f64().unwrap().round() as i64)
+        })
+        .collect();
+    assert_eq!(times, [("webhook", 900), ("etcd", 98), ("unknown", 2)]);
+    assert_eq!(list(&found["webhooks"]).len(), 2);
+}
+
+#[test]
+fn from_1_29_a_lone_etcd_list_may_be_a_slow_client() {
+    let mut block = Block { name: "List", ..at(0, 0, 3000) };
+    block.items =
+        vec![format!("[\"List(recursive=true) etcd3\" key:/pods {}]", block.tail(3000, 0))];
+    let newer = block.text().replace(
+        ",protocol:",
+        ",api-group:,api-version:v1,name:,subresource:,namespace:,protocol:",
+    );
+    for (log, cause) in [(block.text(), "etcd"), (newer, "etcd-or-response")] {
+        assert_eq!(run_on(log, &["search", "--json"]).json()[0]["cause"], cause);
+    }
+}
+
+#[test]
+fn a_request_logged_in_parts_counts_once() {
+    let found =
+        run(&["report", "--json", "tests/fixtures/forms/dialect-1.24-flat.log"]).json().remove(0);
+    let update =
+        list(&found["slowest"]).iter().find(|request| request["name"] == "Update leases").unwrap();
+    // The update's part names another type, so it stays apart. Whole captures follow.
+    assert_eq!((&found["requests"], &update["cause"]), (&json!(4), &json!("unknown")));
+    for (version, blocks) in [("1.17.5", 317), ("1.20.3", 303), ("1.23.6", 293), ("1.25.3", 313)] {
+        let log = format!("tests/fixtures/lab/{version}/apiserver.log.gz");
+        let requests =
+            run(&["replay", "-o", "-", &log]).spans().iter().filter(|span| span.kind == 2).count()
+                as u64;
+        let found = run(&["report", "--json", &log]).json().remove(0);
+        assert!(
+            found["traces"] == blocks
+                && (requests..requests + 8).contains(&found["requests"].as_u64().unwrap()),
+            "{version}: {}",
+            found["requests"]
+        );
+        assert_eq!(found["causes"][0]["cause"], "webhook");
+    }
+}
+
+#[test]
+fn a_renewal_is_the_holders_get_plus_update() {
+    let lease = |number, name, agent: &str, start, total| Block {
+        name,
+        agent: agent.into(),
+        url: "/apis/coordination.k8s.io/v1/namespaces/ops/leases/lock".into(),
+        ..at(number, start, total)
+    };
+    let found = report([
+        lease(0, "Get", "holder", 0, 4000),
+        lease(1, "Update", "holder", 4005, 3000),
+        lease(2, "Get", "standby", 0, 9900),
+    ]);
+    assert_eq!(
+        found["leases"],
+        json!([{ "lease": "ops/lock", "client": "holder", "start": "2026-01-02T10:00:00Z", "duration_ms": 7005.25, "failed": false }])
+    );
+    assert!(found["verdict"][3].as_str().unwrap().starts_with("Leader election was at risk"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn open_writes_the_page_even_with_no_browser() {
+    let scratch = Scratch::new();
+    let mut command = crate::support::klogspan(["report", "--open"]);
+    command.env_clear().env("TMPDIR", scratch.path(""));
+    let outcome = crate::support::finish(&mut command, at(0, 0, 600).text().as_bytes())
+        .expect(0, &["no browser"]);
+    let path = outcome.err.lines().find_map(|line| line.strip_prefix("wrote ")).unwrap();
+    assert!(std::fs::read_to_string(path).unwrap().contains("etcd was slow"));
+}

@@ -1,0 +1,182 @@
+//! `search`, and the filters that all commands share.
+
+use crate::support::logs::{Block, audit_id, numbered};
+use crate::support::{EXAMPLE, EXAMPLE_AUDIT, Scratch, finish, klogspan, run, run_on};
+
+const ID: &str = "6373e54f-95ea-4f88-a5c1-ac5671302ef7";
+
+#[test]
+fn the_waterfall_says_who_asked_for_what_and_where() {
+    let outcome = run(&["search", EXAMPLE, "--audit-id", ID, "--verb", "list"]).expect(0, &[]);
+    let expected = "\
+List secrets took 6.40 s, cause: response
+  audit-id  6373e54f-95ea-4f88-a5c1-ac5671302ef7
+  request   LIST /api/v1/namespaces/archive/secrets
+  client    OpenAPI-Generator/29.0.0/python
+  from      127.0.0.1
+  started   2026-12-31 05:57:01.832 UTC
+  logged at examples/kube-apiserver.log:449
+
+  List secrets                                  6.40 s  ████████████████████████
+  ├─ List(recursive=true) etcd3                ~956 ms  ██░░
+  │    end estimated: took 500 ms to 956 ms
+  └─ Writing http response done                 5.44 s      ████████████████████
+";
+    assert_eq!(outcome.out, expected);
+}
+
+#[test]
+fn an_id_may_be_spelled_in_many_ways() {
+    let expected = run(&["search", EXAMPLE, "--json", "--audit-id", ID]).out;
+    assert_eq!(expected.lines().count(), 2);
+    for id in [&ID.to_uppercase(), &ID.replace('-', ""), &ID[..6], &format!(" {ID} ")] {
+        assert_eq!(run(&["search", EXAMPLE, "--json", "--audit-id", id]).out, expected);
+    }
+    let several = run(&[
+        "search",
+        EXAMPLE,
+        "--json",
+        "--audit-id",
+        "d008c3fc,25ab7af6",
+        "--audit-id",
+        "ffffff",
+    ]);
+    assert_eq!(several.expect(0, &["no block has the audit-id ffffff"]).json().len(), 2);
+    run(&["search", EXAMPLE, "--audit-id", "ffffff"])
+        .expect(1, &["nothing matched among 138 blocks"]);
+    run(&["search", EXAMPLE, "--audit-id", "-"]).expect(2, &["empty"]);
+}
+
+#[test]
+fn passing_over_most_of_a_file_changes_nothing() {
+    let mut long = Block::numbered(4000);
+    long.items = (0..9000)
+        .map(|step| format!("---\"Step {step} {}\" {}", "x".repeat(60), long.tail(0, 1)))
+        .collect();
+    let (log, scratch) = (numbered(0..4000) + &long.text(), Scratch::new());
+    let path = scratch.write("api.log", &log);
+    // The ids around each place where the reader's chunks meet, and a block longer than a chunk.
+    let at_seams = (1..5).flat_map(|seam| {
+        [0, 1].map(|after| log[..seam << 18].matches("audit-id:").count() - 1 + after)
+    });
+    for number in at_seams.chain([0, 4000]) {
+        let args = ["search", "--json", "--audit-id", &audit_id(number)];
+        let (mut quick, whole) =
+            (run(&[&args[..], &[&path]].concat()).json(), run_on(&log, &args).json());
+        quick[0]["file"] = "(stdin)".into();
+        assert!(quick == whole && quick[0]["line"] == 3 * number + 1, "block {number}");
+    }
+}
+
+#[test]
+fn with_no_id_it_lists_the_slowest() {
+    let log: String = [700, 3000, 900, 2000]
+        .iter()
+        .enumerate()
+        .map(|(number, &total)| Block::numbered(number).during(0, total).text())
+        .collect();
+    let stream = Block {
+        url: "/api/v1/namespaces/a/pods/p/log".into(),
+        ..Block::numbered(9).during(0, 60_000)
+    }
+    .text();
+    let found = run_on(log + &stream, &["search", "--slowest", "2", "--json"])
+        .expect(0, &["the slowest 2 of 5"])
+        .json();
+    assert_eq!([&found[0]["duration_ms"], &found[1]["duration_ms"]], [3000.25, 2000.25]);
+    assert_eq!(run(&["search", EXAMPLE]).out.lines().count(), 40);
+}
+
+#[test]
+fn in_flight_means_overlapping_on_the_same_server() {
+    let on = |pod: &str, block: Block| {
+        block.text().lines().map(|line| format!("[pod/{pod}/api] {line}\n")).collect::<String>()
+    };
+    let times = [("a", 1000), ("a", 1500), ("a", 1700), ("b", 1200)];
+    let log: String = times
+        .iter()
+        .enumerate()
+        .map(|(number, &(pod, start))| on(pod, Block::numbered(number).during(start, 600)))
+        .collect();
+    let found =
+        run_on(log, &["search", "--audit-id", &audit_id(0), "--in-flight", "--json"]).json();
+    assert!(
+        found[0]["in_flight_count"] == 1 && found[0]["in_flight"][0]["audit_id"] == audit_id(1)
+    );
+}
+
+#[test]
+fn every_command_has_the_same_filters() {
+    let lease = Block {
+        name: "Update",
+        url: "/apis/coordination.k8s.io/v1/namespaces/ops/leases/l/status".into(),
+        agent: "op/1 (x)".into(),
+        ..Block::numbered(5).during(3_600_000, 2000)
+    };
+    let log = numbered(0..3) + &lease.text();
+    for (filter, matches) in [
+        (["--verb", "put"], 1),
+        (["--verb", "get,update"], 4),
+        (["--resource", "leases"], 1),
+        (["--resource", "leases/scale"], 0),
+        (["--namespace", "shop"], 3),
+        (["--client", "OP"], 1),
+        (["--client", "10.0.0.7"], 4),
+        (["--cause", "etcd"], 3),
+        (["--user-agent", r"\(x\)$"], 1),
+        (["--min-duration", "2s"], 1),
+        (["--since", "2026-01-02 10:00:02.5"], 2),
+        (["--until", "2026-01-02T11:00:01+01:00"], 2),
+        (["--audit-id", &audit_id(1)], 1),
+    ] {
+        let with = |command: &[&str]| run_on(&log, &[command, &filter].concat());
+        let blocks = |command| with(&[command, "-o", "-"]).spans().len() / 2;
+        assert_eq!(
+            [with(&["search", "--json"]).json().len(), blocks("replay"), blocks("tail")],
+            [matches; 3],
+            "{filter:?}"
+        );
+        assert_eq!(
+            with(&["report", "--json"]).expect((matches == 0).into(), &[]).json()[0]["traces"],
+            matches
+        );
+    }
+    run_on(&log, &["search", "--since", "yesterday"]).expect(2, &["30m"]);
+}
+
+#[test]
+fn log_text_stays_text_in_a_terminal() {
+    let evil = "\x1b]0;x\x07\x1b[2J\u{9b}\u{202e}";
+    let mut block = Block {
+        agent: format!("a{evil}"),
+        audit_id: format!("id{evil}"),
+        url: format!("/api/v1/r{evil}"),
+        ..Block::numbered(0)
+    };
+    block.items = vec![format!("---\"Step\\x1b[2J\" err:{evil} {}", block.tail(600, 600))];
+    for args in [&["search"][..], &["search", "--audit-id", "id", "--in-flight"], &["report"]] {
+        let outcome = finish(klogspan(args).env("CLICOLOR_FORCE", "1"), block.text().as_bytes());
+        let without_ours =
+            regex::Regex::new("\x1b\\[[0-9;]*m").unwrap().replace_all(&outcome.out, "");
+        assert!(without_ours.len() < outcome.out.len() && without_ours.contains("\\u{1b}"));
+        assert!(!without_ours.contains(['\x1b', '\x07', '\u{9b}', '\u{202e}']), "{without_ours:?}");
+    }
+}
+
+#[test]
+fn everything_fits_80_columns_and_honours_no_color() {
+    for args in [
+        &["report"][..],
+        &["search"],
+        &["search", "--waterfall", "--in-flight", "--slowest", "200"],
+    ] {
+        let mut command = klogspan([args, &[EXAMPLE, "--audit-log", EXAMPLE_AUDIT]].concat());
+        let outcome = finish(command.env("NO_COLOR", "1").env("CLICOLOR", "1"), b"").expect(0, &[]);
+        for line in outcome.out.lines() {
+            assert!(
+                unicode_width::UnicodeWidthStr::width(line) <= 80 && !line.contains('\x1b'),
+                "{line}"
+            );
+        }
+    }
+}

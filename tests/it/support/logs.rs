@@ -1,0 +1,79 @@
+//! Made-up blocks.
+
+use std::ops::Range;
+
+/// 2026-01-02T10:00:00Z.
+pub const EPOCH_MS: i64 = 1_767_348_000_000;
+
+pub fn time(milliseconds: i64, pattern: &str) -> String {
+    chrono::DateTime::from_timestamp_millis(EPOCH_MS + milliseconds)
+        .unwrap()
+        .format(pattern)
+        .to_string()
+}
+
+pub fn audit_id(number: usize) -> String {
+    format!("{:08x}-1111-4222-8333-{number:012x}", (number as u32 + 1).wrapping_mul(0x9e37_79b1))
+}
+
+/// A request as 1.28 logs it. Times are milliseconds after [`EPOCH_MS`].
+#[derive(Clone)]
+pub struct Block {
+    pub id: usize,
+    pub name: &'static str,
+    pub audit_id: String,
+    pub url: String,
+    pub agent: String,
+    pub start: i64,
+    pub total: i64,
+    /// The lines between the header and END, without their marker.
+    pub items: Vec<String>,
+}
+
+impl Block {
+    /// A Get that waits 600 ms for etcd, one second after the one before.
+    pub fn numbered(number: usize) -> Self {
+        let (url, agent) =
+            (format!("/api/v1/namespaces/shop/pods/p{number}"), "kubelet/v1.28.13".into());
+        let block = Self {
+            id: 1000 + number,
+            name: "Get",
+            audit_id: audit_id(number),
+            url,
+            agent,
+            start: 0,
+            total: 0,
+            items: Vec::new(),
+        };
+        block.during(1000 * number as i64, 600)
+    }
+
+    pub fn during(self, start: i64, total: i64) -> Self {
+        let mut block = Self { start, total, ..self };
+        block.items =
+            vec![format!("---\"About to write a response\" {}", block.tail(total, total))];
+        block
+    }
+
+    /// The end of an item's line: its duration, and its clock at `offset` from the block's start.
+    pub fn tail(&self, duration: i64, offset: i64) -> String {
+        format!("{duration}ms ({})", time(self.start + offset, "%T%.3f"))
+    }
+
+    pub fn text(&self) -> String {
+        let Self { id, name, audit_id, url, agent, start, total, items } = self;
+        let (logged, started) =
+            (time(start + total, "I%m%d %T%.6f"), time(*start, "%d-%b-%Y %T%.3f"));
+        let items: String = items.iter().map(|item| format!("Trace[{id}]: {item}\n")).collect();
+        let verb = if *name == "Update" { "PUT".into() } else { name.to_uppercase() };
+        format!(
+            "{logged}       1 trace.go:236] Trace[{id}]: \"{name}\" accept:application/json, */*,audit-id:{audit_id},client:10.0.0.7,\
+             protocol:HTTP/2.0,resource:pods,scope:resource,url:{url},user-agent:{agent},verb:{verb} ({started}) (total time: {total}ms):\n\
+             {items}Trace[{id}]: [{total}.25ms] [{total}.25ms] END\n"
+        )
+    }
+}
+
+pub fn numbered(numbers: Range<usize>) -> String {
+    numbers.map(|number| Block::numbered(number).text()).collect()
+}

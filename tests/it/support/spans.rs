@@ -1,0 +1,120 @@
+//! Spans as plain values that can be compared.
+
+use std::collections::BTreeMap;
+
+use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
+use opentelemetry_proto::tonic::common::v1::KeyValue;
+use opentelemetry_proto::tonic::common::v1::any_value::Value;
+use opentelemetry_proto::tonic::trace::v1 as proto;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Span {
+    pub trace: String,
+    pub id: String,
+    pub parent: String,
+    pub name: String,
+    pub kind: i32,
+    pub start: i64,
+    pub end: i64,
+    pub error: Option<String>,
+    pub attributes: BTreeMap<String, String>,
+    pub resource: BTreeMap<String, String>,
+}
+
+impl Span {
+    pub fn new(span: proto::Span, resource: &[KeyValue]) -> Self {
+        let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+        Self {
+            trace: hex(&span.trace_id),
+            id: hex(&span.span_id),
+            parent: hex(&span.parent_span_id),
+            name: span.name,
+            kind: span.kind,
+            start: span.start_time_unix_nano as i64,
+            end: span.end_time_unix_nano as i64,
+            error: span.status.filter(|status| status.code == 2).map(|status| status.message),
+            attributes: texts(&span.attributes),
+            resource: texts(resource),
+        }
+    }
+
+    pub fn get(&self, key: &str) -> &str {
+        self.attributes.get(key).map_or("", |value| value)
+    }
+
+    pub fn is(&self, item: &str) -> bool {
+        self.get("klogspan.item") == item
+    }
+
+    pub fn logged_name(&self) -> &str {
+        self.attributes.get("klogspan.logged_name").unwrap_or(&self.name)
+    }
+
+    pub fn children<'a>(&self, all: &'a [Self]) -> Vec<&'a Self> {
+        all.iter().filter(|span| span.parent == self.id).collect()
+    }
+
+    pub fn has_fields(&self, fields: &serde_json::Value) -> bool {
+        fields.as_object().into_iter().flatten().all(|(key, value)| value == self.get(key))
+    }
+}
+
+fn texts(attributes: &[KeyValue]) -> BTreeMap<String, String> {
+    let text = |pair: &KeyValue| match pair.value.clone().and_then(|value| value.value) {
+        Some(Value::StringValue(text)) => text,
+        Some(Value::IntValue(number)) => number.to_string(),
+        Some(Value::BoolValue(flag)) => flag.to_string(),
+        other => format!("{other:?}"),
+    };
+    attributes.iter().map(|pair| (pair.key.clone(), text(pair))).collect()
+}
+
+pub fn from_request(request: ExportTraceServiceRequest) -> Vec<Span> {
+    let mut spans = Vec::new();
+    for group in request.resource_spans {
+        let resource = group.resource.unwrap_or_default().attributes;
+        spans.extend(
+            group
+                .scope_spans
+                .into_iter()
+                .flat_map(|scope| scope.spans)
+                .map(|span| Span::new(span, &resource)),
+        );
+    }
+    spans
+}
+
+pub fn from_lines(text: &str) -> Vec<Span> {
+    text.lines()
+        .filter(|line| !line.is_empty())
+        .flat_map(|line| from_request(serde_json::from_str(line).unwrap()))
+        .collect()
+}
+
+pub fn blocks(spans: &[Span]) -> Vec<&Span> {
+    spans.iter().filter(|span| span.is("block")).collect()
+}
+
+pub fn sorted(mut spans: Vec<Span>) -> Vec<Span> {
+    spans.sort();
+    spans
+}
+
+/// What the library makes of `log`, fed in pieces of the given sizes. The resource is left out.
+pub fn parsed(mut log: &[u8], mut size: impl FnMut() -> usize) -> (Vec<Span>, klogspan::Parser) {
+    let (mut parser, mut traces) = (klogspan::Parser::new("log", None), Vec::new());
+    while !log.is_empty() {
+        let (piece, rest) = log.split_at(size().min(log.len()));
+        traces.extend(parser.feed(piece));
+        log = rest;
+    }
+    traces.extend(parser.finish());
+    (
+        traces
+            .iter()
+            .flat_map(klogspan::Trace::span_data)
+            .map(|span| Span::new(span.into(), &[]))
+            .collect(),
+        parser,
+    )
+}
