@@ -26,37 +26,24 @@ impl Report {
 
     fn headline(&self) -> String {
         let of_the_time = format!("of the time in {}", counted(self.requests, "slow request"));
-        let known: Vec<Cause> = self
+        let mut known = self
             .causes()
             .into_iter()
-            .filter(|&cause| cause != Cause::Unknown && self.share(cause) >= 10.0)
-            .collect();
-        let culprit = match self.split.cause() {
-            Cause::Etcd => "etcd was slow: it took".into(),
-            Cause::Webhook => {
-                format!("Admission webhooks were slow{}: they took", self.worst_webhook())
-            }
-            Cause::Response => {
-                "Responses were slow, from large answers or slow clients: they took".into()
-            }
-            Cause::Cache => "The watch cache was slow: it took".into(),
-            _ if known.is_empty() => {
-                return format!("The log does not say what took most {of_the_time}.");
-            }
-            _ => {
-                let shares: Vec<String> = known
-                    .iter()
-                    .map(|&cause| format!("{} {}%", noun(cause), self.share(cause)))
-                    .collect();
-                return format!("No one cause took most {of_the_time}: {}.", shares.join(", "));
-            }
+            .filter(|&cause| cause != Cause::Unknown && self.share(cause) >= 10.0);
+        let Some(first) = known.next() else {
+            return format!("The log does not say what took most {of_the_time}.");
         };
-        let cause = self.split.cause();
-        let runner_up = known
-            .iter()
-            .find(|&&other| other != cause)
-            .map(|&other| format!(", and {} {}%", noun(other), self.share(other)));
-        format!("{culprit} {}% {of_the_time}{}.", self.share(cause), runner_up.unwrap_or_default())
+        let others: String =
+            known.map(|other| format!(", {} {}%", noun(other), self.share(other))).collect();
+        let culprit = match first {
+            _ if self.split.cause() != first => format!("No single cause: {} took", noun(first)),
+            Cause::Etcd => "etcd was slow: it took".into(),
+            Cause::Webhook => format!("Admission webhooks were slow{}: they took", self.worst_webhook()),
+            Cause::Response => "Responses were slow, from large answers or slow clients: they took".into(),
+            Cause::Cache => "The watch cache was slow: it took".into(),
+            _ => "Lists were slow in etcd or in their responses, which this log cannot tell apart: they took".into(),
+        };
+        format!("{culprit} {}% {of_the_time}{others}.", self.share(first))
     }
 
     fn worst_webhook(&self) -> String {

@@ -121,6 +121,8 @@ fn draw_span(out: &mut impl Write, top: &SpanRow, span: &SpanRow, branch: &str) 
     };
     let style = match span.text("peer.service") {
         _ if span.error.is_some() => ALARM,
+        // An update's time may be a webhook's, so only its steps take etcd's colour.
+        _ if span.name.starts_with("GuaranteedUpdate") => text::colour(Cause::Unknown),
         Some("etcd") => text::colour(Cause::Etcd),
         Some(_) => text::colour(Cause::Webhook),
         None => text::colour(Cause::Unknown),

@@ -207,7 +207,7 @@ fn random_case(seed: u64) -> (String, String, String) {
     let document = || json!({ "events": texts.iter().map(|text| json!({ "kind": "log", "message": text, "z": 1 })).collect::<Vec<_>>() });
     let form = match ending {
         0 => texts.join(" "),
-        1 => texts.join("\r\n"),
+        1 => texts.join(if rng.bool() { "\r\n" } else { "\r" }),
         2 => document().to_string(),
         3 => format!("{:#}", document()),
         _ => texts.join("\n") + "\n",
@@ -318,5 +318,28 @@ fn a_line_of_any_length_reads_like_many() {
         json!({ "stdout": log }).to_string(),
     ] {
         assert!(parsed(form.as_bytes(), || 50_000).0 == expected, "{}", &form[..80]);
+    }
+}
+
+#[test]
+fn dockers_records_may_be_written_again_by_another_program() {
+    let mut block = Block::numbered(0);
+    block.items = vec![format!("---\"Failed\" err:{} {}", ERRORS[2], block.tail(600, 600))];
+    let log = block.text();
+    let record =
+        |text: &str| json!({ "log": text, "stream": "stderr", "time": "2026-01-02T10:00:01Z" });
+    let (start, rest) = log.split_at(100);
+    let split = || [start].into_iter().chain(rest.split_inclusive('\n')).map(record);
+    let forms: [String; 3] = [
+        split().map(|record| format!("{record:#}\n")).collect(),
+        split()
+            .map(|record| {
+                record.to_string().replace("\":\"", "\": \"").replace("\",\"", "\", \"") + "\n"
+            })
+            .collect(),
+        log.lines().map(|line| format!("{}\n", record(line))).collect(),
+    ];
+    for form in forms {
+        assert!(parsed(form.as_bytes(), || 7).0 == parsed(log.as_bytes(), || 7).0, "{form}");
     }
 }

@@ -86,7 +86,6 @@ fn assert_same(stored: &[Span], sent: Vec<Span>) {
 #[test]
 #[ignore = "needs Jaeger and the Collector"]
 fn replay_reaches_jaeger_over_every_protocol_and_twice_doubles_nothing() {
-    let stack = Stack::start();
     let mut logs =
         vec![("grpc", vec![EXAMPLE.to_owned(), "--audit-log".into(), EXAMPLE_AUDIT.into()])];
     logs.extend([("http/protobuf", "1.34.3-v4"), ("http/json", "1.25.3")].map(
@@ -94,6 +93,8 @@ fn replay_reaches_jaeger_over_every_protocol_and_twice_doubles_nothing() {
     ));
     logs.extend(std::env::var("KLOGSPAN_MORE_LOGS").map(|folder| ("grpc", vec![folder])));
     for (protocol, input) in logs {
+        // The captures reuse one audit-id on purpose, so each gets a Jaeger of its own.
+        let stack = Stack::start();
         let replay = |destination: &[&str]| {
             run(&[
                 &["replay"],
@@ -144,7 +145,14 @@ fn replay_reaches_jaeger_over_every_protocol_and_twice_doubles_nothing() {
         println!("{protocol}: {} blocks of {input:?}", blocks(&sent).len());
         assert_same(&stack.stored(&sent), sent);
     }
+}
 
+#[test]
+#[ignore = "needs Jaeger and the Collector"]
+fn search_draws_the_same_waterfall_from_jaeger() {
+    let stack = Stack::start();
+    run(&["replay", EXAMPLE, "--audit-log", EXAMPLE_AUDIT, "--endpoint", &stack.endpoint("grpc")])
+        .expect(0, &[]);
     let without = |label: &str, text: String| {
         text.lines().filter(|line| !line.contains(label)).collect::<Vec<_>>().join("\n")
     };

@@ -12,6 +12,7 @@ use crate::parse::{Position, Source, envelope, klog};
 
 /// Streams that may be in the middle of a line at once.
 const STREAMS: usize = 8;
+const DOCKER_SPLITS_AT: usize = 16 << 10;
 
 /// A runtime's record: some text, and a flag that says whether the line goes on.
 struct Fragment {
@@ -44,6 +45,7 @@ impl Fragment {
             && matches!(rest.first(), None | Some(b' '))
             && memchr::memchr_iter(b'"', prefix).count().is_multiple_of(2)
             && !prefix.contains(&b',')
+            && memchr::memmem::find(prefix, b"\\\"").is_none()
             && Marker::find(prefix, 0).is_none();
         is_record.then(|| Self {
             text: record.len() - rest.len().saturating_sub(1)..record.len(),
@@ -55,13 +57,16 @@ impl Fragment {
 
     /// `{"log":"text\n","stream":...`
     fn docker(record: &[u8]) -> Option<Self> {
-        const OPENING: &[u8] = b"{\"log\":\"";
-        let rest = record.strip_prefix(OPENING)?;
-        let (text, after) = rest.split_at(quoting::string_length(rest));
+        fn after<'a>(text: &'a [u8], tokens: &[&[u8]]) -> Option<&'a [u8]> {
+            tokens.iter().try_fold(text, |text, token| text.trim_ascii_start().strip_prefix(*token))
+        }
+        // An indented record starts after its brace.
+        let rest = after(record.strip_prefix(b"{").unwrap_or(record), &[b"\"log\":", b"\""])?;
+        let (text, trailer) = rest.split_at(quoting::string_length(rest));
         let backslashes = text.iter().rev().skip(1).take_while(|&&b| b == b'\\').count();
-        after.starts_with(b"\",\"stream\":").then(|| Self {
-            text: OPENING.len()..OPENING.len() + text.len(),
-            stream: record.len() - after.len()..record.len(),
+        after(trailer, &[b"\"", b",", b"\"stream\":"]).map(|_| Self {
+            text: record.len() - rest.len()..record.len() - trailer.len(),
+            stream: record.len() - trailer.len()..record.len(),
             is_partial: !(text.ends_with(b"n") && backslashes % 2 == 1),
             is_flagged: false,
         })
@@ -97,7 +102,10 @@ pub struct Fragments {
     pub are_expected: bool,
     /// The runtime's records are inside another envelope.
     pub are_nested: bool,
+    /// Some record has shown that a line's end is marked.
     ends_are_marked: bool,
+    /// Some record has shown that it is not, as in an export of Docker's records.
+    ends_are_dropped: bool,
 }
 
 impl Fragments {
@@ -105,6 +113,14 @@ impl Fragments {
         let Some(fragment) = Fragment::of(record) else {
             return Joined::No;
         };
+        if !fragment.is_flagged
+            && self.ends_are_dropped
+            && !self.ends_are_marked
+            && fragment.text.len() < DOCKER_SPLITS_AT
+            && self.held.is_empty()
+        {
+            return Joined::No;
+        }
         self.are_expected = true;
         self.are_nested |= depth > 0;
         self.ends_are_marked |= !fragment.is_partial;
@@ -126,6 +142,7 @@ impl Fragments {
                 text: 0..0,
             },
             Some(held) if !fragment.is_flagged && !self.ends_are_marked && starts_line(text) => {
+                self.ends_are_dropped = true;
                 return Joined::Before(held);
             }
             Some(held) if held.record.len() > RECORD_BYTES => return Joined::Before(held),

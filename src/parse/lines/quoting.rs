@@ -51,6 +51,9 @@ impl Quoted {
         let escapes = name.iter().take_while(|&&b| b == b'\\').count();
         match (&name[escapes..], escapes) {
             ([b'"', b'"', b' ', ..], 0) => None,
+            ([b'"', b'"', b',' | b'}' | b']' | b' ', ..], 1..) => {
+                Some(Self::string(text, marker.start))
+            }
             ([b'"', b'"', ..], _) => {
                 Some(Self::cell(text, marker, last).unwrap_or(Self::doubled(text)))
             }

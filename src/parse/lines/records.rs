@@ -3,7 +3,7 @@
 //! A record is usually a line. In a JSON document it is one element, which may be a part of a
 //! line or several lines. A line of any length is handed out in segments.
 
-use memchr::{memchr, memchr_iter, memrchr};
+use memchr::{memchr, memchr_iter, memchr2, memrchr};
 
 use super::{marker, quoting};
 use crate::parse::limits::RECORD_BYTES;
@@ -37,6 +37,7 @@ pub struct Records {
     mid_line: bool,
     /// The last record with a marker was JSON, so the ones around it are too.
     in_json: bool,
+    ends_lines_with_cr: Option<bool>,
 }
 
 impl Records {
@@ -48,7 +49,23 @@ impl Records {
         self.cursor -= spent;
         self.counted -= spent;
         self.floor = 0;
+        let unseen = self.buffer.len().saturating_sub(1);
         self.buffer.extend_from_slice(bytes);
+        self.mend_line_ends(unseen);
+    }
+
+    /// Some Mac programs end lines with a lone CR. The first line shows it, and then all do.
+    fn mend_line_ends(&mut self, from: usize) {
+        let text = &mut self.buffer[from..];
+        self.ends_lines_with_cr =
+            self.ends_lines_with_cr.or_else(|| match text[memchr2(b'\n', b'\r', text)?..] {
+                [b'\r'] => None,
+                [b'\r', next, ..] => Some(next != b'\n' && next != b'\r'),
+                _ => Some(false),
+            });
+        if self.ends_lines_with_cr == Some(true) {
+            text.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        }
     }
 
     pub fn skip(&mut self, bytes: &[u8]) {
@@ -57,13 +74,14 @@ impl Records {
             base: self.fed() + bytes.len() as u64,
             newlines: self.newlines + memchr_iter(b'\n', bytes).count() as u64,
             buffer: std::mem::take(&mut self.buffer),
+            ends_lines_with_cr: self.ends_lines_with_cr,
             ..Self::default()
         };
         self.buffer.clear();
     }
 
     pub fn restart_line_count(&mut self) {
-        (self.counted, self.newlines) = (self.buffer.len(), 0);
+        (self.counted, self.newlines, self.ends_lines_with_cr) = (self.buffer.len(), 0, None);
     }
 
     pub fn fed(&self) -> u64 {

@@ -12,7 +12,8 @@ function spanRow(span, top) {
   const percent = (ms) => `${Math.min((100 * ms) / Math.max(top.duration, 0.001), 100)}%`;
   const bar = (from, length, className = "") =>
     element("span", { className, style: `left: min(${percent(span.start - top.start + from)}, 100% - 2px); width: ${percent(length)}` });
-  const peer = get("peer.service");
+  // An update's time may be a webhook's, so only its steps take etcd's colour.
+  const peer = span.name.startsWith("GuaranteedUpdate") ? "" : get("peer.service");
   const colour = get("klogspan.cause") ?? (peer ? (peer === "etcd" ? "etcd" : "webhook") : "unknown");
   const track = element("span", { className: "track", style: `--bar: var(--${colour})` }, bar(0, sure));
   if (isEstimate) track.append(bar(sure, span.duration - sure, "open"));

@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 
 use super::Report;
 use super::json::Json;
+use crate::parse::gotime::MILLISECOND;
 use crate::view::text::milliseconds;
-use crate::view::{Slowest, Tree};
+use crate::view::{Slowest, SpanRow, Tree};
 
 /// These keep the page under 10 MB, and quick to open.
 pub const TRACES: usize = 5000;
@@ -27,8 +28,11 @@ pub fn render(report: &Report, slowest: &Slowest) -> String {
     let mut traces = Vec::new();
     for trace in slowest.iter() {
         let (mark, tree) = (strings.list.len(), Tree::from(trace));
-        let spans: Vec<Value> =
-            tree.spans.iter().map(|span| strings.span(span, report.range.0)).collect();
+        let spans: Vec<Value> = tree
+            .spans
+            .iter()
+            .map(|span| strings.span(span, report.range.0 / MILLISECOND * MILLISECOND))
+            .collect();
         let (file, line) = trace.location();
         let row = json!([
             tree.block().id,
@@ -49,7 +53,7 @@ pub fn render(report: &Report, slowest: &Slowest) -> String {
         "summary": summary,
         "scope": report.scope(),
         "stallCount": report.stalls.len(),
-        "origin": milliseconds(report.range.0),
+        "origin": report.range.0 / MILLISECOND,
         "utcOffset": milliseconds(report.clock.utc_offset),
         "zone": report.clock.zone(),
         "strings": strings.list,
@@ -93,7 +97,7 @@ impl Strings {
     }
 
     /// `data.js` reads this.
-    fn span(&mut self, span: &crate::view::SpanRow, origin: i64) -> Value {
+    fn span(&mut self, span: &SpanRow, origin: i64) -> Value {
         let rounded = |nanoseconds: i64| milliseconds(nanoseconds / 1000 * 1000);
         let mut attributes = Vec::new();
         for (key, value) in &span.attributes {

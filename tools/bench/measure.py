@@ -1,0 +1,88 @@
+"""Runs programs, and reads their time and memory. Linux only."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+Command = Sequence[object]
+Process = subprocess.Popen[bytes]
+
+
+def words(command: Command) -> list[str]:
+    return [str(word) for word in command]
+
+
+def medians(*commands: Command, runs: int = 15) -> list[float]:
+    """Seconds for each command, with its input cached."""
+    with tempfile.NamedTemporaryFile() as export:
+        lines = [shlex.join(words(command)) for command in commands]
+        options = ["--shell=none", "--warmup=2", f"--runs={runs}", "--output=pipe", "--style=none"]
+        hyperfine = ["hyperfine", *options, "--export-json", export.name, *lines]
+        subprocess.run(hyperfine, check=True, stderr=subprocess.DEVNULL)
+        return [result["median"] for result in json.load(export)["results"]]
+
+
+@dataclass(frozen=True)
+class Usage:
+    seconds: float
+    cpu_seconds: float
+    mebibytes: float
+    said: str
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.mebibytes:.0f} MiB"
+
+
+def usage(command: Command) -> Usage:
+    """GNU time stands between, because a child's peak memory starts at its parent's."""
+    timed = ["/usr/bin/time", "--format=%e %U %S %M", *words(command)]
+    done = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    *said, figures = done.stderr.decode().splitlines()
+    seconds, user, system, kibibytes = map(float, figures.split())
+    return Usage(seconds, user + system, kibibytes / 1024, "\n".join(said))
+
+
+def cpu_seconds(process: Process) -> float:
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rsplit(")")[-1].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def mebibytes(process: Process, which: str = "VmRSS") -> float:
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.split(f"{which}:")[1].split()[0]) / 1024
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def running(
+    command: Command, port: int | None = None, env: Mapping[str, object] | None = None
+) -> Iterator[Process]:
+    """Keeps a program running and, given its port, waits until it listens."""
+    variables = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(words(command), env=variables, stdout=quiet, stderr=quiet) as process:
+        try:
+            while port is not None:
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                if process.poll() is not None:
+                    raise RuntimeError(f"{shlex.join(words(command))} ended before it listened")
+                time.sleep(0.05)
+            yield process
+        finally:
+            process.kill()

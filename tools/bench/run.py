@@ -1,0 +1,232 @@
+#!/usr/bin/env python3
+"""Measures klogspan beside its peers, and prints the tables of docs/performance.md.
+
+Needs Linux, cargo, Go, ripgrep, hyperfine and GNU time, and 6 GB in the cache folder.
+"""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+import urllib.request
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import logs
+import measure
+from measure import Command
+
+ROOT = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("KLOGSPAN_CACHE", Path.home() / ".cache/klogspan")) / "bench"
+KLOGSPAN = ROOT / "target/release/klogspan"
+STACK = ROOT / "tools/stack"
+DISCARD = ["--output", "/dev/null"]
+
+
+def log(form: str, megabytes: int) -> Path:
+    return logs.make(CACHE, form, megabytes)
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def compare(work: str, ours: Command, peer: Command) -> None:
+    our_time, peer_time = measure.medians([KLOGSPAN, *ours], peer)
+    row(work, f"{our_time:.3f} s", f"{peer_time:.3f} s", f"{our_time / peer_time:.2f}")
+
+
+def some_audit_id() -> str:
+    return next(itertools.islice(logs.requests(), 100_000, None)).audit_id
+
+
+def grep() -> None:
+    incident, verbose, wanted = log("incident", 200), log("verbose", 500), some_audit_id()
+    packed, count = incident.with_suffix(".gz"), ["rg", "-cF"]
+    if not packed.exists():
+        packed.write_bytes(subprocess.check_output(["gzip", "-c", incident]))
+    compare("search", ["search", incident, "--audit-id", wanted], [*count, wanted, incident])
+    compare("replay, verbose", ["replay", verbose, *DISCARD], [*count, "Trace[", verbose])
+    compare("report", ["report", incident], [*count, "Trace[", incident])
+    # With -t, gzip does the work of -dc without the cost of a pipe.
+    for command in (["replay", *DISCARD], ["report"], ["search", "--audit-id", wanted]):
+        compare(f"{command[0]}, gzipped", [*command, packed], ["gzip", "-t", packed])
+    join: Command = ["replay", log("incident", 20), "--audit-log", log("audit", 1000), *DISCARD]
+    compare("audit join", join, ["rg", "-c", "auditID", log("audit", 1000)])
+    used = measure.usage([KLOGSPAN, *join])
+    row("audit join", used, *(line for line in used.said.splitlines() if "matched" in line))
+
+
+@contextmanager
+def collector(config: dict[str, object], port: int) -> Iterator[None]:
+    with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
+        json.dump(config, file)
+        file.flush()
+        with measure.running([STACK, "collector", file.name], port):
+            yield
+
+
+def pipeline(signal: str, receiver: str, exporter: str) -> dict[str, object]:
+    return {signal: {"receivers": [receiver], "exporters": [exporter]}}
+
+
+@contextmanager
+def discarding_receiver(port: int) -> Iterator[None]:
+    pipelines = pipeline("traces", "otlp", "nop") | pipeline("logs", "otlp", "nop")
+    config: dict[str, object] = {
+        "receivers": {"otlp": {"protocols": {"grpc": {"endpoint": f"127.0.0.1:{port}"}}}},
+        "exporters": {"nop": {}},
+        "service": {"telemetry": {"metrics": {"level": "none"}}, "pipelines": pipelines},
+    }
+    with collector(config, port):
+        yield
+
+
+def filelog_seconds(path: Path, port: int) -> float:
+    """From when it is up until it has sent every record but the last, which it holds back."""
+    metrics_port = measure.free_port()
+    prometheus = {"host": "127.0.0.1", "port": metrics_port}
+    multiline = {"line_start_pattern": r"^[IWEF]\d{4} "}
+    config: dict[str, object] = {
+        "receivers": {
+            "filelog": {"include": [str(path)], "start_at": "beginning", "multiline": multiline}
+        },
+        "exporters": {
+            "otlp_grpc": {
+                "endpoint": f"127.0.0.1:{port}",
+                "tls": {"insecure": True},
+                "compression": "none",
+                "sending_queue": {"block_on_overflow": True},
+            }
+        },
+        "service": {
+            "telemetry": {
+                "metrics": {"readers": [{"pull": {"exporter": {"prometheus": prometheus}}}]}
+            },
+            "pipelines": pipeline("logs", "filelog", "otlp_grpc"),
+        },
+    }
+    records = int(subprocess.check_output(["rg", "-c", multiline["line_start_pattern"], path]))
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with collector(config, metrics_port):
+        began = time.monotonic()
+        while time.monotonic() - began < 600:
+            lines = opener.open(f"http://127.0.0.1:{metrics_port}/metrics").read().splitlines()
+            sent = (line for line in lines if line.startswith(b"otelcol_exporter_sent_log_records"))
+            if sum(float(line.split()[-1]) for line in sent) >= records - 1:
+                return time.monotonic() - began
+            time.sleep(0.1)
+    raise TimeoutError("the filelog receiver did not finish")
+
+
+def shipping() -> None:
+    incident, port = log("incident", 200), measure.free_port()
+    replay: Command = [KLOGSPAN, "replay", incident, "--endpoint", f"http://127.0.0.1:{port}"]
+    with discarding_receiver(port):
+        [ours] = measure.medians(replay, runs=5)
+        peer = statistics.median(filelog_seconds(incident, port) for _ in range(3))
+        row("gRPC against filelog", f"{ours:.2f} s", f"{peer:.2f} s", f"{ours / peer:.2f}")
+        for megabytes in (200, 2000):
+            sending = [KLOGSPAN, "replay", log("incident", megabytes), *replay[3:]]
+            row(f"replay over gRPC, {megabytes} MB", measure.usage(sending))
+    ports = {f"JAEGER_{name}_PORT": measure.free_port() for name in ("UI", "GRPC")}
+    with measure.running([STACK, "jaeger"], port, {**ports, "JAEGER_OTLP_PORT": port}) as jaeger:
+        before = measure.cpu_seconds(jaeger)
+        used = measure.usage(replay)
+        ours, peer = used.cpu_seconds, measure.cpu_seconds(jaeger) - before
+        row("CPU against Jaeger", f"{ours:.2f} s", f"{peer:.2f} s", f"{ours / peer:.2f}")
+        row(*(line for line in used.said.splitlines() if "spans" in line))
+
+
+def memory() -> None:
+    for form in ("incident", "one-line", "cri", "document"):
+        sizes = (20, 200, 2000) if form == "incident" else (20, 200)
+        row(form, *(measure.usage([KLOGSPAN, "replay", log(form, n), *DISCARD]) for n in sizes))
+    search = [KLOGSPAN, "search", "--audit-id", some_audit_id()]
+    row("search", *(measure.usage([*search, log("incident", n)]) for n in (200, 2000)))
+    page = CACHE / "page.html"
+    used = measure.usage([KLOGSPAN, "report", log("incident", 200), "--html", page])
+    row("report --html", used, f"page {page.stat().st_size / logs.MB:.1f} MB")
+    for name, path in logs.hostile(CACHE):
+        used = measure.usage([KLOGSPAN, "replay", path, *DISCARD])
+        row(name, used, used.said.splitlines()[0].split(",")[0] + " kept")
+
+
+def tail() -> None:
+    port, metrics_port, requests = measure.free_port(), measure.free_port(), logs.requests()
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def metric(name: str) -> float:
+        text = opener.open(f"http://127.0.0.1:{metrics_port}/metrics").read().decode()
+        return float(text.split(f"\nklogspan_{name} ")[1].split()[0])
+
+    def wait_until(is_done: Callable[[], bool]) -> float:
+        began = time.monotonic()
+        while not is_done():
+            if time.monotonic() - began > 120:
+                raise TimeoutError("tail did not deliver")
+            time.sleep(0.005)
+        return time.monotonic() - began
+
+    with tempfile.TemporaryDirectory() as folder, Path(folder, "api.log").open("ab", 0) as file:
+
+        def write(blocks: int) -> None:
+            for request in itertools.islice(requests, blocks):
+                file.write("\n".join([*logs.block(request), ""]).encode())
+
+        def latency(pause: float) -> float:
+            time.sleep(pause)
+            sent = metric("spans_sent_total")
+            write(1)
+            return wait_until(lambda: metric("spans_sent_total") > sent)
+
+        command = [KLOGSPAN, "tail", file.name, "--state-dir", Path(folder, "state")]
+        command += ["--endpoint", f"127.0.0.1:{port}", "--listen", f"127.0.0.1:{metrics_port}"]
+        with measure.running(command, metrics_port) as process:
+            with discarding_receiver(port):
+                times = [latency(number * 0.037 % 0.2) for number in range(100)]
+                row(
+                    "latency", f"median {statistics.median(times):.2f} s", f"max {max(times):.2f} s"
+                )
+                before = measure.cpu_seconds(process)
+                time.sleep(60)
+                share = (measure.cpu_seconds(process) - before) / 60
+                row("idle", f"{share:.2%} of a core", f"{measure.mebibytes(process):.0f} MiB")
+            sizes = []
+            for _ in range(300):
+                write(400)
+                time.sleep(1)
+                sizes.append(measure.mebibytes(process))
+            behind = f"{metric('bytes_behind') / logs.MB:.0f} MB behind"
+            row("outage", behind, f"{sizes[59]:.0f} MiB at 1 min", f"{sizes[-1]:.0f} MiB at 5 min")
+            with discarding_receiver(port):
+                took = wait_until(lambda: metric("bytes_behind") == 0)
+                time.sleep(10)
+            blocks = f"{metric('blocks_total'):.0f} of {100 + 300 * 400} blocks"
+            row(
+                "catching up", f"{took:.1f} s", blocks, f"then {measure.mebibytes(process):.0f} MiB"
+            )
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (grep, shipping, memory, tail)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts, action="append", help="default: all")
+    chosen = parser.parse_args().only or parts
+    CACHE.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
+    subprocess.run([STACK, "build"], check=True)
+    for name in chosen:
+        print(f"\n{name}")
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()
