@@ -25,7 +25,7 @@ pub struct RawEvent {
     response_status: Option<Status>,
     request_received_timestamp: String,
     stage_timestamp: String,
-    annotations: Option<BTreeMap<String, String>>,
+    annotations: Option<BTreeMap<String, serde_json::Value>>,
 }
 
 #[derive(Deserialize)]
@@ -57,14 +57,14 @@ impl RawEvent {
         let annotations = self.annotations.unwrap_or_default();
         let latency = |name: &str| {
             gotime::duration(
-                annotations.get(&format!("apiserver.latency.k8s.io/{name}"))?.as_bytes(),
+                annotations.get(&format!("apiserver.latency.k8s.io/{name}"))?.as_str()?.as_bytes(),
             )
         };
         let sum = |names: &[&str]| names.iter().filter_map(|name| latency(name)).sum();
         let failed_open = annotations
             .iter()
             .filter(|(key, _)| key.starts_with("failed-open."))
-            .map(|(_, webhook)| webhook.clone());
+            .filter_map(|(_, webhook)| webhook.as_str().map(Into::into));
         let received = instant(&self.request_received_timestamp)?;
         Some(AuditEvent {
             path: decoded(path),

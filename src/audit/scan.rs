@@ -3,7 +3,6 @@
 use std::sync::LazyLock;
 
 use memchr::memmem::{self, Finder};
-use serde::Deserialize;
 
 use super::event::RawEvent;
 use super::join::Join;
@@ -108,7 +107,7 @@ fn parse(text: &[u8], key: usize, depth: usize) -> Parsed {
     let (text, key) = (&text[line_start..], key - line_start);
     let is_cell = after.iter().skip_while(|&&byte| byte == b'\\').take(2).eq(b"\"\"");
     let quoted = if is_cell {
-        let row = &text[..memchr::memchr(b'\n', text).unwrap_or(text.len())];
+        let row = &text[..memchr::memchr2(b'\n', b'\r', text).unwrap_or(text.len()).max(key)];
         quoting::row_delimiter(row, key)
             .and_then(|delimiter| Quoted::cell_around(row, key, delimiter))
     } else {
@@ -127,18 +126,21 @@ fn parse(text: &[u8], key: usize, depth: usize) -> Parsed {
     }
 }
 
+/// Braces also occur in strings, so the event starts at the nearest from which it parses.
 fn bare(text: &[u8], key: usize) -> Parsed {
-    let mut depth = 0;
-    let opens_event = |&at: &usize| {
-        depth += if text[at] == b'}' { 1 } else { -1 };
-        depth < 0
-    };
-    let Some(start) = memchr::memrchr2_iter(b'{', b'}', &text[..key]).find(opens_event) else {
-        return Parsed::Invalid;
-    };
-    match RawEvent::deserialize(&mut serde_json::Deserializer::from_slice(&text[start..])) {
-        Ok(event) => Parsed::Event(Box::new(event)),
-        Err(error) if error.is_eof() => Parsed::Unfinished,
-        Err(_) => Parsed::Invalid,
+    const MOST_BRACES: usize = 64;
+    for start in memchr::memrchr_iter(b'{', &text[..key]).take(MOST_BRACES) {
+        let mut events =
+            serde_json::Deserializer::from_slice(&text[start..]).into_iter::<RawEvent>();
+        match events.next() {
+            Some(Ok(event)) if start + events.byte_offset() > key => {
+                return Parsed::Event(Box::new(event));
+            }
+            // That is the event before this one.
+            Some(Ok(_)) => break,
+            Some(Err(error)) if error.is_eof() => return Parsed::Unfinished,
+            _ => {}
+        }
     }
+    Parsed::Invalid
 }

@@ -38,21 +38,28 @@ pub struct Flags {
 }
 
 pub fn run(flags: Flags) -> Result<Status> {
-    let reader = flags.read.reader()?;
+    let mut reader = flags.read.reader()?;
+    // Older servers log a request in parts, which have no client or verb to be filtered by.
+    let mut filter = std::mem::take(&mut reader.filter);
+    (reader.filter.since, reader.filter.until) = (filter.since, filter.until);
+    let causes = std::mem::take(&mut filter.causes);
     flags.html.iter().try_for_each(|path| flags.read.ensure_not_input(path))?;
     let mut slowest =
         (flags.html.is_some() || flags.open).then(|| Slowest::new(page::TRACES, page::TRACE_BYTES));
-    let (mut entries, mut matched) = (Entries::default(), 0);
+    let mut entries = Entries::default();
     let bar = summary::progress_bar(&reader);
     let summary = reader.read(|trace| {
-        entries.add(&trace);
-        matched += 1;
-        if let Some(slowest) = &mut slowest {
+        let is_wanted = filter.matches(&trace);
+        entries.add(&trace, is_wanted);
+        if let Some(slowest) = &mut slowest
+            && is_wanted
+            && (causes.is_empty() || causes.contains(&trace.cause()))
+        {
             slowest.offer(trace);
         }
         ControlFlow::Continue(())
     });
-    let report = Report::new(entries);
+    let report = Report::new(entries, &causes);
     drop(bar);
 
     // First, so that a closed pipe does not keep the page from being written.
@@ -67,7 +74,7 @@ pub fn run(flags: Flags) -> Result<Status> {
         terminal::draw(&mut out, &report)?;
     }
     out.flush()?;
-    let status = summary::conclude(&summary, matched);
+    let status = summary::conclude(&summary, report.traces);
     if let Some(path) = page {
         say(&format!("wrote {}", path.display()));
         if flags.open && !(has_display() && open::that_detached(&path).is_ok()) {

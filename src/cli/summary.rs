@@ -117,13 +117,13 @@ fn joined(join: &JoinSummary) -> Vec<String> {
             number(unmatched)
         ));
     }
-    if join.unreadable_events > 0 {
+    if join.unreadable_events > 0 && unmatched > 0 {
         lines.push(format!(
             "audit log: {} cut or not JSON",
             counted(join.unreadable_events, "event")
         ));
     }
-    if join.matched == 0 && unmatched > join.ambiguous {
+    if join.matched == 0 && unmatched > join.ambiguous + join.unreadable_events {
         lines.push(match join.likely_offset.map(|utc_offset| Clock { utc_offset }.zone()) {
             Some(zone) => {
                 let flag = zone.strip_prefix("UTC").filter(|offset| !offset.is_empty()).unwrap_or(&zone);

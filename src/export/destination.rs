@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use base64::Engine as _;
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use clap::ValueEnum;
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use percent_encoding::percent_decode_str;
@@ -152,10 +152,28 @@ impl Destination {
 
     /// What must not be printed, should a receiver's answer repeat it.
     pub fn secrets(&self) -> Vec<String> {
-        let values = self.headers.values().filter_map(|value| value.to_str().ok());
-        let query = self.url.query_pairs().map(|(_, value)| value.into_owned());
-        let words = values.filter_map(|value| value.split_whitespace().last()).map(str::to_owned);
-        words.chain(query).filter(|word| word.len() >= 4).collect()
+        let values = || self.headers.values().filter_map(|value| value.to_str().ok());
+        let words = values()
+            .flat_map(|value| value.split([' ', ',', ';', '=']))
+            .filter(|word| !matches!(*word, "Bearer" | "Basic"));
+        let basic =
+            values().filter_map(|value| BASE64_STANDARD.decode(value.strip_prefix("Basic ")?).ok());
+        let passwords = basic
+            .filter_map(|pair| Some(String::from_utf8(pair).ok()?.split_once(':')?.1.to_owned()));
+        let query = self
+            .url
+            .query()
+            .into_iter()
+            .flat_map(|query| query.split('&'))
+            .filter_map(|pair| Some(pair.split_once('=')?.1));
+        let decoded_query = self.url.query_pairs().map(|(_, value)| value.into_owned());
+        words
+            .chain(query)
+            .map(str::to_owned)
+            .chain(passwords)
+            .chain(decoded_query)
+            .filter(|word| word.len() >= 4)
+            .collect()
     }
 }
 
@@ -230,7 +248,7 @@ fn headers(url: &mut Url, variable: Option<&str>, flags: &[String]) -> Result<He
         let pair = decoded(&format!("{}:{}", url.username(), url.password().unwrap_or_default()));
         add(
             header::AUTHORIZATION.as_str(),
-            format!("Basic {}", base64::prelude::BASE64_STANDARD.encode(pair)).as_bytes(),
+            format!("Basic {}", BASE64_STANDARD.encode(pair)).as_bytes(),
         )?;
         _ = (url.set_username(""), url.set_password(None));
     }

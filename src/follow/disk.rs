@@ -4,7 +4,7 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::files::{Content, Family, FileId, Listed, Stamp};
 use crate::input::rotation::{Age, Rotation};
@@ -12,16 +12,19 @@ use crate::input::unpack::Compression;
 
 /// A link's earlier targets are listed too, since they may not have been read to their end.
 const TARGETS: usize = 3;
+/// A compressed file that stops early and is older than this is damaged, not unfinished.
+const COMPRESSING: Duration = Duration::from_secs(30);
 
 pub struct DiskFamily {
     path: PathBuf,
     /// What the path has resolved to, the latest last.
     pub targets: Vec<PathBuf>,
+    names: [Names; TARGETS],
 }
 
 impl DiskFamily {
     pub fn new(path: PathBuf, targets: Vec<PathBuf>) -> Self {
-        let mut family = Self { path, targets };
+        let mut family = Self { path, targets, names: Default::default() };
         family.resolve();
         family
     }
@@ -33,6 +36,7 @@ impl DiskFamily {
         if let Some(target) = target.filter(|target| self.targets.last() != Some(target)) {
             self.targets.retain(|earlier| *earlier != target);
             self.targets.push(target);
+            self.names = Default::default();
             self.targets.drain(..self.targets.len().saturating_sub(TARGETS));
         }
     }
@@ -44,8 +48,8 @@ impl Family for DiskFamily {
     fn list(&mut self) -> io::Result<Vec<Listed>> {
         self.resolve();
         let mut listing: Vec<Listed> = Vec::new();
-        for (index, target) in self.targets.iter().enumerate() {
-            let files = match rotations(target) {
+        for (index, (target, names)) in self.targets.iter().zip(&mut self.names).enumerate() {
+            let files = match rotations(target, names) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
                 files => files?,
             };
@@ -70,6 +74,9 @@ impl Family for DiskFamily {
         if let Some(compression) = Compression::of(&magic) {
             let (mut decoder, mut length) = (opened.decoder(compression)?, Counter(0));
             let stops_early = io::copy(&mut decoder, &mut length).is_err();
+            if stops_early && is_recent(opened.file.metadata()?.modified()?, COMPRESSING) {
+                return Err(io::ErrorKind::WouldBlock.into());
+            }
             opened.packed =
                 Some(Packed { compression, length: length.0, stops_early, decoder: None });
         }
@@ -77,39 +84,67 @@ impl Family for DiskFamily {
     }
 }
 
-/// The live file at `path` and its rotations, oldest first.
-fn rotations(path: &Path) -> io::Result<Vec<Listed>> {
-    let live_name = path.file_name().unwrap_or_default().to_string_lossy();
-    let stem = live_name.strip_suffix(".log").unwrap_or(&live_name);
-    let mut files = Vec::new();
-    for entry in fs::read_dir(path.parent().unwrap_or(path))? {
-        let entry = entry?;
-        let Some(name) = entry.file_name().into_string().ok().filter(|name| name.starts_with(stem))
-        else {
-            continue;
-        };
-        let rotation = Rotation::of(&name);
-        let is_live = name == live_name;
-        if let Some(found) = (is_live || rotation.live_name == live_name)
-            .then(|| fs::metadata(entry.path()).ok())
-            .flatten()
-            .filter(Metadata::is_file)
-        {
-            let modified =
-                found.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
-            let stamp = Stamp { id: file_id(&found), size: found.len(), modified };
-            let order =
-                (is_live, if is_live { Age::Live } else { rotation.age }, rotation.is_compressed);
-            files.push((
-                order,
-                Listed { name: entry.path().to_string_lossy().into_owned(), stamp, is_live },
-            ));
+/// The names in a folder that belong to one log.
+#[derive(Default)]
+struct Names {
+    /// When the folder last changed, if that is long enough ago to tell a later change from it.
+    settled_at: Option<SystemTime>,
+    names: Vec<String>,
+}
+
+impl Names {
+    /// Reading a large folder five times a second would be most of an idle process's work.
+    fn refresh(&mut self, folder: &Path, live_name: &str) -> io::Result<()> {
+        let modified = fs::metadata(folder)?.modified()?;
+        if self.settled_at != Some(modified) {
+            let stem = live_name.strip_suffix(".log").unwrap_or(live_name);
+            let is_ours = |name: &String| {
+                name.starts_with(stem)
+                    && (name == live_name || Rotation::of(name).live_name == live_name)
+            };
+            let entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
+            self.names = entries
+                .iter()
+                .filter_map(|entry| entry.file_name().into_string().ok())
+                .filter(is_ours)
+                .collect();
+            self.settled_at = (!is_recent(modified, Duration::from_secs(3))).then_some(modified);
         }
+        Ok(())
     }
-    files.sort_by(|(one, _), (other, _)| one.cmp(other));
-    // While a file is being compressed, its plain form is the whole one.
-    files.dedup_by(|(later, _), (earlier, _)| (later.0, &later.1) == (earlier.0, &earlier.1));
-    Ok(files.into_iter().map(|(_, listed)| listed).collect())
+}
+
+fn is_recent(time: SystemTime, within: Duration) -> bool {
+    time.elapsed().is_ok_and(|age| age < within)
+        || time.duration_since(SystemTime::now()).is_ok_and(|ahead| ahead < within)
+}
+
+/// The live file at `path` and its rotations, oldest first.
+fn rotations(path: &Path, known: &mut Names) -> io::Result<Vec<Listed>> {
+    let live_name = path.file_name().unwrap_or_default().to_string_lossy();
+    known.refresh(path.parent().unwrap_or(path), &live_name)?;
+    let mut files = Vec::new();
+    for name in &known.names {
+        let path = path.with_file_name(name);
+        let Some(found) = fs::metadata(&path).ok().filter(Metadata::is_file) else { continue };
+        let modified = found.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
+        let (stamp, is_live) =
+            (Stamp { id: file_id(&found), size: found.len(), modified }, *name == live_name);
+        let Rotation { age, is_compressed, .. } = Rotation::of(name);
+        let place = (is_live, if is_live { Age::Live } else { age });
+        files.push((
+            place,
+            is_compressed,
+            Listed { name: path.to_string_lossy().into_owned(), stamp, is_live },
+        ));
+    }
+    // Some compressors keep a file's time only to the second.
+    files.sort_by_key(|(place, is_compressed, listed)| {
+        (place.clone(), listed.stamp.modified / 1_000_000_000, *is_compressed)
+    });
+    // While a file is being compressed, its plain form is the whole one. An older twin is another file.
+    files.dedup_by(|(later, is_compressed, _), (earlier, ..)| later == earlier && *is_compressed);
+    Ok(files.into_iter().map(|(.., listed)| listed).collect())
 }
 
 #[cfg(unix)]

@@ -12,7 +12,7 @@ pub trait Content {
     /// A compressed file never changes.
     fn is_compressed(&self) -> bool;
 
-    /// A compressed file that is not finished, or is damaged.
+    /// A compressed file that is damaged.
     fn stops_early(&self) -> bool;
 }
 
@@ -41,6 +41,7 @@ pub trait Family {
     /// Oldest first.
     fn list(&mut self) -> io::Result<Vec<Listed>>;
 
-    /// Fails with `NotFound` if the name is no longer that file.
+    /// Fails with `NotFound` if the name is no longer that file, and with `WouldBlock` if
+    /// it is still being compressed.
     fn open(&mut self, listed: &Listed) -> io::Result<Self::File>;
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+
 use std::time::Duration;
 use std::{fs, io};
 
@@ -16,7 +16,7 @@ use super::state::SavedLog;
 use super::stream::Stream;
 use crate::input::STDIN;
 use crate::input::rotation::Rotation;
-use crate::parse::{Source, envelope};
+
 use crate::pipeline::Summary;
 use crate::trace::{Trace, Zone};
 
@@ -139,15 +139,15 @@ impl Logs {
     }
 
     pub fn follow_stdin(&mut self) {
-        let stream = Stream::new(Source::named(STDIN), self.zone);
+        let stream = Stream::new(STDIN, self.zone);
         self.logs.insert(
             STDIN.into(),
             Log { supply: Supply::Pipe(Pipe::stdin()), stream, is_caught_up: false },
         );
     }
 
-    /// Finds new logs and new files.
-    pub fn refresh(&mut self, now: Duration) {
+    /// Finds new logs, which start at their end if asked to, and new files.
+    pub fn refresh(&mut self, now: Duration, skips_to_end: bool) {
         let mut faults = Vec::new();
         // A saved log whose files are all gone must be looked at too, to report the gap.
         let saved =
@@ -157,7 +157,7 @@ impl Logs {
                 faults.push((path.display().to_string(), error.to_string()))
             }))
             .collect();
-        paths.into_iter().for_each(|path| self.follow(path, now));
+        paths.into_iter().for_each(|path| self.follow(path, now, skips_to_end));
         let mut notices = Vec::new();
         for (path, log) in &mut self.logs {
             log.is_caught_up = false;
@@ -170,15 +170,14 @@ impl Logs {
         self.news.extend(notices.into_iter().map(News::Notice));
         faults.into_iter().for_each(|(path, cause)| self.note_fault(path, cause));
         let is_over = |path: &String, log: &mut Log| {
-            matches!(&log.supply, Supply::Files(chain) if chain.is_gone())
-                && log.stream.undelivered_bytes() == 0
-                && !Path::new(path).exists()
+            let is_gone = matches!(&log.supply, Supply::Files(chain) if chain.is_gone())
+                && !Path::new(path).exists();
+            if is_gone {
+                log.stream.handle(&Reading::Break, &[], now);
+            }
+            is_gone && log.stream.undelivered_bytes() == 0
         };
         self.news.extend(self.logs.extract_if(.., is_over).map(|(path, _)| News::Gone(path)));
-    }
-
-    pub fn skip_to_end(&mut self) {
-        self.chains().for_each(|(_, chain, _)| chain.skip_to_end());
     }
 
     /// Reads on in the next log that may have more. Nothing when all have been read to their end.
@@ -191,7 +190,10 @@ impl Logs {
         let mut fault = None;
         for _ in 0..CHUNKS_IN_A_TURN {
             let reading = match &mut log.supply {
-                Supply::Files(chain) => chain.read(&mut self.buffer, CHUNK),
+                Supply::Files(chain) => {
+                    chain.next_file().into_iter().for_each(|file| log.stream.turn_to(file));
+                    chain.read(&mut self.buffer, CHUNK)
+                }
                 Supply::Pipe(pipe) => pipe.read(&mut self.buffer),
             };
             let reading = reading
@@ -241,13 +243,16 @@ impl Logs {
         self.logs.len()
     }
 
+    /// Standard input, if it is followed.
+    pub fn pipe(&self) -> Option<(&Pipe, &Stream)> {
+        let log = self.logs.get(STDIN)?;
+        let Supply::Pipe(pipe) = &log.supply else { return None };
+        Some((pipe, &log.stream))
+    }
+
     /// Whether there was only standard input, and it is over.
     pub fn have_ended(&self) -> bool {
-        self.patterns.0.is_empty()
-            && self
-                .logs
-                .values()
-                .all(|log| matches!(&log.supply, Supply::Pipe(pipe) if pipe.has_ended))
+        self.patterns.0.is_empty() && self.pipe().is_some_and(|(pipe, _)| pipe.has_ended)
     }
 
     fn chains(&mut self) -> impl Iterator<Item = (&String, &mut Chain<DiskFamily>, &Stream)> {
@@ -257,7 +262,7 @@ impl Logs {
         })
     }
 
-    fn follow(&mut self, path: PathBuf, now: Duration) {
+    fn follow(&mut self, path: PathBuf, now: Duration, skips_to_end: bool) {
         let name = path.to_string_lossy().into_owned();
         if self.logs.contains_key(&name) {
             return;
@@ -273,15 +278,9 @@ impl Logs {
             .map(|saved| (saved.targets, saved.files))
             .unwrap_or_default();
         let family = DiskFamily::new(path, targets.into_iter().map(PathBuf::from).collect());
-        let origin = family
-            .targets
-            .last()
-            .and_then(|target| envelope::pod_in_path(&target.to_string_lossy()));
-        let stream = Stream::new(
-            Arc::new(Source { name: name.clone(), family: name.clone(), origin }),
-            self.zone,
-        );
-        let supply = Supply::Files(Box::new(Chain::new(family, files, now)));
+        let mut chain = Chain::new(family, files, now);
+        chain.skips_to_end = skips_to_end;
+        let (supply, stream) = (Supply::Files(Box::new(chain)), Stream::new(&name, self.zone));
         self.logs.insert(name.clone(), Log { supply, stream, is_caught_up: false });
         self.news.push(News::Found(name));
     }

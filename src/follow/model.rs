@@ -13,7 +13,6 @@ use super::chain::{Chain, Notice, Reading, SavedFile};
 use super::files::{Content, Family, Listed, Stamp};
 use super::stream::{END_WAIT, Stream};
 
-use crate::parse::Source;
 use crate::trace::Trace;
 
 const BLOCKS: usize = 60;
@@ -245,7 +244,7 @@ fn run(seed: u64, may_delete: bool) -> Outcome {
     let (mut rng, mut now, mut outcome) =
         (Rng::with_seed(!seed), Duration::ZERO, Outcome::default());
     let start = |saved: &Vec<SavedFile>, now| {
-        (Chain::new(disk.clone(), saved.clone(), now), Stream::new(Source::named("log"), None))
+        (Chain::new(disk.clone(), saved.clone(), now), Stream::new("log", None))
     };
     let mut saved = Vec::new();
     let (mut chain, mut stream) = start(&saved, now);
@@ -358,4 +357,20 @@ fn a_block_is_lost_only_with_a_gap_reported() {
         with_loss > 0 && spared > 0,
         "the scripts must reach both cases: {with_loss} and {spared}"
     );
+}
+
+#[test]
+fn a_block_is_sent_as_cut_only_after_the_wait_with_nothing_left_to_read() {
+    let (log, mut stream) = (numbered_log(), Stream::new("log", None));
+    let after = |stream: &mut Stream, reading, text, waits: u32| {
+        stream.handle(&reading, text, END_WAIT * waits);
+        stream.take(0).len()
+    };
+    // Half a header is of no use, however long it waits.
+    assert_eq!(after(&mut stream, Reading::Text, &log[..70], 0), 0);
+    (0..3).for_each(|waits| assert_eq!(after(&mut stream, Reading::CaughtUp, &[], waits), 0));
+    assert_eq!(after(&mut stream, Reading::Text, &log[70..150], 3), 0);
+    assert_eq!(after(&mut stream, Reading::Blocked, &[], 9), 0);
+    assert_eq!(after(&mut stream, Reading::CaughtUp, &[], 9), 0);
+    assert_eq!(after(&mut stream, Reading::CaughtUp, &[], 10), 1);
 }

@@ -14,6 +14,7 @@ const WAIT: Duration = Duration::from_millis(2);
 pub struct Pipe {
     chunks: Receiver<io::Result<Vec<u8>>>,
     pub has_ended: bool,
+    pub has_failed: bool,
 }
 
 impl Pipe {
@@ -36,12 +37,13 @@ impl Pipe {
                 }
             }
         });
-        Self { chunks, has_ended: false }
+        Self { chunks, has_ended: false, has_failed: false }
     }
 
     pub fn read(&mut self, buffer: &mut Vec<u8>) -> io::Result<Reading> {
         match self.chunks.recv_timeout(WAIT) {
             Ok(chunk) => {
+                self.has_failed |= chunk.is_err();
                 *buffer = chunk?;
                 Ok(Reading::Text)
             }

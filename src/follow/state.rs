@@ -87,7 +87,7 @@ impl StateDir {
                 Ok(state) => return Ok(Some(state.logs)),
                 Err(error) => {
                     let aside = path.with_added_extension("damaged");
-                    fs::rename(&path, &aside)
+                    fs::write(&aside, &bytes)
                         .with_context(|| format!("cannot set aside {}", path.display()))?;
                     warn(format!(
                         "the state is damaged ({error}); kept it as {}, and {fallback}",

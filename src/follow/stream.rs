@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::chain::Reading;
-use crate::parse::Source;
+use crate::input::rotation::Rotation;
+use crate::parse::{Source, envelope};
 use crate::pipeline::Parser;
 use crate::trace::{Trace, Zone};
 
@@ -15,6 +16,7 @@ pub const END_WAIT: Duration = Duration::from_secs(30);
 
 pub struct Stream {
     pub parser: Parser,
+    file: String,
     /// For each ticket not yet acknowledged, an offset before all of its blocks.
     in_flight: BTreeMap<u64, u64>,
     /// All that the parser held or has seen since it last handed out traces starts here or later.
@@ -25,10 +27,30 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub fn new(source: Arc<Source>, zone: Option<Zone>) -> Self {
-        let mut parser = Parser::new(&source.name, zone);
-        parser.scanner.rotate(source);
-        Self { parser, in_flight: BTreeMap::new(), floor: 0, fed: 0, ends_seen: VecDeque::new() }
+    pub fn new(name: &str, zone: Option<Zone>) -> Self {
+        let (parser, file) = (Parser::new(name, zone), String::new());
+        Self {
+            parser,
+            file,
+            in_flight: BTreeMap::new(),
+            floor: 0,
+            fed: 0,
+            ends_seen: VecDeque::new(),
+        }
+    }
+
+    /// The text that follows is from this file. A link may lead to another pod's than before.
+    pub fn turn_to(&mut self, file: &str) {
+        if self.file != file {
+            self.file = file.into();
+            let (family, origin) = (Rotation::of(file).live_name, envelope::pod_in_path(file));
+            self.parser.scanner.open(Arc::new(Source {
+                name: file.into(),
+                family,
+                origin,
+                continues: true,
+            }));
+        }
     }
 
     pub fn handle(&mut self, reading: &Reading, text: &[u8], now: Duration) {
@@ -72,6 +94,10 @@ impl Stream {
     /// Only an unbroken run of acknowledgements moves it.
     pub fn position(&self) -> u64 {
         self.in_flight.values().copied().fold(self.floor, u64::min)
+    }
+
+    pub fn has_unacknowledged(&self) -> bool {
+        !self.in_flight.is_empty()
     }
 
     pub fn undelivered_bytes(&self) -> u64 {

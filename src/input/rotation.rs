@@ -28,31 +28,39 @@ impl Rotation {
         let plain = COMPRESSED.iter().find_map(|ending| name.strip_suffix(ending));
         let is_compressed = plain.is_some();
         let name = plain.unwrap_or(name);
-        let (live_name, age) =
-            dated(name).or_else(|| numbered(name)).unwrap_or((name.into(), Age::Live));
+        let (stem, extension) = name.strip_suffix(".log").map_or((name, ""), |stem| (stem, ".log"));
+        let rotated = dated(stem)
+            .or_else(|| numbered(stem))
+            .map(|(stem, age)| (format!("{stem}{extension}"), age));
+        let (live_name, age) = rotated.unwrap_or((name.into(), Age::Live));
         Self { live_name, age, is_compressed }
     }
 }
 
-/// `0.log.20240102-150405`, `api.log-20240102`, `api.log.2024-01-02`, `audit-2024-01-02T15-04-05.000.log`.
-fn dated(name: &str) -> Option<(String, Age)> {
-    let (stem, extension) = name.strip_suffix(".log").map_or((name, ""), |stem| (stem, ".log"));
+/// `0.log.20240102-150405`, `api.log-20240102`, `api.log-1704207845`,  `audit-2024-01-02T15-04-05.000.log`.
+fn dated(stem: &str) -> Option<(&str, Age)> {
     let length =
         stem.bytes().rev().take_while(|b| b.is_ascii_digit() || b"-._T".contains(b)).count();
+    let is_date = |date: &str| {
+        let (leading, digits) = (
+            date.bytes().take_while(u8::is_ascii_digit).count(),
+            date.bytes().filter(u8::is_ascii_digit).count(),
+        );
+        (date.starts_with("20") && leading >= 4 && digits >= 8)
+            || (date.starts_with('1') && leading == 10)
+    };
     let (start, _) = stem
         .match_indices(['.', '-', '_'])
-        .find(|&(at, _)| at >= stem.len() - length && stem[at + 1..].starts_with("20"))?;
-    let date = &stem[start + 1..];
-    let is_date = date.bytes().filter(u8::is_ascii_digit).count() >= 8
-        && date.bytes().take(4).all(|b| b.is_ascii_digit());
-    is_date.then(|| (format!("{}{extension}", &stem[..start]), Age::Dated(date.into())))
+        .find(|&(at, _)| at >= stem.len() - length && is_date(&stem[at + 1..]))?;
+    Some((&stem[..start], Age::Dated(stem[start + 1..].into())))
 }
 
-/// `api.log.1`, `syslog.12`. An address such as `10.0.0.1` is no rotation.
-fn numbered(name: &str) -> Option<(String, Age)> {
-    let (stem, number) = name.rsplit_once('.')?;
+/// `api.log.1`, `api.1.log`, `api.log.old`. An address such as `10.0.0.1` is no rotation.
+fn numbered(stem: &str) -> Option<(&str, Age)> {
+    let (stem, number) = stem.rsplit_once('.')?;
     let is_rotation = number.len() <= 3 && !stem.ends_with(|c: char| c.is_ascii_digit());
-    Some((stem.into(), Age::Numbered(Reverse(number.parse().ok().filter(|_| is_rotation)?))))
+    let number = if number == "old" { 0 } else { number.parse().ok()? };
+    is_rotation.then_some((stem, Age::Numbered(Reverse(number))))
 }
 
 /// Brings each log's files together, oldest first, and otherwise keeps the order.
@@ -79,6 +87,9 @@ mod tests {
             ("audit-2024-01-02T15-04-05.000.log.gz", "audit.log"),
             ("node-10.0.0.1", "node-10.0.0.1"),
             ("cp-201.log", "cp-201.log"),
+            ("api.2.log.gz", "api.log"),
+            ("api.log-1704207845", "api.log"),
+            ("api.log.old", "api.log"),
         ] {
             assert_eq!(Rotation::of(name).live_name, live);
         }

@@ -75,11 +75,12 @@ pub struct Unpacker<'a, 'b> {
     visit: &'a mut Visit<'b>,
     errors: Vec<InputError>,
     is_cancelled: bool,
+    last: Option<Rotation>,
 }
 
 impl<'a, 'b> Unpacker<'a, 'b> {
     pub fn new(visit: &'a mut Visit<'b>) -> Self {
-        Self { visit, errors: Vec::new(), is_cancelled: false }
+        Self { visit, errors: Vec::new(), is_cancelled: false, last: None }
     }
 
     pub fn into_errors(self) -> Vec<InputError> {
@@ -138,12 +139,13 @@ impl<'a, 'b> Unpacker<'a, 'b> {
         } else if head.get(257..262) == Some(b"ustar") && head[..257].contains(&0) {
             self.tar(place, &mut bytes)
         } else if place.is_named || !is_binary(&head) {
-            let family = Rotation::of(place.name).live_name;
-            let source = Source {
-                name: place.name.into(),
-                family,
-                origin: envelope::pod_in_path(place.real),
-            };
+            let rotation = Rotation::of(place.name);
+            let continues = self.last.as_ref().is_some_and(|last| {
+                last.live_name == rotation.live_name && last.age < rotation.age
+            });
+            let (family, origin) = (rotation.live_name.clone(), envelope::pod_in_path(place.real));
+            let source = Source { name: place.name.into(), family, origin, continues };
+            self.last = Some(rotation);
             (self.visit)(Arc::new(source), &mut decode(bytes))
         } else {
             Ok(())

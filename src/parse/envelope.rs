@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Origin;
-use super::gotime::{self, SECOND};
+use super::gotime;
 
 fn pattern(source: &str) -> Regex {
-    regex::RegexBuilder::new(source).build().expect("the pattern is a constant")
+    Regex::new(source).expect("the pattern is a constant")
 }
 
 /// The instants in `envelope`: times with a zone, and epoch seconds down to nanoseconds.
@@ -35,8 +35,10 @@ fn zoned(text: &[u8]) -> Option<i64> {
 
 fn epoch(text: &[u8]) -> Option<i64> {
     let (digits, _) = gotime::split_digits(text);
-    matches!(digits.len(), 10 | 13 | 16 | 19)
-        .then(|| Some(gotime::number(&digits[..10])? * SECOND))?
+    let scale = 10_i64.pow(
+        19_u32.checked_sub(digits.len() as u32).filter(|zeros| zeros % 3 == 0 && *zeros <= 9)?,
+    );
+    str::from_utf8(digits).ok()?.parse::<i64>().ok()?.checked_mul(scale)
 }
 
 /// The pod or, failing that, the host that `envelope` names.
@@ -46,12 +48,12 @@ pub fn origin(envelope: &str) -> Option<Origin> {
     });
     static HOST: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r#"(?i-u:(?:\b|_)(?:(?:host|node)[._]?name|host|computer))"? ?[:=] ?"?([A-Za-z0-9][A-Za-z0-9._-]*)"#,
+            r#"(?i-u:(?:\b|_)(?:(?:host|node)[._]?name|host|computer))"? ?[:=] ?(?:\{\s*"(?:host)?name": ?)?"?([A-Za-z0-9][A-Za-z0-9._-]*)"#,
         )
     });
     static SYSLOG: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r":[0-9]{2}[0-9.:+Z-]* ([A-Za-z0-9][A-Za-z0-9._-]*) [A-Za-z0-9._@/-]+(?:\[[0-9]+\])?: ",
+            r":[0-9]{2}[0-9.:+Z-]* (?:[A-Z]{3,5} )?([A-Za-z0-9][A-Za-z0-9._-]*) [A-Za-z0-9._@/-]+(?:(?:\[[0-9]+\])?:| [0-9-]+ -) ",
         )
     });
     const NOT_HOSTS: [&str; 4] = ["info", "debug", "stderr", "stdout"];
@@ -103,14 +105,18 @@ fn apiserver_by_name(envelope: &str) -> Option<Origin> {
     Some(if is_hosted { Origin::Instance(name.into()) } else { Origin::Pod(name.into()) })
 }
 
-/// The file name that grep, or the service name that compose, puts first on a line.
-/// It tells servers apart in a report, but is no part of a span.
+/// The name that grep, compose, pdsh and the like put first on a line.
+/// It tells servers apart, but is no part of a span.
 pub fn stream_label(envelope: &str) -> Option<&str> {
-    let (label, rest) = envelope.split_at(envelope.find([':', ' '])?);
-    let is_file = rest.starts_with(':') && label.contains(['.', '/']);
-    let is_service = rest.trim_start().starts_with('|');
-    let is_plain = !label.contains(['"', '{', '[', ',', '=']) && has_letters(label.as_bytes());
-    (is_plain && (is_file || is_service)).then_some(label)
+    let (first, rest) = envelope.split_at(envelope.find([':', ' '])?);
+    let bracketed = first.strip_prefix('[').and_then(|first| first.strip_suffix(']'));
+    let label = bracketed.unwrap_or(first);
+    let is_set_off =
+        bracketed.is_some() || rest.starts_with(':') || rest.trim_start().starts_with('|');
+    // Neither a level, such as INFO, nor a time.
+    let is_name = label.contains(|c: char| c.is_ascii_digit() || "./-".contains(c))
+        && is_name_like(label.as_bytes());
+    (is_set_off && is_name && !label.contains(['"', '{', '[', ',', '='])).then_some(label)
 }
 
 /// Whether two envelopes name different servers. Most that differ only carry an id for each record.
@@ -139,16 +145,17 @@ pub fn same_stream(one: &[u8], other: &[u8]) -> bool {
 
 fn names(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     const MOST: usize = 128;
-    text.split(|&b| !is_word(b)).filter(|word| has_letters(word)).take(MOST)
+    text.split(|&b| !is_word(b)).filter(|word| is_name_like(word)).take(MOST)
 }
 
 fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_')
 }
 
-/// The `T` and `Z` of a timestamp do not make it a name.
-fn has_letters(word: &[u8]) -> bool {
+/// The `T` and `Z` of a timestamp do not make it a name. The dots of an address do.
+fn is_name_like(word: &[u8]) -> bool {
     word.iter().any(|b| b.is_ascii_alphabetic() && !matches!(b, b'T' | b'Z'))
+        || word.iter().filter(|&&b| b == b'.').count() == 3
 }
 
 /// Takes off `line` a prefix of the same shape as `model`, where times and counters may differ.
@@ -163,7 +170,7 @@ pub fn strip_like<'a>(model: &str, line: &'a str) -> Option<&'a str> {
                 (run(model, u8::is_ascii_whitespace), run(rest, u8::is_ascii_whitespace));
             // After the prefix's last blank, further blanks are the text's own.
             (wanted, if wanted == model.len() { found.min(wanted) } else { found })
-        } else if has_letters(&model[..word]) {
+        } else if is_name_like(&model[..word]) {
             (word, rest.starts_with(&model[..word]).then_some(word)?)
         } else if first.is_ascii_digit() {
             let is_number = |b: &u8| b.is_ascii_digit() || *b == b'.';
@@ -195,6 +202,9 @@ mod tests {
             (r#"{"_HOSTNAME":"shop-maple","MESSAGE":"#, host("shop-maple")),
             ("Jun 27 11:26:41 ctl-rowan k3s[7716]: ", host("ctl-rowan")),
             ("2024-09-03T11:48:15+0300 rack2 kube-apiserver: ", host("rack2")),
+            ("Thu 2024-09-03 11:48:15 CEST rack2 k3s[7]: ", host("rack2")),
+            ("<30>1 2024-09-03T11:48:15.1+03:00 rack2 k3s 7 - - ", host("rack2")),
+            (r#"{"host":{"name":"rack2"},"message":"#, host("rack2")),
             ("kube-apiserver-old.log:12:", None),
             ("2024-03-15T02:22:09.4Z stderr F [INFO] plugin/kubernetes: ", None),
             ("2024-03-15T02:22:09.4Z INFO klog: ", None),
@@ -204,8 +214,24 @@ mod tests {
     }
 
     #[test]
+    fn a_leading_name_labels_a_stream() {
+        let envelopes = [
+            "a/b.log:12:",
+            "api-1  | ",
+            "10.5.0.2: ",
+            "[api-1] ",
+            "[INFO] ",
+            "2024-03-15T02:22:09Z ",
+        ];
+        assert_eq!(
+            envelopes.map(stream_label),
+            [Some("a/b.log"), Some("api-1"), Some("10.5.0.2"), Some("api-1"), None, None]
+        );
+    }
+
+    #[test]
     fn only_times_with_a_zone_are_instants() {
-        let second = 1_715_087_671 * SECOND;
+        let second = 1_715_087_671 * gotime::SECOND;
         for envelope in [
             "2024-05-07T13:14:31Z x",
             "2024-05-07 15:14:31 +0200",

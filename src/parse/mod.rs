@@ -41,17 +41,14 @@ impl Scanner {
         }
     }
 
-    /// Goes on with the next file of the same log: a line or a block may span the two.
-    pub fn rotate(&mut self, source: Arc<Source>) {
+    /// Goes on with another source. A line or a block may run on into a rotation.
+    pub fn open(&mut self, source: Arc<Source>) {
+        if !source.continues {
+            self.interrupt();
+            self.unwrapper = Unwrapper::default();
+        }
         self.source = source;
         self.records.restart_line_count();
-    }
-
-    /// Goes on with an unrelated log.
-    pub fn switch(&mut self, source: Arc<Source>) {
-        self.interrupt();
-        self.unwrapper = Unwrapper::default();
-        self.rotate(source);
     }
 
     pub fn feed(&mut self, bytes: &[u8]) {
@@ -86,7 +83,7 @@ impl Scanner {
 
     /// Gives up on the blocks that have not grown since `offset` bytes had been fed.
     pub fn expire(&mut self, offset: u64) {
-        if offset == self.records.fed() && self.records.holds_marker() {
+        if offset == self.records.fed() && self.records.holds_a_bound() {
             self.scan(true);
         }
         self.unwrapper.expire(offset, &mut self.assembler);

@@ -26,11 +26,13 @@ pub(crate) struct Source {
     /// The name that all rotations of this log share.
     pub family: String,
     pub origin: Option<Origin>,
+    /// It is the next rotation of the source before it.
+    pub continues: bool,
 }
 
 impl Source {
     pub fn named(name: &str) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), family: name.into(), origin: None })
+        Arc::new(Self { name: name.into(), family: name.into(), ..Self::default() })
     }
 }
 
@@ -40,4 +42,6 @@ pub(crate) struct Position {
     pub line: u64,
     /// Counts all bytes that the scanner was fed, across files.
     pub offset: u64,
+    /// The offset of its last byte.
+    pub last_offset: u64,
 }

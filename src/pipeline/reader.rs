@@ -121,20 +121,14 @@ impl Reader {
             drafts if drafts.is_empty() => Ok(()),
             drafts => sender.send(drafts).map_err(|_| io::Error::from(io::ErrorKind::BrokenPipe)),
         };
-        let mut current = Source::named("");
-        let mut scanner = Scanner::new(current.clone());
+        let mut scanner = Scanner::new(Source::named(""));
         let mut focus = self.is_focused.then(|| Focus::new(self.filter.audit_ids.clone()));
         let mut buffer = Vec::new();
         let errors = input::read(
             &self.inputs,
             &self.progress,
             &mut |source: Arc<Source>, text: &mut dyn Read| {
-                if source.family == current.family {
-                    scanner.rotate(source.clone());
-                } else {
-                    scanner.switch(source.clone());
-                }
-                current = source;
+                scanner.open(source);
                 let outcome = input::chunks(text, &mut buffer, |chunk| {
                     match &mut focus {
                         Some(focus) => focus.feed(chunk, &mut scanner),

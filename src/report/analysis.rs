@@ -20,7 +20,7 @@ pub struct Report {
     pub(super) words: Words,
     pub(super) clock: Clock,
     /// Every block.
-    pub(super) traces: u64,
+    pub traces: u64,
     pub(super) range: (i64, i64),
     pub(super) streams: u64,
     /// Blocks that were folded into their requests.
@@ -45,22 +45,34 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(Entries { mut entries, words, webhooks, clock, .. }: Entries) -> Self {
-        let traces = entries.len() as u64;
-        let (starts, ends) =
-            (entries.iter().map(|entry| entry.start), entries.iter().map(|entry| entry.end));
-        let range = (starts.min().unwrap_or_default(), ends.max().unwrap_or_default());
+    /// A request's cause is known only once it has its parts, so the filter on `causes` is applied here.
+    pub fn new(Entries { mut entries, words, clock, .. }: Entries, causes: &[Cause]) -> Self {
         if entries.iter().any(|entry| entry.nature == Nature::Part) {
             entries.sort_by_cached_key(|entry| (entry.server, entry.start));
             parts::fold(&mut entries, &words);
         }
-        let parts = traces - entries.len() as u64;
+        entries.retain(|entry| {
+            entry.is_wanted && (causes.is_empty() || causes.contains(&entry.split.cause()))
+        });
+        let parts = entries.iter().map(|entry| u64::from(entry.parts)).sum();
+        let traces = entries.len() as u64 + parts;
+        let (starts, ends) =
+            (entries.iter().map(|entry| entry.start), entries.iter().map(|entry| entry.end));
+        let range = (starts.min().unwrap_or_default(), ends.max().unwrap_or_default());
         entries.retain(|entry| entry.nature != Nature::Stream);
         let requests = entries.len() as u64;
 
         let (mut split, mut requests_by_cause, mut statuses) =
             (Split::default(), [0; Cause::ALL.len()], BTreeMap::new());
+        // Here `failed` counts the calls that failed open.
+        let mut webhooks: HashMap<Word, Tally> = HashMap::default();
         for entry in &entries {
+            for &(webhook, duration) in &entry.webhooks {
+                match (webhooks.entry(webhook).or_default(), duration) {
+                    (tally, Some(duration)) => tally.add(duration, false),
+                    (tally, None) => tally.failed += 1,
+                }
+            }
             split += entry.split;
             requests_by_cause[entry.split.cause() as usize] += 1;
             entry.status.into_iter().for_each(|status| *statuses.entry(status).or_default() += 1);

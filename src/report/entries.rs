@@ -68,6 +68,12 @@ pub struct Entry {
     pub has_failed: bool,
     /// For a read or an update of one lease: its name, and who asked.
     pub lease: Option<(Word, Word)>,
+    /// The webhooks that it called, and with no duration those that failed open.
+    pub webhooks: Vec<(Word, Option<i64>)>,
+    /// The blocks that were folded into it.
+    pub parts: u32,
+    /// It meets the filters. The others are kept only so that their parts find them.
+    pub is_wanted: bool,
 }
 
 impl Entry {
@@ -98,14 +104,13 @@ impl Tally {
 pub struct Entries {
     pub(super) entries: Vec<Entry>,
     pub(super) words: Words,
-    /// `failed` counts the calls that failed open.
-    pub(super) webhooks: HashMap<Word, Tally>,
+
     pub(super) clock: Option<Clock>,
     scratch: String,
 }
 
 impl Entries {
-    pub fn add(&mut self, trace: &Trace) {
+    pub fn add(&mut self, trace: &Trace, is_wanted: bool) {
         let (request, audit) = (trace.request(), trace.audit());
         let target = request.as_ref().map_or_else(|| trace.target(), |request| request.target);
         let nature = match request.as_ref().map(|request| (request.operation, request.is_stream()))
@@ -132,6 +137,9 @@ impl Entries {
         } else {
             target.resource
         };
+        let calls = trace.webhook_calls().map(|(webhook, duration)| (webhook, Some(duration)));
+        let failed_open =
+            audit.iter().flat_map(|event| &event.failed_open).map(|webhook| (&**webhook, None));
         self.entries.push(Entry {
             start: trace.start(),
             end: trace.end(),
@@ -146,13 +154,13 @@ impl Entries {
             status,
             has_failed: status.map_or_else(|| trace.error().is_some(), |code| code >= 400),
             lease,
+            webhooks: calls
+                .chain(failed_open)
+                .map(|(webhook, duration)| (self.words.of(webhook), duration))
+                .collect(),
+            parts: 0,
+            is_wanted,
         });
-        for (webhook, duration) in trace.webhook_calls() {
-            self.webhooks.entry(self.words.of(webhook)).or_default().add(duration, false);
-        }
-        for webhook in audit.iter().flat_map(|event| &event.failed_open) {
-            self.webhooks.entry(self.words.of(webhook)).or_default().failed += 1;
-        }
         self.clock.get_or_insert(Clock { utc_offset: trace.utc_offset() });
     }
 

@@ -14,7 +14,7 @@ const CANDIDATES: usize = 1024;
 /// `entries` must be in the order of server and start, and stay so.
 pub fn fold(entries: &mut Vec<Entry>, words: &Words) {
     let mut explained: HashMap<usize, (Split, i64)> = HashMap::default();
-    let mut is_folded = vec![false; entries.len()];
+    let mut owners = vec![None; entries.len()];
     for (index, part) in
         entries.iter().enumerate().filter(|(_, entry)| entry.nature == Nature::Part)
     {
@@ -34,13 +34,20 @@ pub fn fold(entries: &mut Vec<Entry>, words: &Words) {
         } else {
             *split += part.split;
         }
-        is_folded[index] = true;
+        owners[index] = Some(request);
     }
     for (request, (parts, _)) in explained {
         entries[request].split.learn_from(&parts);
     }
-    let mut is_folded = is_folded.into_iter();
-    entries.retain(|_| is_folded.next() == Some(false));
+    for (part, request) in
+        owners.iter().enumerate().filter_map(|(part, request)| Some((part, (*request)?)))
+    {
+        let calls = std::mem::take(&mut entries[part].webhooks);
+        entries[request].webhooks.extend(calls);
+        entries[request].parts += 1;
+    }
+    let mut owners = owners.into_iter();
+    entries.retain(|_| owners.next() == Some(None));
 }
 
 fn may_own(request: &Entry, part: &Entry, words: &Words) -> bool {

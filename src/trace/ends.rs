@@ -129,6 +129,9 @@ impl Evidence<'_> {
             .later_siblings(item)
             .take(NEIGHBOURS)
             .filter_map(|later| self.bound_from(item, later));
+        // A sibling that began while it was surely still running ran beside it.
+        let running_until = self.earliest_alone(item) - 2 * TICK;
+        let by_siblings = by_siblings.filter(|&bound| bound >= running_until);
         by_siblings.chain(self.bound_from_update(item)).fold(self.timings[parent].end, i64::min)
             + TICK
     }

@@ -96,18 +96,29 @@ impl ZoneResolver {
         let mut instants = envelope::instants(block.envelope()).peekable();
         // A line that a shipper stamped late is still in the zone of the one before it.
         let inherited = instants.peek().and(previous).and_then(|previous| previous.inferred);
-        let inferred = instants
-            .find_map(|instant| real_offset(local_end - instant, ENVELOPE_DELAY))
-            .or(inherited);
+        // An envelope may also say when the line was shipped, so the instant that fits best is taken.
+        let fit = |instant: i64| {
+            real_offset(local_end - instant, ENVELOPE_DELAY)
+                .map(|offset| ((local_end - instant - offset).abs(), -offset))
+        };
+        let inferred = instants.filter_map(fit).min().map(|(_, negated)| -negated).or(inherited);
         let offset = match self.given.map(|zone| zone.offsets(block.local_start)) {
             None => inferred.unwrap_or(0),
             Some(offsets) => {
-                // Blocks are logged as they end, so a step back of over a minute is the repeated hour.
-                let stepped_back =
-                    previous.is_some_and(|previous| local_end - offsets[0] < previous.end - MINUTE);
-                inferred
-                    .filter(|offset| offsets.contains(offset))
-                    .unwrap_or(offsets[usize::from(stepped_back)])
+                // Blocks are logged as they end, so a step against their order is the repeated hour.
+                let (direction, [usual, other]) = if block.is_newest_first {
+                    (-1, [offsets[1], offsets[0]])
+                } else {
+                    (1, offsets)
+                };
+                let is_against = previous.is_some_and(|previous| {
+                    direction * (local_end - usual - previous.end) < -MINUTE
+                });
+                inferred.filter(|offset| offsets.contains(offset)).unwrap_or(if is_against {
+                    other
+                } else {
+                    usual
+                })
             }
         };
         if self.given.is_some() || inferred.is_some() {

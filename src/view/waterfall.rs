@@ -219,14 +219,13 @@ pub fn draw_list<'a>(
 ) -> io::Result<()> {
     for trace in traces {
         let (took, cause) = (text::duration(trace.end() - trace.start()), trace.cause());
-        let (style, started) = (
-            text::colour(cause),
-            Clock { utc_offset: trace.utc_offset() }.format(trace.start(), "%F %T%.3f"),
-        );
+        let (style, clock) = (text::colour(cause), Clock { utc_offset: trace.utc_offset() });
+        let started = clock.format(trace.start(), "%F %T")
+            + clock.zone().strip_prefix("UTC").filter(|offset| !offset.is_empty()).unwrap_or("Z");
         writeln!(
             out,
             "{took:>9}  {BOLD}{}{BOLD:#} {style}{cause:<16}{style:#} {started}",
-            fit(&trace.name(), 28)
+            fit(&trace.name(), 26)
         )?;
         let (file, line) = trace.location();
         let id = trace.any_audit_id().map_or_else(

@@ -122,6 +122,8 @@ fn events_are_read_in_any_wrapping() {
         json!({ "events": events.iter().map(|event| json!({ "message": event.to_string() })).collect::<Vec<_>>() }).to_string().into(),
         each(|event| json!({ "outer": json!({ "log": event.to_string() }).to_string() }).to_string()),
         each(|event| format!("17,\"{}\",stream", event.to_string().replace('"', "\"\""))),
+        each(|event| format!("17,\"{}\"\r", event.to_string().replace('"', "\"\""))),
+        each(|event| event.to_string().replace("allow", "a } b { c }")),
         each(|event| format!("2026-01-02T10:00:00Z stdout F {event}\r")),
     ];
     for (index, form) in forms.iter().enumerate() {

@@ -90,7 +90,7 @@ fn batches_are_capped_and_keep_traces_together() {
     run_on(numbered(0..3000), &["replay", "--endpoint", &receiver.url])
         .expect(0, &["sent 6,000 spans"]);
     let exports = receiver.exports();
-    assert!(exports.len() > 2 && exports.iter().all(|export| export.bytes <= 1 << 20));
+    assert!(exports.len() > 2 && exports.iter().all(|export| export.body.len() <= 1 << 20));
     assert!(
         exports
             .iter()
@@ -106,6 +106,22 @@ fn an_outage_is_waited_out() {
         _ => Reply::Accept,
     };
     against(script, &[], assert_all_arrived);
+}
+
+#[test]
+fn a_resend_has_the_same_bytes() {
+    let attributes =
+        ["a=1", "b=2", "c=3", "d=4"].map(|pair| ["--resource-attribute", pair]).concat();
+    against(
+        |number, _| if number < 2 { Reply::unavailable() } else { Reply::Accept },
+        &attributes,
+        |_, receiver| {
+            let exports = receiver.exports();
+            assert!(
+                exports.len() == 3 && exports.iter().all(|export| export.body == exports[0].body)
+            );
+        },
+    );
 }
 
 #[test]
@@ -224,13 +240,13 @@ fn bad_credentials_are_reported_and_never_printed() {
         Reply::Refuse(
             Code::Unauthenticated,
             401,
-            format!("bad token {:?}", export.headers["x-key"]),
+            format!("bad token {:?} or hunter2 or hunter3", export.headers["x-key"]),
         )
     };
     for_each_protocol(|protocol| {
         let receiver = Receiver::start(script);
         let url = receiver.url.replace("://", "://me:hunter2@") + "/?key=hunter3";
-        let outcome = send(&url, protocol, &["--header", "x-key=Bearer hunter4"])
+        let outcome = send(&url, protocol, &["--header", "x-key=hunter4 hunter5"])
             .expect(2, &["bad token", "not delivered"]);
         assert!(
             !outcome.err.contains("hunter") && receiver.exports().len() == 1,

@@ -343,3 +343,42 @@ fn dockers_records_may_be_written_again_by_another_program() {
         assert!(parsed(form.as_bytes(), || 7).0 == parsed(log.as_bytes(), || 7).0, "{form}");
     }
 }
+
+#[test]
+fn a_record_may_hold_a_whole_block_or_a_list_of_lines() {
+    for seed in 0..100 {
+        let rng = &mut Rng::with_seed(seed);
+        let texts: Vec<String> = (0..4).map(|number| random_block(rng, number, false)).collect();
+        let log = texts.concat();
+        let each = |wrap: &dyn Fn(&str) -> String| {
+            texts.iter().map(|text| wrap(text.trim_end())).collect::<String>()
+        };
+        let lines: Vec<&str> = log.lines().collect();
+        let pairs = |line| json!([{ "field": "@timestamp", "value": "x" }, { "field": "@message", "value": line }]);
+        let shipped = |flag, text: &str| format!("{}\n", json!({ "log": text, "logtag": flag }));
+        let in_two = |line: &&str| {
+            let (start, rest) = line.split_at(line.ceil_char_boundary(120));
+            shipped("P", start) + &shipped("F", rest)
+        };
+        let forms = [
+            each(&|text| format!("{},cp1\r\n", csv(text))),
+            each(&|text| format!("7;{}\n", csv(text))),
+            each(&|text| format!("```{text}```\n")),
+            each(&|text| format!("cp1 api: {}#015\n", text.replace('\n', "#012"))),
+            json!(lines).to_string(),
+            format!("{:#}", json!({ "stdout_lines": lines })),
+            format!("{:#}", json!({ "results": lines.iter().map(pairs).collect::<Vec<_>>() })),
+            lines.iter().map(in_two).collect(),
+        ];
+        let (expected, _) = parsed(log.as_bytes(), || usize::MAX);
+        // Syslog does not escape a client's own `#012`.
+        for (index, form) in
+            forms.iter().enumerate().filter(|&(index, _)| index != 3 || !log.contains("#012"))
+        {
+            assert!(
+                parsed(form.as_bytes(), || rng.usize(1..500)).0 == expected,
+                "seed {seed}, form {index}:\n{form}"
+            );
+        }
+    }
+}

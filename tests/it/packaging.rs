@@ -73,6 +73,7 @@ fn packaging_is_told_by_content() {
         log.replace(' ', "\u{a0}").into(),
         log.replace("\"Get\"", "“Get”").into(),
         log.replace("Trace[", "\x1b[01;31m\x1b[KTrace\x1b[m\x1b[K[").into(),
+        log.replace('[', "\\[").replace(']', "\\]").replace('*', "\\*").into(),
         [b"\xff\xc3 junk\n", bytes].concat(),
     ];
     for (index, form) in forms.iter().enumerate() {
@@ -109,7 +110,11 @@ fn a_block_cut_by_rotation_is_whole() {
         ("logs/current.log", &log.as_bytes()[mid_block..]),
         ("logs/rotated/0.log.1.gz", &gzip(&log[..mid_block])),
     ]);
-    for outcome in [replay_path(&scratch.path("a")), replay(bundle)] {
+    let by_name = tar(&[
+        ("0.log", &log.as_bytes()[mid_block..]),
+        ("0.log.20260102-100000", &log.as_bytes()[..mid_block]),
+    ]);
+    for outcome in [replay_path(&scratch.path("a")), replay(bundle), replay(by_name)] {
         assert!(sorted(outcome.spans()) == clean(), "{}", outcome.err);
     }
 }

@@ -1,7 +1,7 @@
 //! The spans themselves: names, attributes, ids, zones and shifts.
 
 use crate::support::logs::{Block, EPOCH_MS, numbered};
-use crate::support::spans::{Span, blocks};
+use crate::support::spans::{Span, blocks, sorted};
 use crate::support::{EXAMPLE, MS, Scratch, finish, klogspan, replay, run, run_on};
 
 fn example(block_id: &str) -> Vec<Span> {
@@ -124,7 +124,12 @@ fn only_a_real_offset_is_inferred() {
             / MS,
         EPOCH_MS - 20_700_000
     );
-    for late in ["2026-01-02T10:07:00Z", "2026-01-02T10:15:00Z", "2026-01-02T18:00:00+08:00"] {
+    for late in [
+        "2026-01-02T10:07:00Z",
+        "2026-01-02T10:15:00Z",
+        "2026-01-02T18:00:00+08:00",
+        "2026-01-02T11:00:00.6Z 1767348000600",
+    ] {
         assert_eq!(stamped(late).spans()[0].start / MS, EPOCH_MS, "{late}");
     }
 }
@@ -137,7 +142,13 @@ fn the_hour_that_autumn_repeats_keeps_its_order() {
         )
     };
     let log = block(1, "02:59:59.000", "02:00:00.500") + &block(2, "02:00:03.000", "02:00:04.500");
-    let spans = run_on(log, &["replay", "-o", "-", "--timezone", "Europe/Berlin"]).spans();
+    let in_berlin =
+        |log: &str| run_on(log, &["replay", "-o", "-", "--timezone", "Europe/Berlin"]).spans();
+    let spans = in_berlin(&log);
+    assert_eq!(
+        sorted(in_berlin(&log.lines().rev().collect::<Vec<_>>().join("\n"))),
+        sorted(spans.clone())
+    );
     assert_eq!(
         spans.iter().map(|span| (span.end - spans[0].start) / MS).collect::<Vec<_>>(),
         [2000, 1500, 6000, 5500]

@@ -147,3 +147,21 @@ fn open_writes_the_page_even_with_no_browser() {
     let path = outcome.err.lines().find_map(|line| line.strip_prefix("wrote ")).unwrap();
     assert!(std::fs::read_to_string(path).unwrap().contains("etcd was slow"));
 }
+
+#[test]
+fn filters_see_a_request_with_its_parts() {
+    let with = |filter: [&str; 2]| {
+        run(&[&["report", "--json", "tests/fixtures/lab/1.17.5/apiserver.log.gz"][..], &filter]
+            .concat())
+        .json()
+        .remove(0)
+    };
+    assert_eq!(with(["--client", "kubelet"])["causes"][0]["cause"], "webhook");
+    let of_webhooks = with(["--cause", "webhook"]);
+    let by_client: u64 =
+        list(&of_webhooks["clients"]).iter().map(|client| client["count"].as_u64().unwrap()).sum();
+    assert!(
+        by_client + 5 > of_webhooks["requests"].as_u64().unwrap() && by_client > 40,
+        "{of_webhooks}"
+    );
+}

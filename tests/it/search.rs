@@ -147,6 +147,7 @@ fn every_command_has_the_same_filters() {
 #[test]
 fn log_text_stays_text_in_a_terminal() {
     let evil = "\x1b]0;x\x07\x1b[2J\u{9b}\u{202e}";
+    let colour = regex::Regex::new("\x1b\\[[0-9;]*m").unwrap();
     let mut block = Block {
         agent: format!("a{evil}"),
         audit_id: format!("id{evil}"),
@@ -156,8 +157,7 @@ fn log_text_stays_text_in_a_terminal() {
     block.items = vec![format!("---\"Step\\x1b[2J\" err:{evil} {}", block.tail(600, 600))];
     for args in [&["search"][..], &["search", "--audit-id", "id", "--in-flight"], &["report"]] {
         let outcome = finish(klogspan(args).env("CLICOLOR_FORCE", "1"), block.text().as_bytes());
-        let without_ours =
-            regex::Regex::new("\x1b\\[[0-9;]*m").unwrap().replace_all(&outcome.out, "");
+        let without_ours = colour.replace_all(&outcome.out, "");
         assert!(without_ours.len() < outcome.out.len() && without_ours.contains("\\u{1b}"));
         assert!(!without_ours.contains(['\x1b', '\x07', '\u{9b}', '\u{202e}']), "{without_ours:?}");
     }

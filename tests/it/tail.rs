@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -205,6 +205,22 @@ fn new_files_restarts_and_links_are_picked_up() {
 }
 
 #[test]
+fn a_link_that_leads_to_another_pod_changes_the_resource() {
+    let rig = Rig::new();
+    let _tail = rig.tail("current", &[]);
+    for (number, pod) in ["api-a", "api-b"].into_iter().enumerate() {
+        let file = rig.scratch.write(
+            &format!("ns_{pod}_{}/api/0.log", "ab".repeat(16)),
+            numbered(number..number + 1),
+        );
+        std::os::unix::fs::symlink(file, rig.scratch.path("next")).unwrap();
+        rig.rename("next", "current");
+        eventually("it has arrived", || rig.receiver.accepted().len() > 2 * number);
+        assert_eq!(rig.receiver.accepted()[2 * number].resource["k8s.pod.name"], pod);
+    }
+}
+
+#[test]
 fn an_unfinished_gzip_is_waited_for() {
     let (rig, log) = (Rig::new(), numbered(0..50));
     let packed = gzip(&log[..10_000]);
@@ -237,22 +253,25 @@ fn standard_input_is_sent_as_it_comes() {
     drop(stdin);
     assert_eq!(tail.exit_code(), Some(0));
     assert_eq!(rig.receiver.accepted()[2].get("klogspan.incomplete"), "true");
+    run(&["tail", "--output", "-"]).expect(1, &["-v=2"]);
 }
 
 #[test]
 fn bad_credentials_never_move_the_position() {
     let rig = Rig::with(|export| match export.headers.get("key") {
+        // The Collector answers an empty request without looking at it.
+        _ if export.spans.is_empty() => Reply::Accept,
         Some(key) if key == "good" => Reply::Accept,
         Some(_) => Reply::Refuse(Code::InvalidArgument, 400, "what is this".into()),
         None => Reply::Refuse(Code::Unauthenticated, 401, "who is this".into()),
     });
-    rig.scratch.append("api.log", numbered(0..4));
+    rig.scratch.append("api.log", numbered(0..40));
     for (flags, words) in [(&[][..], "who is this"), (&["--header", "key=bad"], "what is this")] {
         let mut tail = rig.tail("api.log", flags);
         assert!(tail.exit_code() == Some(2) && tail.output().contains(words));
     }
     let _tail = rig.tail("api.log", &["--header", "key=good"]);
-    rig.assert_receives(&numbered(0..4));
+    rig.assert_receives(&numbered(0..40));
 }
 
 #[test]
@@ -273,6 +292,70 @@ fn a_poison_trace_is_isolated_and_counted() {
             )
     );
     assert!(!tail.output().contains("left for the next run"));
+}
+
+#[test]
+fn a_receiver_that_turns_against_everything_loses_nothing() {
+    static REFUSALS: AtomicUsize = AtomicUsize::new(0);
+    let rig = Rig::with(|_| match REFUSALS.fetch_add(1, Ordering::Relaxed) {
+        1..12 => Reply::Refuse(Code::InvalidArgument, 400, "no tenant".into()),
+        12..16 => Reply::Refuse(Code::Internal, 500, "oops".into()),
+        _ => Reply::Accept,
+    });
+    rig.scratch.append("api.log", numbered(0..1));
+    let _tail = rig.tail("api.log", &[]);
+    rig.assert_receives(&numbered(0..1));
+    rig.scratch.append("api.log", numbered(1..5));
+    rig.assert_receives(&numbered(0..5));
+}
+
+#[test]
+fn a_truncation_in_mid_line_does_not_splice_two_blocks() {
+    let rig = Rig::new();
+    rig.scratch.append("api.log", numbered(0..1) + &numbered(1..2)[..170]);
+    let tail = rig.tail("api.log", &[]);
+    rig.assert_receives(&numbered(0..1));
+    fs::write(rig.scratch.path("api.log"), numbered(2..3)).unwrap();
+    rig.assert_receives(&(numbered(0..1) + &numbered(2..3)));
+    assert!(tail.output().contains("gap"));
+}
+
+#[test]
+fn old_compressed_files_are_read_for_what_they_hold() {
+    let rig = Rig::new();
+    let damaged = gzip(numbered(0..2));
+    // A damaged one, and one that only has the name of the plain file beside it.
+    for (name, bytes) in
+        [("api.log.2.gz", &damaged[..damaged.len() - 4]), ("api.log.1.gz", &gzip(numbered(2..4)))]
+    {
+        fs::File::open(rig.scratch.write(name, bytes))
+            .unwrap()
+            .set_modified(std::time::UNIX_EPOCH)
+            .unwrap();
+    }
+    rig.scratch.write("api.log.1", numbered(4..6));
+    let mut tail = rig.tail("api.log", &[]);
+    assert!(
+        tail.stop("TERM") == Some(0)
+            && tail.output().contains("api.log.2.gz was truncated, deleted or damaged")
+    );
+    rig.assert_receives(&numbered(0..6));
+}
+
+#[test]
+fn an_older_file_that_is_found_late_spoils_no_block() {
+    let (rig, log) = (Rig::new(), numbered(5..7));
+    let open_block = log.find("Trace[1006]: ---").unwrap();
+    rig.scratch.append("api.log", &log[..open_block]);
+    let mut tail = rig.tail("api.log", &[]);
+    rig.assert_receives(&numbered(5..6));
+    rig.scratch.write("api.log.1", numbered(0..5).trim_end());
+    eventually("the older file is read", || rig.distinct().len() >= 10);
+    rig.scratch.append("api.log", &log[open_block..]);
+    rig.assert_receives(&numbered(0..7));
+    assert_eq!(tail.stop("TERM"), Some(0));
+    let mut again = rig.tail("api.log", &[]);
+    assert!(again.stop("TERM") == Some(0) && again.output().contains("stopped: 0 spans sent"));
 }
 
 #[test]

@@ -36,6 +36,7 @@ pub struct Follower {
     stuck: HashSet<u64>,
     failure: Option<Failure>,
     cannot_save: bool,
+    last_words: Option<(String, Instant)>,
 }
 
 impl Follower {
@@ -60,24 +61,23 @@ impl Follower {
             stuck,
             failure: None,
             cannot_save: false,
+            last_words: None,
         }
     }
 
     pub fn run(mut self, skips_to_end: bool, stop: &AtomicBool) -> Result<Status> {
-        self.look();
+        self.look(skips_to_end);
         if self.logs.count() == 0 {
             log("no file matches yet; waiting for one");
         }
-        if skips_to_end {
-            self.logs.skip_to_end();
-        }
+
         let (mut next_look, mut next_save, mut drain_until) =
             (Instant::now() + POLL, Instant::now(), None);
         while self.failure.is_none() && drain_until.is_none_or(|deadline| Instant::now() < deadline)
         {
             let is_asked_to_stop = drain_until.is_none() && stop.load(Ordering::Relaxed);
             if is_asked_to_stop || (drain_until.is_none() && Instant::now() >= next_look) {
-                self.look();
+                self.look(false);
                 next_look = Instant::now() + POLL;
                 drain_until = is_asked_to_stop.then(|| Instant::now() + DRAIN);
             }
@@ -107,8 +107,8 @@ impl Follower {
     }
 
     /// Goes on during an outage too, since an open file can be read after it is deleted.
-    fn look(&mut self) {
-        self.logs.refresh(self.began.elapsed());
+    fn look(&mut self, skips_to_end: bool) {
+        self.logs.refresh(self.began.elapsed(), skips_to_end);
         for news in std::mem::take(&mut self.logs.news) {
             if matches!(news, News::Notice(Notice::Gap { .. })) {
                 self.metrics.gaps.inc();
@@ -129,7 +129,7 @@ impl Follower {
                     "{file} is rotated by copytruncate, which loses what is written between the copy and the truncation"
                 ),
                 News::Notice(Notice::Unreadable { file, cause }) => {
-                    format!("cannot read {file}: {cause}; trying on")
+                    format!("cannot read {file}: {cause}")
                 }
             });
         }
@@ -171,7 +171,7 @@ impl Follower {
             match event {
                 Event::Retrying(ticket, why) => {
                     self.metrics.retries.inc();
-                    if self.stuck.is_empty() {
+                    if self.is_news(&why) || self.stuck.is_empty() {
                         log(&format!(
                             "cannot deliver to {}: {why}; retrying, and reading waits",
                             self.shipper.transport().name
@@ -193,6 +193,11 @@ impl Follower {
                 receipt.remarks.join("; ")
             ));
         }
+        if let Some(warning) =
+            receipt.remarks.first().filter(|warning| receipt.rejected == 0 && self.is_news(warning))
+        {
+            log(&format!("the receiver warns: {warning}"));
+        }
         if receipt.failure.is_some() {
             self.failure = self.failure.take().or(receipt.failure);
             return;
@@ -206,6 +211,18 @@ impl Follower {
         } else {
             self.unsettled.insert(ticket, left);
         }
+    }
+
+    /// Whether the receiver's words have changed. Words that always do are told once a minute.
+    fn is_news(&mut self, words: &str) -> bool {
+        let is_news = self
+            .last_words
+            .as_ref()
+            .is_none_or(|(last, told)| last != words && told.elapsed() > Duration::from_mins(1));
+        if is_news {
+            self.last_words = Some((words.into(), Instant::now()));
+        }
+        is_news
     }
 
     fn save(&mut self) -> Result<()> {
@@ -237,20 +254,31 @@ impl Follower {
             .flat_map(|failure| sending::explain(failure, self.shipper.transport()))
             .for_each(|line| log(&line));
         self.save()?;
-        let is_lost = self.state.is_none() && !self.unsettled.is_empty() && !is_closed;
-        let rest = match self.logs.bytes_behind() {
-            _ if is_lost => "; the rest of standard input was not delivered".into(),
-            behind if behind > 0 && self.state.is_some() => {
-                format!("; {} left for the next run", counted(behind, "byte"))
+        let pipe = self.logs.pipe().filter(|_| !is_closed);
+        let is_pipe_lost =
+            pipe.is_some_and(|(pipe, stream)| pipe.has_failed || stream.has_unacknowledged());
+        let piped = pipe.map_or(0, |(_, stream)| stream.undelivered_bytes());
+        let mut line =
+            format!("stopped: {} sent, {} rejected", counted(sent, "span"), number(rejected));
+        let on_disk = if self.state.is_some() { self.logs.bytes_behind() - piped } else { 0 };
+        for (bytes, fate) in
+            [(on_disk, "left for the next run"), (piped, "of standard input not delivered")]
+        {
+            if bytes > 0 {
+                line += &format!("; {} {fate}", counted(bytes, "byte"));
             }
-            _ => String::new(),
-        };
-        log(&format!(
-            "stopped: {} sent, {} rejected{rest}",
-            counted(sent, "span"),
-            number(rejected)
-        ));
-        let has_failed = failure.is_some() || is_lost || (self.logs.have_ended() && rejected > 0);
-        Ok(if has_failed { Status::Failed } else { Status::Done })
+        }
+        log(&line);
+        if failure.is_some() || is_pipe_lost || (self.logs.have_ended() && rejected > 0) {
+            return Ok(Status::Failed);
+        }
+        if self.logs.have_ended() && self.metrics.blocks.get() == 0 {
+            return Ok(summary::conclude(&Summary::default(), 0));
+        }
+        Ok(if self.logs.have_ended() && sent == 0 && !is_closed {
+            Status::NothingFound
+        } else {
+            Status::Done
+        })
     }
 }

@@ -23,7 +23,7 @@ type ByVerbAndResource = Family<[(&'static str, String); 2], Histogram>;
 
 pub struct Metrics {
     registry: Registry,
-    blocks: Counter,
+    pub blocks: Counter,
     pub spans_sent: Counter,
     pub spans_rejected: Counter,
     pub retries: Counter,

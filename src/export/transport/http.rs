@@ -13,7 +13,9 @@ use chrono::DateTime;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use opentelemetry_http::{HttpClient, HttpError};
 use opentelemetry_otlp::{RetryPolicy, SpanExporter, WithExportConfig, WithHttpConfig};
-use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceResponse;
+use opentelemetry_proto::tonic::collector::trace::v1::{
+    ExportTraceServiceRequest, ExportTraceServiceResponse,
+};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::trace::SpanExporter as _;
 use prost::Message;
@@ -87,7 +89,11 @@ impl Http {
             .with_protocol(self.protocol)
             .with_endpoint(self.url.as_str())
             .with_retry_policy(RetryPolicy::disabled())
-            .with_http_client(Witness { http: self.clone(), answer: answer.clone() })
+            .with_http_client(Recorder {
+                http: self.clone(),
+                answer: answer.clone(),
+                must_sort: resource.len() > 1,
+            })
             .build()
             .map_err(|error| failed(error.to_string()))?;
         exporter.set_resource(resource);
@@ -122,22 +128,40 @@ impl Http {
 }
 
 #[derive(Debug)]
-struct Witness {
+struct Recorder {
     http: Http,
     answer: Arc<OnceLock<Answer>>,
+    must_sort: bool,
 }
 
 #[async_trait::async_trait]
-impl HttpClient for Witness {
+impl HttpClient for Recorder {
     async fn send_bytes(
         &self,
-        request: http::Request<Bytes>,
+        mut request: http::Request<Bytes>,
     ) -> Result<http::Response<Bytes>, HttpError> {
+        if self.must_sort {
+            *request.body_mut() = with_sorted_resource(request.body(), self.http.protocol)?.into();
+        }
         let answer =
             self.http.post(request).await.unwrap_or_else(|error| Err(unreachable(&*error)));
         self.answer.get_or_init(|| answer);
         Ok(http::Response::default())
     }
+}
+
+/// The exporter writes a resource in the order of a hash map, and a resend must have the same bytes.
+fn with_sorted_resource(
+    body: &[u8],
+    protocol: opentelemetry_otlp::Protocol,
+) -> Result<Vec<u8>, HttpError> {
+    let is_json = protocol == opentelemetry_otlp::Protocol::HttpJson;
+    let mut request: ExportTraceServiceRequest =
+        if is_json { serde_json::from_slice(body)? } else { Message::decode(body)? };
+    for resource in request.resource_spans.iter_mut().filter_map(|spans| spans.resource.as_mut()) {
+        resource.attributes.sort_by(|one, other| one.key.cmp(&other.key));
+    }
+    Ok(if is_json { serde_json::to_vec(&request)? } else { request.encode_to_vec() })
 }
 
 fn understand(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Answer {
@@ -146,15 +170,16 @@ fn understand(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Answer {
     };
     let json: Option<serde_json::Value> = serde_json::from_slice(body).ok();
     if status.is_success() {
-        // Jaeger's own UI answers 200 to anything.
-        if header(header::CONTENT_TYPE).starts_with("text/html") && !body.is_empty() {
-            let message = "it answered with a web page, so it is no OTLP receiver (those usually listen on port 4318)";
-            return Err(Refusal { kind: RefusalKind::Denied, message: message.into() });
-        }
-        return Ok(json.map_or_else(
-            || ExportTraceServiceResponse::decode(body).unwrap_or_default().into(),
-            |json| accepted(&json),
-        ));
+        let accepted = match json {
+            _ if body.trim_ascii().is_empty() => Some(Accepted::default()),
+            Some(json) => json.is_object().then(|| accepted(&json)),
+            None => ExportTraceServiceResponse::decode(body).ok().map(Into::into),
+        };
+        // Jaeger's own UI, for one, answers 200 to anything.
+        return accepted.ok_or_else(|| Refusal {
+            kind: RefusalKind::Denied,
+            message: format!("it answered {status}, but as no OTLP receiver does (those usually listen on port 4318)"),
+        });
     }
     let words = json.and_then(|json| Some(json["message"].as_str()?.to_owned()));
     let words = words.or_else(|| {

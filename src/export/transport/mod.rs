@@ -35,6 +35,8 @@ pub struct Refusal {
 pub enum RefusalKind {
     /// No answer came, because the connection failed or broke.
     Unreachable,
+    /// One side does not accept the other's certificate.
+    Untrusted,
     /// OTLP says to try again, after the delay if the receiver gave one.
     Busy(Option<Duration>),
     TooLarge,
@@ -48,6 +50,13 @@ pub enum RefusalKind {
     Denied,
     /// The reader of our output has seen enough.
     Closed,
+}
+
+impl RefusalKind {
+    /// Whether it may be a state of the receiver's, and no judgement of the data.
+    pub fn may_pass(self) -> bool {
+        matches!(self, Self::Broken | Self::Exhausted)
+    }
 }
 
 type Answer = Result<Accepted, Refusal>;
@@ -133,5 +142,13 @@ fn is_about_size(message: &str) -> bool {
 fn unreachable(error: &(dyn Error + 'static)) -> Refusal {
     let cause =
         std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
-    Refusal { kind: RefusalKind::Unreachable, message: cause.to_string() }
+    let message = cause.to_string();
+    // By now the TLS library's error is only text, inside an I/O error or an HTTP/2 one.
+    let is_untrusted = ["invalid peer certificate", "received fatal alert"]
+        .iter()
+        .any(|words| message.contains(words));
+    Refusal {
+        kind: if is_untrusted { RefusalKind::Untrusted } else { RefusalKind::Unreachable },
+        message,
+    }
 }

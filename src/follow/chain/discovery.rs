@@ -12,6 +12,8 @@ use crate::follow::fingerprint::{Fingerprint, Likeness};
 
 /// How long a file that has left the listing is watched for late writes, or remembered.
 const GRACE: Duration = Duration::from_secs(30);
+/// With no newer file, its writer may well still be there.
+const LAST_FILE_GRACE: Duration = Duration::from_hours(1);
 const OPEN_FILES: usize = 256;
 /// The disk space that we keep from being freed, by holding deleted files open.
 const DELETED_BYTES: u64 = 1 << 30;
@@ -32,7 +34,7 @@ impl<A: Family> Chain<A> {
         self.check_open_files(now)?;
         let listing = self.family.list()?;
         self.let_go(&listing, now);
-        let Some((mut strangers, is_all)) = self.open_strangers(&listing, now, notices) else {
+        let Some((mut strangers, is_all)) = self.open_strangers(&listing, notices) else {
             return Ok(());
         };
         let copies = self.take_copies(&mut strangers)?;
@@ -44,26 +46,19 @@ impl<A: Family> Chain<A> {
         }
 
         for stranger in strangers {
-            let is_oldest_rotation =
-                !stranger.listed.is_live && stranger.listed.name == listing[0].name;
-            let count = self.links.len();
-            if !self.place(stranger, now, notices)? {
+            if !self.place(stranger, &listing, now, notices)? {
                 return Ok(());
-            }
-            // Files are deleted oldest first. If even the oldest is new to us, others may have come
-            // and gone since the last look.
-            if let [.., known, _] = &self.links[..]
-                && is_oldest_rotation
-                && self.links.len() > count
-                && !known.is_sought
-            {
-                notices.push(Notice::Gap { file: known.saved.name.clone(), bytes: None });
             }
         }
         self.copies.extend(copies.iter().map(|listed| listed.stamp));
         if is_all {
             self.give_up_on_the_missing(notices);
             self.forget_the_gone(now);
+            if std::mem::take(&mut self.skips_to_end) {
+                self.links
+                    .iter_mut()
+                    .for_each(|link| link.saved.offset = link.saved.fingerprint.length);
+            }
         }
         // A writer moves on to a new file only when it is done with the old one, so the old one's
         // length must be taken after the new one was seen.
@@ -116,7 +111,7 @@ impl<A: Family> Chain<A> {
                         && (file.is_compressed()
                             || listed.stamp.size == link.saved.fingerprint.length)
                 }
-                None => now - link.seen > GRACE,
+                None => now - link.seen > if index + 1 < count { GRACE } else { LAST_FILE_GRACE },
             };
             let is_too_much = listed.is_none()
                 && index + 1 < count
@@ -126,9 +121,8 @@ impl<A: Family> Chain<A> {
                 self.copies.clear();
             }
         }
-        let is_listed = |stamp: &_| listing.iter().any(|listed| listed.stamp == *stamp);
-        self.copies.retain(is_listed);
-        self.unfinished.retain(|stamp, _| is_listed(stamp));
+        self.copies.retain(|stamp| listing.iter().any(|listed| listed.stamp == *stamp));
+
         self.unreadable.retain(|name| listing.iter().any(|listed| listed.name == *name));
     }
 
@@ -136,7 +130,6 @@ impl<A: Family> Chain<A> {
     fn open_strangers(
         &mut self,
         listing: &[Listed],
-        now: Duration,
         notices: &mut Vec<Notice>,
     ) -> Option<(Vec<Stranger<A::File>>, bool)> {
         let room =
@@ -150,9 +143,7 @@ impl<A: Family> Chain<A> {
             {
                 continue;
             }
-            let is_awaited =
-                self.unfinished.get(&listed.stamp).is_some_and(|&since| now - since <= GRACE);
-            if is_awaited || strangers.len() == room {
+            if strangers.len() == room {
                 return Some((strangers, false));
             }
             let opened = self
@@ -160,10 +151,7 @@ impl<A: Family> Chain<A> {
                 .open(listed)
                 .and_then(|mut file| Ok((Fingerprint::default().extended(&mut file)?, file)));
             match opened {
-                Ok((_, file))
-                    if file.stops_early() && !self.unfinished.contains_key(&listed.stamp) =>
-                {
-                    self.unfinished.insert(listed.stamp, now);
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                     return Some((strangers, false));
                 }
                 Ok((print, file)) => {
@@ -241,6 +229,7 @@ impl<A: Family> Chain<A> {
     fn place(
         &mut self,
         mut stranger: Stranger<A::File>,
+        listing: &[Listed],
         now: Duration,
         notices: &mut Vec<Notice>,
     ) -> io::Result<bool> {
@@ -265,19 +254,8 @@ impl<A: Family> Chain<A> {
         if stranger.listed.is_live && !stranger.print.is_true_of(&mut stranger.file)? {
             return Ok(false);
         }
-        let name = stranger.listed.name;
-        let link = match found {
-            Some(index) => &mut self.links[index],
-            None => self.append(
-                SavedFile {
-                    name: name.clone(),
-                    fingerprint: Fingerprint::default(),
-                    offset: 0,
-                    precedes_gap: false,
-                },
-                now,
-            ),
-        };
+        let index = found.unwrap_or_else(|| self.add_link(&stranger.listed, listing, now, notices));
+        let (link, name) = (&mut self.links[index], stranger.listed.name);
         let lost = link
             .saved
             .fingerprint
@@ -301,6 +279,37 @@ impl<A: Family> Chain<A> {
             notices.push(Notice::CopyTruncate { file });
         }
         Ok(true)
+    }
+
+    /// A new link goes last, unless it is an older file that could not be opened before.
+    fn add_link(
+        &mut self,
+        new: &Listed,
+        listing: &[Listed],
+        now: Duration,
+        notices: &mut Vec<Notice>,
+    ) -> usize {
+        let newer = &listing
+            [listing.iter().position(|listed| listed.name == new.name).unwrap_or_default() + 1..];
+        let next = self.links.iter().position(|link| newer.iter().any(|listed| link.is(listed)));
+        // Files are deleted oldest first. If even the oldest is new to us, others may have come and
+        // gone since the last look.
+        let is_oldest_rotation = !new.is_live && newer.len() + 1 == listing.len() && next.is_none();
+        if let Some(last) = self.links.last().filter(|last| is_oldest_rotation && !last.is_sought) {
+            notices.push(Notice::Gap { file: last.saved.name.clone(), bytes: None });
+        }
+        let index = next.unwrap_or(self.links.len());
+        let link = self.link(
+            SavedFile {
+                name: new.name.clone(),
+                fingerprint: Fingerprint::default(),
+                offset: 0,
+                precedes_gap: false,
+            },
+            now,
+        );
+        self.links.insert(index, link);
+        index
     }
 
     /// Only after a whole look: until then, a link may just not have met its file.
@@ -328,9 +337,8 @@ impl<A: Family> Chain<A> {
                 file: link.saved.name.clone(),
                 bytes: Some(lost).filter(|&lost| lost > 0),
             });
-            link.saved.precedes_gap |= lost > 0 || !link.was_truncated;
-            (link.saved.offset, link.is_break_due) =
-                (link.saved.fingerprint.length, link.saved.precedes_gap);
+            link.saved.precedes_gap = true;
+            (link.saved.offset, link.is_break_due) = (link.saved.fingerprint.length, true);
             (link.is_sought, link.was_truncated) = (false, false);
         }
     }

@@ -2,7 +2,7 @@
 
 mod discovery;
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashSet, VecDeque};
 use std::io;
 use std::time::Duration;
 
@@ -64,6 +64,7 @@ struct Link<F> {
     /// We did not let go of it ourselves, so if it cannot be found that is a gap.
     is_sought: bool,
     was_truncated: bool,
+    was_read: bool,
     is_break_due: bool,
     /// When it last grew or was listed.
     seen: Duration,
@@ -89,14 +90,19 @@ pub struct Chain<A: Family> {
     next_key: u64,
     /// Listed files that only repeat a link.
     copies: HashSet<Stamp>,
-    /// Compressed files that stop early, and since when.
-    unfinished: HashMap<Stamp, Duration>,
+
     unreadable: HashSet<String>,
     stretches: VecDeque<Stretch>,
     /// The bytes handed out so far.
     offset: u64,
     is_behind_listing: bool,
     has_warned_of_copies: bool,
+    /// All that the first whole look finds is taken as read.
+    pub skips_to_end: bool,
+    /// The link that was read last, if its text stopped inside a line.
+    open_line: Option<u64>,
+    /// The link that was read last came before one that has been read from.
+    is_out_of_turn: bool,
 }
 
 impl<A: Family> Chain<A> {
@@ -106,33 +112,40 @@ impl<A: Family> Chain<A> {
             links: Vec::new(),
             next_key: 0,
             copies: HashSet::new(),
-            unfinished: HashMap::new(),
+
             unreadable: HashSet::new(),
             stretches: VecDeque::new(),
             offset: 0,
             is_behind_listing: true,
             has_warned_of_copies: false,
+            skips_to_end: false,
+            open_line: None,
+            is_out_of_turn: false,
         };
         let count = saved.len();
         for (index, file) in saved.into_iter().enumerate() {
-            let link = chain.append(file, now);
+            let mut link = chain.link(file, now);
             // The last file may have grown while we were down.
-            link.is_sought = link.unread() > 0 || index + 1 == count;
+            link.is_sought = link.unread() > 0 || (index + 1 == count && !link.saved.precedes_gap);
+            chain.links.push(link);
         }
         chain
     }
 
-    /// Takes all that has been found so far as read.
-    pub fn skip_to_end(&mut self) {
-        self.links.iter_mut().for_each(|link| link.saved.offset = link.saved.fingerprint.length);
+    /// The name of the file that `read` will read next.
+    pub fn next_file(&self) -> Option<&str> {
+        self.links.iter().find(|link| link.unread() > 0).map(|link| &*link.saved.name)
     }
 
     pub fn read(&mut self, buffer: &mut Vec<u8>, most: usize) -> io::Result<Reading> {
         buffer.clear();
-        let Some(link) = self
+        let next = self
             .links
-            .iter_mut()
-            .find(|link| link.unread() > 0 || link.is_break_due || link.is_sought)
+            .iter()
+            .position(|link| link.unread() > 0 || link.is_break_due || link.is_sought);
+        let Some((link, later)) = next
+            .filter(|_| !self.skips_to_end)
+            .and_then(|index| self.links[index..].split_first_mut())
         else {
             return Ok(if self.is_behind_listing { Reading::Blocked } else { Reading::CaughtUp });
         };
@@ -143,6 +156,15 @@ impl<A: Family> Chain<A> {
         let Some(file) = &mut link.file else {
             return Ok(Reading::Blocked);
         };
+        // A late write to an old file, or an old file found late, does not continue another's line.
+        let is_out_of_turn = later.iter().any(|later| later.was_read);
+        if (is_out_of_turn || self.is_out_of_turn)
+            && self.open_line.take_if(|key| *key != link.key).is_some()
+        {
+            buffer.push(b'\n');
+            self.offset += 1;
+            return Ok(Reading::Text);
+        }
         buffer.resize(unread.min(most as u64) as usize, 0);
         let length = file.read_at(link.saved.offset, buffer)?;
         // The file may have been truncated and written again since it was last looked at.
@@ -162,6 +184,9 @@ impl<A: Family> Chain<A> {
             file_offset: link.saved.offset + blank as u64,
         };
         link.saved.offset += length as u64;
+        (link.was_read, self.is_out_of_turn) = (true, is_out_of_turn);
+        self.open_line =
+            buffer.last().map_or(self.open_line, |&last| (last != b'\n').then_some(link.key));
         self.offset += stretch.length;
         match self.stretches.back_mut() {
             Some(last)
@@ -198,18 +223,19 @@ impl<A: Family> Chain<A> {
         self.links.is_empty()
     }
 
-    fn append(&mut self, saved: SavedFile, now: Duration) -> &mut Link<A::File> {
+    fn link(&mut self, saved: SavedFile, now: Duration) -> Link<A::File> {
         self.next_key += 1;
         let is_break_due = saved.precedes_gap;
-        self.links.push_mut(Link {
+        Link {
             saved,
             key: self.next_key,
             file: None,
             stamp: None,
             is_sought: false,
             was_truncated: false,
+            was_read: false,
             is_break_due,
             seen: now,
-        })
+        }
     }
 }

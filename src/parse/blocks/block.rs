@@ -75,6 +75,8 @@ pub struct Block {
     /// The start on the server's clock, read as if it were UTC.
     pub local_start: i64,
     pub is_complete: bool,
+    /// Its lines came in reverse, so the blocks around it do too.
+    pub is_newest_first: bool,
     pub unreadable_lines: u64,
     /// In the order of the log. The first is the block itself.
     pub items: Vec<Item>,

@@ -65,7 +65,7 @@ impl Draft {
             id,
             source: setting.source.clone(),
             position: setting.position,
-            last_offset: setting.position.offset,
+            last_offset: setting.position.last_offset,
             text: String::new(),
             lines: Vec::new(),
             header: None,
@@ -124,7 +124,7 @@ impl Draft {
     }
 
     pub(super) fn push(&mut self, piece: &Piece<'_>, setting: Setting<'_>) {
-        self.last_offset = setting.position.offset;
+        self.last_offset = setting.position.last_offset;
         if self.absorb_repeat(piece) {
             return;
         }
@@ -171,7 +171,7 @@ impl Draft {
         self.patience -= 1;
         if self.is_in_error {
             self.is_in_error = crate::parse::klog::headers(line).next().is_none();
-            self.last_offset = setting.position.offset;
+            self.last_offset = setting.position.last_offset;
         }
         self.append(None, 0, line, Some((setting.outer, &[])), setting);
     }
@@ -194,14 +194,16 @@ impl Draft {
         self.marked_lines += tail.marked_lines;
     }
 
-    /// Turns a block that came newest line first.
-    pub(super) fn orient(&mut self) {
+    /// Turns a block that came newest line first, and returns whether it did.
+    pub(super) fn orient(&mut self) -> bool {
         let mut kinds = self.lines.iter().filter_map(|line| line.kind);
-        if let (Some(first), Some(last)) = (kinds.next(), kinds.next_back())
-            && (first == PieceKind::End || last == PieceKind::Header)
-        {
+        let ends = kinds.next().zip(kinds.next_back());
+        let is_reversed =
+            ends.is_some_and(|(first, last)| first == PieceKind::End || last == PieceKind::Header);
+        if is_reversed {
             self.lines.reverse();
         }
+        is_reversed
     }
 
     fn append(

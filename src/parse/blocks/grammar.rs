@@ -27,7 +27,7 @@ impl Draft {
         if let Some(refusal) = self.refusal {
             return all_lost(&self, refusal);
         }
-        self.orient();
+        let is_newest_first = self.orient();
         let header = self.lines.iter().find(|line| line.kind == Some(PieceKind::Header)).copied();
         let Some((header, tail)) = header.and_then(|line| {
             Some((line, HeaderTail::last_in(line.body.of(&self.text).as_bytes())?))
@@ -80,6 +80,9 @@ impl Draft {
         let mut kinds = self.lines.iter().filter_map(|line| line.kind);
         let bounds_in_place = kinds.next() == Some(PieceKind::Header)
             && (self.end.is_none() || kinds.next_back() == Some(PieceKind::End));
+        if grammar != Grammar::Current {
+            entries.sort_by_key(|entry| entry.item.clock);
+        }
         let origin = if grammar == Grammar::Current { tail.local_start } else { 0 };
         let is_intact = loss.is_none() && self.end.is_some();
         let Some(items) = nesting::nest(root, entries, origin, bounds_in_place, is_intact) else {
@@ -90,6 +93,7 @@ impl Draft {
             grammar,
             local_start: tail.local_start,
             is_complete: self.end.is_some() || grammar != Grammar::Current,
+            is_newest_first,
             unreadable_lines: loss.as_ref().map_or(0, |loss| loss.lines),
             items,
             source: self.source,

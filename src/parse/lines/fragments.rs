@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use memchr::memmem::Finder;
+use regex::bytes::Regex;
 
 use super::marker::Marker;
-use super::{Setting, quoting};
+use super::{Setting, pattern, quoting};
 use crate::parse::limits::RECORD_BYTES;
 use crate::parse::{Position, Source, envelope, klog};
 
@@ -26,7 +27,7 @@ struct Fragment {
 
 impl Fragment {
     fn of(record: &[u8]) -> Option<Self> {
-        Self::docker(record).or_else(|| Self::cri(record))
+        Self::shipped(record).or_else(|| Self::docker(record)).or_else(|| Self::cri(record))
     }
 
     /// `TIME stderr P text`, perhaps after another prefix.
@@ -55,6 +56,21 @@ impl Fragment {
         })
     }
 
+    /// A CRI record that a shipper such as Fluent Bit made into JSON, flag and all.
+    fn shipped(record: &[u8]) -> Option<Self> {
+        static FLAG: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(?:logtag|_p)": ?"[PF]""#));
+        static TEXT: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(?:log|message)": ?""#));
+        let is_json = matches!(record.trim_ascii_start(), [b'{' | b'"', ..]);
+        let flag = is_json.then(|| FLAG.find(record))??;
+        let start = TEXT.find(record)?.end();
+        Some(Self {
+            text: start..start + quoting::string_length(&record[start..]),
+            stream: 0..0,
+            is_partial: flag.as_bytes().ends_with(b"P\""),
+            is_flagged: true,
+        })
+    }
+
     /// `{"log":"text\n","stream":...`
     fn docker(record: &[u8]) -> Option<Self> {
         fn after<'a>(text: &'a [u8], tokens: &[&[u8]]) -> Option<&'a [u8]> {
@@ -78,7 +94,7 @@ pub struct Held {
     pub depth: usize,
     pub source: Arc<Source>,
     pub position: Position,
-    last_offset: u64,
+
     stream: Vec<u8>,
     /// The newest record, with the text of all its fragments.
     pub record: Vec<u8>,
@@ -136,7 +152,7 @@ impl Fragments {
                 depth,
                 source: setting.source.clone(),
                 position: setting.position,
-                last_offset: 0,
+
                 stream: stream.to_vec(),
                 record: Vec::new(),
                 text: 0..0,
@@ -152,7 +168,7 @@ impl Fragments {
         line.record.splice(..line.text.start, record[..fragment.text.start].iter().copied());
         line.record.extend_from_slice(&record[fragment.text.start..]);
         line.text = fragment.text.start..fragment.text.end + line.text.len();
-        line.last_offset = setting.position.offset;
+        line.position.last_offset = setting.position.last_offset;
         if !fragment.is_partial {
             return Joined::Line(line);
         }
@@ -166,7 +182,7 @@ impl Fragments {
 
     /// Takes a line that has not grown since `offset`.
     pub fn take_stale(&mut self, offset: u64) -> Option<Held> {
-        let index = self.held.iter().position(|held| held.last_offset < offset)?;
+        let index = self.held.iter().position(|held| held.position.last_offset < offset)?;
         Some(self.held.remove(index))
     }
 }

@@ -43,7 +43,7 @@ impl Marker {
     }
 }
 
-/// The first place that may be a marker, perhaps one that `grep --color` has broken up.
+/// The first place that may be a marker, perhaps one that `grep --color` or Markdown has broken up.
 pub fn candidate(text: &[u8]) -> Option<usize> {
     FINDER
         .find_iter(text)

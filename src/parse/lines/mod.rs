@@ -47,3 +47,7 @@ pub trait Listener {
     /// Whether a marker with this id, on a line that klog did not start, is part of an error message.
     fn is_error_text(&self, id: u64, prefix: &[u8], setting: Setting<'_>) -> bool;
 }
+
+fn pattern(source: &str) -> regex::bytes::Regex {
+    regex::bytes::Regex::new(source).expect("the pattern is a constant")
+}

@@ -10,6 +10,7 @@ use memchr::{memchr, memmem};
 use regex::bytes::Regex;
 
 use super::marker::{self, ESCAPE, Marker};
+use super::pattern;
 
 /// What stands for a line break when a whole block is written on one line.
 const LINE_BREAKS: [&[u8]; 3] = [b"#012", b"\\n", b"<br>"];
@@ -42,9 +43,7 @@ impl Repairs {
                 line[..end].contains(&ESCAPE) || memmem::find(&line, b"m\x1b[K").is_some();
         }
         if self.colour {
-            static COLOUR: LazyLock<Regex> = LazyLock::new(|| {
-                Regex::new(r"\x1b\[[0-9;]*[mK]").expect("the pattern is a constant")
-            });
+            static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;]*[mK]"));
             line = Cow::Owned(COLOUR.replace_all(&line, b"").into_owned());
         }
         if let Some(end) = ours(&line) {
@@ -66,6 +65,14 @@ impl Repairs {
         }
         line
     }
+}
+
+/// The line without the backslashes that Markdown and Jira put before punctuation, if its marker has them.
+pub fn unescape_markup(line: &[u8]) -> Option<Vec<u8>> {
+    static ESCAPED: LazyLock<Regex> = LazyLock::new(|| pattern(r"\\([[:punct:]])"));
+    line[marker::candidate(line)?..]
+        .starts_with(b"Trace\\[")
+        .then(|| ESCAPED.replace_all(line, b"$1").into_owned())
 }
 
 /// The lines of a block that was written as one, given a marker and the next one of that block.

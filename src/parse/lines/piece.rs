@@ -98,9 +98,14 @@ impl<'a> Piece<'a> {
                     length -= step.text.len() - 3;
                 }
                 Some(step) => {
-                    let text = &step.text[..klog::headers(step.text)
-                        .next()
-                        .map_or(step.text.len(), |header| header.start)];
+                    // Nothing marks its end, but no step has these in it, and envelopes do.
+                    let foreign = step.text.iter().position(|byte| b"\"\t`{|#\\".contains(byte));
+                    let next_message = klog::headers(step.text).next().map(|header| header.start);
+                    let text = &step.text[..foreign
+                        .into_iter()
+                        .chain(next_message)
+                        .min()
+                        .unwrap_or(step.text.len())];
                     piece.kind = PieceKind::OldStep;
                     length -= step.text.len() - paste::trim_padding(text).len();
                 }

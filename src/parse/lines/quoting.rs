@@ -6,6 +6,7 @@ use std::ops::Range;
 use memchr::{memchr, memchr_iter, memchr3, memmem, memrchr_iter};
 
 use super::marker::Marker;
+use crate::parse::klog;
 
 const DELIMITERS: &[u8] = b",;\t|";
 
@@ -21,6 +22,8 @@ pub enum Slot {
         delimiter: u8,
         column: usize,
     },
+    /// An array of strings, each a line.
+    Lines,
     /// A whole line with its quotes doubled: a cell that spans lines, or one copied from a viewer.
     Doubled,
 }
@@ -90,6 +93,21 @@ impl Quoted {
         }
     }
 
+    /// The whole array, if this string is one of several lines in it and not one column of a row.
+    pub fn or_its_array(self, text: &[u8], last: Option<&Slot>) -> Self {
+        if !matches!(&self.slot, Slot::Value { key, .. } if key.is_empty()) {
+            return self;
+        }
+        let range = array_around(text, self.range.clone());
+        let is_log = |other: &[u8]| {
+            Marker::find(other, 0).is_some() || klog::headers(other).next().is_some()
+        };
+        let has_lines = last == Some(&Slot::Lines)
+            || is_log(&text[range.start..self.range.start])
+            || is_log(&text[self.range.end..range.end]);
+        if has_lines { Self { range, slot: Slot::Lines } } else { self }
+    }
+
     /// The cell around `inside`, in a row with this delimiter.
     pub fn cell_around(text: &[u8], inside: usize, delimiter: u8) -> Option<Self> {
         let (column, range) =
@@ -118,6 +136,10 @@ impl Quoted {
     pub fn at(text: &[u8], slot: &Slot) -> Option<Self> {
         let range = match slot {
             Slot::Doubled => 0..text.len(),
+            Slot::Lines => {
+                let start = memchr(b'"', text)? + 1;
+                array_around(text, start..start + string_length(&text[start..]))
+            }
             Slot::Cell { delimiter, column } => cells(text, *delimiter).nth(*column)?,
             Slot::Value { key, nth } if key.is_empty() => {
                 let quotes: Vec<usize> = unescaped_quotes(text).collect();
@@ -139,6 +161,17 @@ impl Quoted {
         let quoted = &text[self.range.clone()];
         match self.slot {
             Slot::Value { .. } => unescape(quoted),
+            Slot::Lines => {
+                let lines = std::iter::successors(Some(0..string_length(quoted)), |line| {
+                    next_string(quoted, line.end)
+                });
+                let mut lines: Vec<Vec<u8>> = lines.map(|line| unescape(&quoted[line])).collect();
+                lines
+                    .iter_mut()
+                    .filter(|line| !line.ends_with(b"\n"))
+                    .for_each(|line| line.push(b'\n'));
+                lines.concat()
+            }
             Slot::Cell { .. } | Slot::Doubled => undouble(quoted),
         }
     }
@@ -184,21 +217,25 @@ pub fn cells(row: &[u8], delimiter: u8) -> impl Iterator<Item = Range<usize>> {
         let mut closing = None;
         if row.get(start) == Some(&b'"') {
             start += 1;
-            let mut at = start;
-            while let Some(quote) = memchr(b'"', &row[at..]).map(|found| at + found) {
-                if row.get(quote + 1) != Some(&b'"') {
-                    closing = Some(quote);
-                    break;
-                }
-                at = quote + 2;
-            }
-            closing = closing.or(Some(row.len()));
+            closing = Some(start + cell_length(&row[start..]));
         }
         let from = closing.unwrap_or(start);
         let separator = memchr(delimiter, &row[from..]).map(|found| from + found);
         next = separator.map(|at| at + 1);
         Some(start..closing.or(separator).unwrap_or(row.len()))
     })
+}
+
+/// The length of a quoted cell's contents.
+pub fn cell_length(text: &[u8]) -> usize {
+    let mut at = 0;
+    while let Some(quote) = memchr(b'"', &text[at..]).map(|found| at + found) {
+        if text.get(quote + 1) != Some(&b'"') {
+            return quote;
+        }
+        at = quote + 2;
+    }
+    text.len()
 }
 
 /// The length of a backslash-quoted string's contents. A line break ends an unclosed string.
@@ -212,6 +249,27 @@ pub fn string_length(text: &[u8]) -> usize {
         at += if text.get(at + 1) == Some(&b'\n') { 1 } else { 2 };
     }
     text.len()
+}
+
+/// From the first to the last of the strings that stand side by side with `string`.
+fn array_around(text: &[u8], string: Range<usize>) -> Range<usize> {
+    let previous = |&start: &usize| {
+        let before = text[..start]
+            .strip_suffix(b"\"")?
+            .trim_ascii_end()
+            .strip_suffix(b",")?
+            .strip_suffix(b"\"")?;
+        Some(unescaped_quotes(before).next().map_or(0, |quote| quote + 1))
+    };
+    let start = std::iter::successors(Some(string.start), previous).last().unwrap_or(string.start);
+    let last =
+        std::iter::successors(Some(string.clone()), |string| next_string(text, string.end)).last();
+    start..last.unwrap_or(string).end
+}
+
+fn next_string(text: &[u8], end: usize) -> Option<Range<usize>> {
+    let rest = text[end..].strip_prefix(b"\",")?.trim_ascii_start().strip_prefix(b"\"")?;
+    Some(text.len() - rest.len()..text.len() - rest.len() + string_length(rest))
 }
 
 /// From the right.

@@ -5,7 +5,8 @@
 
 use memchr::{memchr, memchr_iter, memchr2, memrchr};
 
-use super::{marker, quoting};
+use super::marker::{self, Marker};
+use super::quoting;
 use crate::parse::limits::RECORD_BYTES;
 use crate::parse::{Position, klog};
 
@@ -92,8 +93,13 @@ impl Records {
         self.base + self.cursor as u64
     }
 
-    pub fn holds_marker(&self) -> bool {
-        marker::candidate(&self.buffer[self.cursor..]).is_some()
+    /// Whether the unfinished last line holds a whole header or an END, and so is of use as it is.
+    pub fn holds_a_bound(&self) -> bool {
+        let rest = &self.buffer[self.cursor..];
+        marker::candidate(rest).is_some()
+            && [&b"] END"[..], b"s):"]
+                .iter()
+                .any(|bound| memchr::memmem::find(rest, bound).is_some())
     }
 
     /// The next record that may hold a marker or, with `every_line`, the very next one.
@@ -111,7 +117,9 @@ impl Records {
             return None;
         }
         let (mut start, mut is_segment) = (self.cursor, false);
-        let length = match self.shape(rest, at_end)? {
+        let shape = self.shape(rest, at_end)?;
+        let is_json = matches!(shape, Shape::Element | Shape::Member);
+        let length = match shape {
             Shape::Line(length) => length,
             Shape::Element => compact_element(rest, at_end)?,
             Shape::Member => {
@@ -130,11 +138,16 @@ impl Records {
         (self.cursor, self.floor) = (end, end);
         self.count_to(start);
         let text = &self.buffer[start..end];
-        let position = Position { line: self.newlines + 1, offset: self.base + start as u64 };
+        let position = Position {
+            line: self.newlines + 1,
+            offset: self.base + start as u64,
+            last_offset: self.base + end as u64 - 1,
+        };
         let text = text.strip_suffix(b"\n").unwrap_or(text);
-        if self.in_json || starts_json(text) {
-            self.in_json = marker::candidate(text)
-                .map_or(self.in_json || self.mid_line, |_| starts_json(text));
+        if self.in_json != is_json
+            && (marker::candidate(text).is_some() || (is_json && self.mid_line))
+        {
+            self.in_json = is_json;
         }
         Some(Record { text, position, is_segment })
     }
@@ -157,7 +170,7 @@ impl Records {
         } else if rest[0].is_ascii_whitespace() && is_member(&rest[..length]) && is_json() {
             Shape::Member
         } else {
-            Shape::Line(length)
+            Shape::Line(row(rest, length, at_end)?)
         })
     }
 
@@ -178,6 +191,26 @@ enum Shape {
     Long,
 }
 
+/// The length of a line or, if a table's cell holds a whole block from there, of that row.
+fn row(text: &[u8], line: usize, at_end: bool) -> Option<usize> {
+    let first = &text[..line];
+    let is_open_cell = first.trim_ascii_end().ends_with(b"):")
+        && Marker::find(first, 0).is_some_and(|marker| marker.name(first).starts_with(b"\"\""))
+        && !memchr_iter(b'"', first).count().is_multiple_of(2);
+    if !is_open_cell {
+        return Some(line);
+    }
+    let window = &text[line..text.len().min(RECORD_BYTES)];
+    let after = window.get(quoting::cell_length(window) + 1..);
+    match after.map(|after| (after, memchr(b'\n', after))) {
+        // That quote opens the next row's cell, so this row was cut short.
+        Some(([next, ..], _)) if !b",;\t|\r\n".contains(next) => Some(line),
+        Some((after, Some(newline))) => Some(line + window.len() - after.len() + newline + 1),
+        _ if text.len() >= RECORD_BYTES => Some(line),
+        _ => at_end.then_some(text.len()),
+    }
+}
+
 fn opens_element(text: &[u8]) -> bool {
     matches!(
         text,
@@ -185,10 +218,6 @@ fn opens_element(text: &[u8]) -> bool {
             | [b'[', b'0'..=b'9', ..]
             | [b'{' | b'[', b' ', b'"' | b'{', ..]
     )
-}
-
-fn starts_json(text: &[u8]) -> bool {
-    opens_element(text) || (text.first().is_some_and(u8::is_ascii_whitespace) && is_member(text))
 }
 
 /// A list of name and value pairs describes one record, so its elements stay together.

@@ -87,7 +87,12 @@ impl Unwrapper {
     ) {
         let line = &*self.repairs[depth].apply(line);
         let Some(first) = Marker::find(line, 0) else {
-            return self.unmarked(line, depth, setting, out);
+            return match paste::unescape_markup(line)
+                .filter(|plain| Marker::find(plain, 0).is_some())
+            {
+                Some(plain) => self.whole_line(&plain, depth, setting, out),
+                None => self.unmarked(line, depth, setting, out),
+            };
         };
         let may_be_error_text =
             || depth == self.route.len() && klog::headers(&line[..first.start]).next().is_none();
@@ -107,6 +112,7 @@ impl Unwrapper {
                 .then(|| Quoted::around(rest, shifted, self.route.get(depth)))
                 .flatten()
             {
+                let quoted = quoted.or_its_array(rest, self.route.get(depth));
                 self.marked_value(rest, &quoted, shifted, depth, setting, out);
                 from = line.len().min(from + quoted.range.end + 1);
                 next = Marker::find(line, from);
@@ -140,8 +146,9 @@ impl Unwrapper {
         out: &mut impl Listener,
     ) {
         // A klog message that quotes a marker is about something else, a request for example.
-        if quoted.is_client_text() || klog::headers(&record[..quoted.range.start]).next().is_some()
-        {
+        let unquoted =
+            record[..quoted.range.start].split(|&byte| byte == b'"').next().unwrap_or_default();
+        if quoted.is_client_text() || klog::headers(unquoted).next().is_some() {
             let kind = PieceKind::Embedded;
             let piece = Piece {
                 id: marker.id,
@@ -192,8 +199,10 @@ impl Unwrapper {
         setting.position.line +=
             memchr::memchr_iter(b'\n', &record[..quoted.range.start]).count() as u64;
         let text = quoted.decode(record);
+        let spans_lines = memchr::memchr(b'\n', &record[quoted.range.clone()]).is_some();
         for line in text.strip_suffix(b"\n").unwrap_or(&text).split(|&b| b == b'\n') {
             self.line(line, depth + 1, setting, out);
+            setting.position.line += u64::from(spans_lines);
         }
     }
 

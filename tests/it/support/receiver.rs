@@ -39,7 +39,7 @@ impl Reply {
 pub struct Export {
     pub spans: Vec<Span>,
     pub headers: HeaderMap,
-    pub bytes: usize,
+    pub body: Vec<u8>,
     pub at: Instant,
     pub was_accepted: bool,
 }
@@ -143,7 +143,7 @@ fn decode(headers: HeaderMap, body: &[u8]) -> Export {
     Export {
         spans: spans::from_request(request),
         headers,
-        bytes: body.len(),
+        body,
         at: Instant::now(),
         was_accepted: false,
     }
