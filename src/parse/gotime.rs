@@ -100,8 +100,10 @@ pub fn offset(text: &[u8]) -> Option<i64> {
 }
 
 pub fn number(digits: &[u8]) -> Option<i64> {
-    let valid = (1..=18).contains(&digits.len()) && digits.iter().all(u8::is_ascii_digit);
-    valid.then(|| digits.iter().fold(0, |n, digit| n * 10 + i64::from(digit - b'0')))
+    let next = |number: i64, digit: &u8| {
+        digit.is_ascii_digit().then(|| number * 10 + i64::from(digit - b'0'))
+    };
+    (1..=18).contains(&digits.len()).then(|| digits.iter().try_fold(0, next))?
 }
 
 pub fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {

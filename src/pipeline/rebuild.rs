@@ -50,8 +50,8 @@ impl Rebuilder {
 
 /// The headers of the latest blocks, in two generations so that memory is constant.
 struct Seen {
-    recent: HashMap<u64, u32>,
-    older: HashMap<u64, u32>,
+    recent: HashMap<[u32; 2], u32>,
+    older: HashMap<[u32; 2], u32>,
     memory: usize,
 }
 
@@ -59,6 +59,8 @@ impl Seen {
     /// A fuller copy of a known block is news too: losing lines would be worse than a repeat.
     fn is_news(&mut self, block: &Block) -> bool {
         let header = xxh3_64_with_seed(block.header().as_bytes(), block.id);
+        // In halves, an entry needs no padding.
+        let header = [header as u32, (header >> 32) as u32];
         let fullness = block.items.len() as u32 + u32::from(block.is_complete);
         if self.recent.len() >= self.memory {
             std::mem::swap(&mut self.recent, &mut self.older);

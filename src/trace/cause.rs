@@ -72,7 +72,9 @@ impl Split {
         claims.sort_unstable_by_key(|claim| claim.start);
         let mut split = Self::default();
         let mut taken = 0;
-        for cause in Cause::ALL {
+        for cause in
+            Cause::ALL.into_iter().filter(|&cause| claims.iter().any(|claim| claim.cause == cause))
+        {
             let (mut covered, mut reach) = (0, i64::MIN);
             for claim in claims.iter().filter(|claim| claim.cause <= cause) {
                 covered += (claim.end - claim.start.max(reach)).max(0);

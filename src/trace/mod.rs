@@ -186,10 +186,9 @@ impl Trace {
     }
 
     fn error_of(&self, item: usize) -> Option<&str> {
-        self.block
-            .field(item, "err")
-            .or_else(|| self.block.field(item, "error"))
-            .filter(|&error| error != "<nil>")
+        // It takes the rest of its line, so it is always the last field.
+        let (key, error) = self.block.fields(item).next_back()?;
+        (matches!(key, "err" | "error") && !matches!(error, "" | "<nil>")).then_some(error)
     }
 }
 

@@ -93,7 +93,7 @@ def verbose() -> Iterator[str]:
 
 
 def audit() -> Iterator[str]:
-    """Metadata events: one for each request of the incident log, among 80 that were fast."""
+    """Metadata events: one for each request of the incident log, among 75 that were fast."""
 
     def event(request: Request, audit_id: str) -> str:
         return json.dumps(
@@ -123,7 +123,7 @@ def audit() -> Iterator[str]:
     for request in requests():
         own = event(request, request.audit_id)
         yield own
-        yield from (own.replace(request.audit_id[:4], f"z{fast:03}", 1) for fast in range(80))
+        yield from (own.replace(request.audit_id[:4], f"z{fast:03}", 1) for fast in range(75))
 
 
 def document(lines: Iterable[str]) -> Iterator[str]:

@@ -6,6 +6,7 @@ import json
 import os
 import shlex
 import socket
+import statistics
 import subprocess
 import tempfile
 import time
@@ -22,14 +23,18 @@ def words(command: Command) -> list[str]:
     return [str(word) for word in command]
 
 
-def medians(*commands: Command, runs: int = 15) -> list[float]:
-    """Seconds for each command, with its input cached."""
-    with tempfile.NamedTemporaryFile() as export:
-        lines = [shlex.join(words(command)) for command in commands]
-        options = ["--shell=none", "--warmup=2", f"--runs={runs}", "--output=pipe", "--style=none"]
-        hyperfine = ["hyperfine", *options, "--export-json", export.name, *lines]
-        subprocess.run(hyperfine, check=True, stderr=subprocess.DEVNULL)
-        return [result["median"] for result in json.load(export)["results"]]
+def medians(*commands: Command, rounds: int = 7) -> list[float]:
+    """Seconds for each command, with its input cached. They take turns, since machines drift."""
+    times: list[list[float]] = [[] for _ in commands]
+    lines = [shlex.join(words(command)) for command in commands]
+    options = ["--shell=none", "--warmup=1", "--runs=3", "--output=pipe", "--style=none"]
+    for _ in range(rounds):
+        with tempfile.NamedTemporaryFile() as export:
+            hyperfine = ["hyperfine", *options, "--export-json", export.name, *lines]
+            subprocess.run(hyperfine, check=True, stderr=subprocess.DEVNULL)
+            for own, result in zip(times, json.load(export)["results"], strict=True):
+                own.extend(result["times"])
+    return [statistics.median(own) for own in times]
 
 
 @dataclass(frozen=True)

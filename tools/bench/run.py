@@ -130,7 +130,7 @@ def shipping() -> None:
     incident, port = log("incident", 200), measure.free_port()
     replay: Command = [KLOGSPAN, "replay", incident, "--endpoint", f"http://127.0.0.1:{port}"]
     with discarding_receiver(port):
-        [ours] = measure.medians(replay, runs=5)
+        [ours] = measure.medians(replay, rounds=2)
         peer = statistics.median(filelog_seconds(incident, port) for _ in range(3))
         row("gRPC against filelog", f"{ours:.2f} s", f"{peer:.2f} s", f"{ours / peer:.2f}")
         for megabytes in (200, 2000):

@@ -39,9 +39,10 @@ impl<A: Family> Chain<A> {
         };
         let copies = self.take_copies(&mut strangers)?;
         // A rotation in the meantime could have made a liar of any of the above. Next time, then.
-        if !(strangers.is_empty() && copies.is_empty()
-            || self.is_unchanged(&listing, &mut strangers, now)?)
-        {
+        let has_news = !strangers.is_empty()
+            || !copies.is_empty()
+            || self.links.iter().any(|link| link.is_sought);
+        if has_news && !self.is_unchanged(&listing, &mut strangers, now)? {
             return Ok(());
         }
 

@@ -7,6 +7,8 @@ use crate::parse::lines::{Listener, Piece, PieceKind, Setting};
 
 /// Drafts that may be waiting for lines with no marker at once.
 const LISTENERS: usize = 8;
+/// A whole block waits for this many newer ones. More would push the drafts out of the CPU's cache.
+const WHOLE_BLOCKS: usize = 128;
 
 #[derive(Default)]
 pub struct Assembler {
@@ -102,6 +104,9 @@ impl Assembler {
     }
 
     fn keep_within_limits(&mut self) {
+        while let Some(settled) = self.open.take_oldest_if(WHOLE_BLOCKS, Draft::has_both_bounds) {
+            self.closed.push(settled);
+        }
         while let Some(oldest) = self.open.take_excess() {
             self.retire(oldest, false);
         }

@@ -97,7 +97,7 @@ impl Block {
         self.items[item].name.of(&self.text)
     }
 
-    pub fn fields(&self, item: usize) -> impl Iterator<Item = (&str, &str)> {
+    pub fn fields(&self, item: usize) -> impl DoubleEndedIterator<Item = (&str, &str)> {
         self.fields[self.items[item].fields.range()]
             .iter()
             .map(|(key, value)| (key.of(&self.text), value.of(&self.text)))

@@ -78,6 +78,12 @@ impl Shelf {
             .then(|| self.take(self.first))?
     }
 
+    /// The oldest draft, if more than `kept` are on the shelf and it is ready.
+    pub fn take_oldest_if(&mut self, kept: usize, is_ready: fn(&Draft) -> bool) -> Option<Draft> {
+        (self.places.len() > kept && is_ready(self.get(self.first)?))
+            .then(|| self.take(self.first))?
+    }
+
     /// The latest few drafts with this id, newest first.
     pub fn with_id(&self, id: u64) -> impl Iterator<Item = (Ticket, &Draft)> {
         const MOST: usize = 16;

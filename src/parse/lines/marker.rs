@@ -23,7 +23,9 @@ pub struct Marker {
 
 impl Marker {
     pub fn find(text: &[u8], from: usize) -> Option<Self> {
-        FINDER.find_iter(&text[from..]).find_map(|found| Self::at(text, from + found))
+        let further =
+            || FINDER.find_iter(&text[from..]).find_map(|found| Self::at(text, from + found));
+        Self::at(text, from).or_else(further)
     }
 
     pub fn at(text: &[u8], start: usize) -> Option<Self> {

@@ -65,6 +65,7 @@ impl Quoted {
             (_, 1..) => Some(Self::string(text, marker.start)),
             // END and the steps of the old grammar have no name to show how quotes are written.
             _ if matches!(last, Some(Slot::Cell { .. })) => Self::cell(text, marker, last),
+            _ if before.is_empty() && last.is_none() && text.ends_with(b"END") => None,
             _ if memchr(b'"', before).is_none() => Self::cell(text, marker, last)
                 .or_else(|| (last == Some(&Slot::Doubled)).then(|| Self::doubled(text))),
             _ if unescaped_quotes(before).count().is_multiple_of(2) => {

@@ -73,7 +73,7 @@ impl Records {
         self.count_to(self.buffer.len());
         *self = Self {
             base: self.fed() + bytes.len() as u64,
-            newlines: self.newlines + memchr_iter(b'\n', bytes).count() as u64,
+            newlines: self.newlines + bytecount::count(bytes, b'\n') as u64,
             buffer: std::mem::take(&mut self.buffer),
             ends_lines_with_cr: self.ends_lines_with_cr,
             ..Self::default()
@@ -176,7 +176,7 @@ impl Records {
 
     fn count_to(&mut self, index: usize) {
         if let Some(uncounted) = self.buffer.get(self.counted..index) {
-            self.newlines += memchr_iter(b'\n', uncounted).count() as u64;
+            self.newlines += bytecount::count(uncounted, b'\n') as u64;
             self.counted = index;
         }
     }
