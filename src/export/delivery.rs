@@ -35,7 +35,6 @@ pub struct Receipt {
     pub accepted: u64,
     /// Spans that the receiver will never take.
     pub rejected: u64,
-
     /// What the receiver said about rejected spans, or as a warning.
     pub remarks: Vec<String>,
     pub failure: Option<Failure>,

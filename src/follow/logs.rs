@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-
 use std::time::Duration;
 use std::{fs, io};
 
@@ -16,7 +15,6 @@ use super::state::SavedLog;
 use super::stream::Stream;
 use crate::input::STDIN;
 use crate::input::rotation::Rotation;
-
 use crate::pipeline::Summary;
 use crate::trace::{Trace, Zone};
 

@@ -12,7 +12,6 @@ use fastrand::Rng;
 use super::chain::{Chain, Notice, Reading, SavedFile};
 use super::files::{Content, Family, Listed, Stamp};
 use super::stream::{END_WAIT, Stream};
-
 use crate::trace::Trace;
 
 const BLOCKS: usize = 60;

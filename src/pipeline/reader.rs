@@ -17,6 +17,7 @@ use crate::trace::{Filter, Trace, Zone};
 const REMEMBERED_BLOCKS: usize = 100_000;
 /// Batches of drafts between the two threads. When they are full, reading waits.
 const QUEUED_BATCHES: usize = 4;
+const BATCH: usize = 512;
 
 /// Reads logs in whatever form they are, and rebuilds their traces.
 ///
@@ -117,9 +118,13 @@ impl Reader {
     }
 
     fn scan(&self, sender: &mpsc::SyncSender<Vec<Draft>>) -> Vec<InputError> {
-        let send = |scanner: &mut Scanner| match std::mem::take(scanner.drafts()) {
-            drafts if drafts.is_empty() => Ok(()),
-            drafts => sender.send(drafts).map_err(|_| io::Error::from(io::ErrorKind::BrokenPipe)),
+        let send = |scanner: &mut Scanner| {
+            let mut drafts = std::mem::take(scanner.drafts()).into_iter();
+            while drafts.len() > 0 {
+                let batch = drafts.by_ref().take(BATCH).collect();
+                sender.send(batch).map_err(|_| io::Error::from(io::ErrorKind::BrokenPipe))?;
+            }
+            Ok(())
         };
         let mut scanner = Scanner::new(Source::named(""));
         let mut focus = self.is_focused.then(|| Focus::new(self.filter.audit_ids.clone()));
@@ -145,7 +150,7 @@ impl Reader {
         );
         scanner.finish();
         // If the caller has stopped, nobody wants these.
-        _ = send(&mut scanner);
+        let _: io::Result<()> = send(&mut scanner);
         errors
     }
 }

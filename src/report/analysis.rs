@@ -79,7 +79,15 @@ impl Report {
         }
         let mut by_duration: Vec<(i64, usize)> =
             entries.iter().enumerate().map(|(index, entry)| (-entry.duration(), index)).collect();
-        by_duration.sort_unstable();
+        // Three sorts, and by now the reading thread's core is free.
+        let (stalls, renewals) = std::thread::scope(|scope| {
+            let renewals = scope.spawn(|| leases::slowest_renewals(&entries));
+            by_duration.sort_unstable();
+            (
+                stalls::stalls(&entries),
+                renewals.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            )
+        });
         let percentile = |percent: usize| {
             by_duration
                 .get(entries.len() * (100 - percent) / 100)
@@ -92,7 +100,7 @@ impl Report {
             });
             ranked(tallies)
         };
-        let stalls = stalls::stalls(&entries);
+
         Self {
             clock: clock.unwrap_or_default(),
             traces,
@@ -117,7 +125,7 @@ impl Report {
                 .take(SLOWEST)
                 .map(|&(_, index)| entries[index].clone())
                 .collect(),
-            renewals: leases::slowest_renewals(&entries),
+            renewals,
             words,
         }
     }

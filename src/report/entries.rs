@@ -100,13 +100,19 @@ impl Tally {
     }
 }
 
-#[derive(Default)]
 pub struct Entries {
     pub(super) entries: Vec<Entry>,
     pub(super) words: Words,
-
     pub(super) clock: Option<Clock>,
     scratch: String,
+}
+
+impl Default for Entries {
+    fn default() -> Self {
+        // Memory that is never touched costs nothing, whereas growing would copy and touch it twice.
+        let entries = Vec::with_capacity(1 << 18);
+        Self { entries, words: Words::default(), clock: None, scratch: String::new() }
+    }
 }
 
 impl Entries {

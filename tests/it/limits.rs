@@ -75,3 +75,13 @@ fn no_blocks_is_explained() {
         .expect(1, &["1.31", "-v=2"]);
     replay("").expect(1, &["-v=2"]);
 }
+
+#[test]
+fn a_long_block_that_comes_again_is_one_trace() {
+    let step = |block: &Block, index| format!("---\"Step {index}\" {}", block.tail(0, index / 20));
+    let text = with_items(step, 2000);
+    let first_half = &text[..text.find("Trace[1000]: ---\"Step 1000").unwrap()];
+    for log in [text.repeat(2), format!("{first_half}{text}"), format!("{text}{first_half}")] {
+        assert_eq!(replay(log).expect(0, &["1 block,"]).spans().len(), 2001);
+    }
+}

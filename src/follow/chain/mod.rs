@@ -90,7 +90,6 @@ pub struct Chain<A: Family> {
     next_key: u64,
     /// Listed files that only repeat a link.
     copies: HashSet<Stamp>,
-
     unreadable: HashSet<String>,
     stretches: VecDeque<Stretch>,
     /// The bytes handed out so far.
@@ -112,7 +111,6 @@ impl<A: Family> Chain<A> {
             links: Vec::new(),
             next_key: 0,
             copies: HashSet::new(),
-
             unreadable: HashSet::new(),
             stretches: VecDeque::new(),
             offset: 0,

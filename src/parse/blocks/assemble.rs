@@ -60,6 +60,7 @@ impl Assembler {
     }
 
     fn retire(&mut self, mut draft: Draft, is_last: bool) {
+        draft.stop_listening();
         if is_whole(&draft, is_last) || draft.total().is_none() {
             return self.closed.push(draft);
         }

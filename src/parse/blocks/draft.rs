@@ -10,6 +10,8 @@ use crate::parse::{DamageKind, Position, Source};
 
 /// The lines to wait for the end of an error message that may have ended already.
 const SHORT_PATIENCE: usize = 256;
+/// Keeps the search for a repeated line short in a block of thousands.
+const ECHO_REACH: usize = 128;
 
 #[derive(Clone, Copy)]
 pub struct Line {
@@ -57,6 +59,7 @@ pub struct Draft {
     pub(super) has_klog_header: bool,
     /// How many times the block has begun to arrive.
     copies: u32,
+    next_echo: usize,
 }
 
 impl Draft {
@@ -76,6 +79,7 @@ impl Draft {
             is_in_error: false,
             has_klog_header: false,
             copies: 1,
+            next_echo: 0,
         }
     }
 
@@ -176,6 +180,20 @@ impl Draft {
         self.append(None, 0, line, Some((setting.outer, &[])), setting);
     }
 
+    /// Lets go of the lines that were kept in case they led to the end of an error message.
+    pub(super) fn stop_listening(&mut self) {
+        let is_of_use = |line: &Line| {
+            line.kind.is_some() || ItemTail::last_in(line.body.of(&self.text).as_bytes()).is_some()
+        };
+        let kept = self.lines.iter().rposition(is_of_use).map_or(0, |last| last + 1);
+        if let Some(first_dropped) = self.lines.get(kept) {
+            self.text.truncate(first_dropped.outer.range().start);
+            self.text.shrink_to_fit();
+            self.lines.truncate(kept);
+            self.lines.shrink_to_fit();
+        }
+    }
+
     /// Joins a header and an END that were found apart, in files read out of order for example.
     pub(super) fn adopt(&mut self, mut tail: Self) {
         self.orient();
@@ -238,33 +256,36 @@ impl Draft {
     /// Recognises a line that was shipped twice. Equal lines can also be real: two webhooks may end
     /// in the same millisecond, and so may two steps that took no time.
     fn absorb_repeat(&mut self, piece: &Piece<'_>) -> bool {
-        const REACH: usize = 512;
-        let is_bound = matches!(piece.kind, PieceKind::Header | PieceKind::End);
-        let is_echo = self.copies > 1 || self.has_both_bounds();
-        let text = &self.text;
         let is_equal = |line: &Line| {
-            line.kind == Some(piece.kind) && is_same_text(line.body.of(text), piece.body)
+            line.kind == Some(piece.kind) && is_same_text(line.body.of(&self.text), piece.body)
         };
-        if is_bound {
-            let bound = if piece.kind == PieceKind::Header { self.header } else { self.end };
-            let Some(line) = bound.and_then(|_| self.lines.iter_mut().find(|line| is_equal(line)))
-            else {
-                return false;
+        let bound = match piece.kind {
+            PieceKind::Header => Some(self.header),
+            PieceKind::End => Some(self.end),
+            _ => None,
+        };
+        let is_whole = self.has_both_bounds();
+        if bound.map_or(self.copies > 1 || is_whole, |bound| bound.is_some()) {
+            // A repeat goes on from the line that was repeated last, or starts near either end.
+            let count = self.lines.len();
+            let places = [
+                self.next_echo..self.next_echo + 8,
+                count.saturating_sub(ECHO_REACH)..count,
+                0..ECHO_REACH,
+            ];
+            let is_due = |line: &Line| bound.is_some() || is_whole || line.copies < self.copies;
+            let is_echoed = |&index: &usize| {
+                self.lines.get(index).is_some_and(|line| is_due(line) && is_equal(line))
             };
-            line.copies = line.copies.saturating_add(1);
-            self.copies = self.copies.max(line.copies);
+            let Some(index) = places.into_iter().flatten().find(is_echoed) else {
+                return bound.is_some();
+            };
+            let copies = self.lines[index].copies.saturating_add(1);
+            (self.lines[index].copies, self.next_echo) = (copies, index + 1);
+            if bound.is_some() {
+                self.copies = self.copies.max(copies);
+            }
             return true;
-        }
-        if is_echo {
-            let (is_whole, copies) = (self.has_both_bounds(), self.copies);
-            let reach = if is_whole { BLOCK_ITEMS } else { REACH };
-            let earlier = self
-                .lines
-                .iter_mut()
-                .rev()
-                .take(reach)
-                .find(|line| (is_whole || line.copies < copies) && is_equal(line));
-            return earlier.map(|line| line.copies = line.copies.saturating_add(1)).is_some();
         }
         let took_time = || match piece.kind {
             PieceKind::OldStep => OldStep::of(piece.body).is_some_and(|step| step.duration > 0),

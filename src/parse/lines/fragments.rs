@@ -94,7 +94,6 @@ pub struct Held {
     pub depth: usize,
     pub source: Arc<Source>,
     pub position: Position,
-
     stream: Vec<u8>,
     /// The newest record, with the text of all its fragments.
     pub record: Vec<u8>,
@@ -152,7 +151,6 @@ impl Fragments {
                 depth,
                 source: setting.source.clone(),
                 position: setting.position,
-
                 stream: stream.to_vec(),
                 record: Vec::new(),
                 text: 0..0,

@@ -1,19 +1,21 @@
 //! `klogspan search`
 
+mod screen;
+
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 
 use anyhow::{Context, Result};
-use serde_json::json;
 
 use super::flags::{ReadFlags, now};
-use super::{Status, say, sending, stdout, summary, write_json};
+use super::{Status, say, sending, stdout, summary};
 use crate::parse::gotime::{HOUR, MILLISECOND};
-use crate::trace::{AuditEvent, Filter, IdPattern};
+use crate::trace::{AuditEvent, Filter, IdPattern, Target};
 use crate::view::jaeger::{Jaeger, SEARCH_DEPTH};
-use crate::view::text::{BOLD, counted, milliseconds, number, rfc3339};
-use crate::view::{Slowest, Tree, waterfall};
+use crate::view::text::{counted, number};
+use crate::view::{Slowest, Tree};
 use crate::{Reader, Summary, Trace};
+use screen::Screen;
 
 const DEFAULT_SLOWEST: usize = 20;
 /// The matches that are held at once. More are streamed.
@@ -56,9 +58,8 @@ pub struct Flags {
 }
 
 pub fn run(flags: Flags) -> Result<Status> {
-    let mut screen = Screen { out: stdout(), is_json: flags.json, shown: 0 };
     if let Some(address) = &flags.jaeger {
-        return from_jaeger(&Jaeger::new(address)?, &flags, &mut screen);
+        return from_jaeger(&Jaeger::new(address)?, &flags);
     }
     let mut reader = flags.read.reader()?;
     if flags.in_flight {
@@ -66,71 +67,84 @@ pub fn run(flags: Flags) -> Result<Status> {
             "cannot keep a temporary copy of the piped input, which --in-flight reads twice",
         )?;
     }
-    let ids = reader.filter.audit_ids.clone();
-    let limit = flags
-        .slowest
-        .map(usize::from)
-        .or(ids.is_empty().then_some(DEFAULT_SLOWEST))
-        .or(flags.in_flight.then_some(HELD_MATCHES));
-    let mut missing = ids.clone();
-    let mut note =
-        |id: Option<&str>| missing.retain(|pattern| !id.is_some_and(|id| pattern.matches(id)));
-
-    let summary = if let Some((traces, summary)) =
-        flags.slowest.is_none().then(|| near_the_ids(&reader)).flatten()
-    {
-        traces.iter().for_each(|trace| note(trace.audit_id()));
-        screen.traces(&traces.iter().collect::<Vec<_>>(), flags.in_flight.then_some(&reader))?;
-        summary
-    } else if let Some(limit) = limit {
-        let (mut slowest, bar) = (Slowest::new(limit, usize::MAX), summary::progress_bar(&reader));
-        let summary = reader.read(|trace| {
-            note(trace.any_audit_id());
-            slowest.offer(trace);
-            ControlFlow::Continue(())
-        });
-        drop(bar);
-        if ids.is_empty() && !(flags.waterfall || flags.json || flags.in_flight) {
-            waterfall::draw_list(&mut screen.out, slowest.iter())?;
-            screen.shown = slowest.iter().len() as u64;
-        } else {
-            screen
-                .traces(&slowest.iter().collect::<Vec<_>>(), flags.in_flight.then_some(&reader))?;
+    let mut screen = Screen::new(stdout(), flags.json, &reader.filter.audit_ids);
+    let summary = match flags.slowest.map(usize::from) {
+        Some(most) => show_slowest(most, &reader, &flags, &mut screen)?,
+        None if reader.filter.audit_ids.is_empty() => {
+            show_slowest(DEFAULT_SLOWEST, &reader, &flags, &mut screen)?
         }
-        screen.out.flush()?;
-        if slowest.offered > screen.shown {
-            say(&format!(
-                "the slowest {} of {}; --slowest N shows more",
-                number(screen.shown),
-                counted(slowest.offered, "trace")
-            ));
-        }
-        summary
-    } else {
-        let mut written = Ok(());
-        let summary = reader.read(|trace| {
-            note(trace.any_audit_id());
-            written = screen.tree(&Tree::from(&trace), None).and_then(|()| screen.out.flush());
-            if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        });
-        written?;
-        summary
+        None => show_all(&reader, &flags, &mut screen)?,
     };
     for event in summary.audit.iter().flat_map(|join| &join.lone_events) {
-        note(Some(&event.id));
         screen.event(event, why_no_block(event, &summary))?;
     }
-    screen.out.flush()?;
     let status = summary::conclude(&summary, screen.shown);
-    if summary.blocks > 0 {
+    for id in screen.missing.iter().filter(|_| summary.blocks > 0) {
         let hint = if reader.has_audit_log() {
             ""
         } else {
             "; a request under 500 ms leaves none, but --audit-log finds it"
         };
-        missing.iter().for_each(|id| say(&format!("no block has the audit-id {}{hint}", id.given)));
+        say(&format!("no block has the audit-id {}{hint}", id.given));
     }
     Ok(status)
+}
+
+fn show_all(
+    reader: &Reader,
+    flags: &Flags,
+    screen: &mut Screen<impl Write>,
+) -> io::Result<Summary> {
+    if let Some((traces, summary)) = near_the_ids(reader) {
+        return draw(&traces.iter().collect::<Vec<_>>(), reader, flags, screen).map(|()| summary);
+    }
+    if flags.in_flight {
+        return show_slowest(HELD_MATCHES, reader, flags, screen);
+    }
+    let mut written = Ok(());
+    let summary = reader.read(|trace| {
+        written = screen.tree(&Tree::from(&trace), None);
+        if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    written.map(|()| summary)
+}
+
+fn show_slowest(
+    most: usize,
+    reader: &Reader,
+    flags: &Flags,
+    screen: &mut Screen<impl Write>,
+) -> io::Result<Summary> {
+    let (mut slowest, bar) = (Slowest::new(most, usize::MAX), summary::progress_bar(reader));
+    let summary = reader.read(|trace| {
+        screen.note_found(trace.any_audit_id());
+        slowest.offer(trace);
+        ControlFlow::Continue(())
+    });
+    drop(bar);
+    if reader.filter.audit_ids.is_empty() && !(flags.waterfall || flags.json || flags.in_flight) {
+        screen.list(&slowest)?;
+    } else {
+        draw(&slowest.iter().collect::<Vec<_>>(), reader, flags, screen)?;
+    }
+    if slowest.offered > screen.shown {
+        let (shown, all) = (number(screen.shown), counted(slowest.offered, "trace"));
+        say(&format!("the slowest {shown} of {all}; --slowest N shows more"));
+    }
+    Ok(summary)
+}
+
+fn draw(
+    traces: &[&Trace],
+    reader: &Reader,
+    flags: &Flags,
+    screen: &mut Screen<impl Write>,
+) -> io::Result<()> {
+    let others = if flags.in_flight { in_flight(reader, traces) } else { Vec::new() };
+    traces
+        .iter()
+        .enumerate()
+        .try_for_each(|(index, &trace)| screen.tree(&Tree::from(trace), others.get(index)))
 }
 
 /// The quick way: parse only around the ids. Nothing if that leaves any doubt.
@@ -164,7 +178,7 @@ fn why_no_block(event: &AuditEvent, summary: &Summary) -> &'static str {
     if event.completed - event.received < 500 * MILLISECOND {
         "It was too fast: the apiserver logs a block only from 500 ms."
     } else if matches!(&*event.verb, "watch" | "connect" | "proxy")
-        || crate::trace::Target::of(&event.path).resource.is_empty()
+        || Target::of(&event.path).resource.is_empty()
     {
         "The apiserver logs no block for a watch, or for a path that is no resource."
     } else if summary
@@ -177,15 +191,16 @@ fn why_no_block(event: &AuditEvent, summary: &Summary) -> &'static str {
     }
 }
 
-fn from_jaeger(jaeger: &Jaeger, flags: &Flags, screen: &mut Screen<impl Write>) -> Result<Status> {
+fn from_jaeger(jaeger: &Jaeger, flags: &Flags) -> Result<Status> {
     let (filter, service) =
         (flags.read.filter.filter()?, sending::service_name(flags.service_name.clone())?);
     let range = (filter.since.unwrap_or(HOUR), filter.until.unwrap_or(now() + 24 * HOUR));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let mut screen = Screen::new(stdout(), flags.json, &[]);
     for id in &filter.audit_ids {
         let trees = runtime.block_on(jaeger.find(id, &service, range))?;
         trees.iter().try_for_each(|tree| screen.tree(tree, None))?;
-        screen.out.flush()?;
+
         if trees.is_empty() {
             let depth = number(SEARCH_DEPTH as u64);
             let limit = if id.trace_id().is_some() {
@@ -197,72 +212,6 @@ fn from_jaeger(jaeger: &Jaeger, flags: &Flags, screen: &mut Screen<impl Write>) 
         }
     }
     Ok(if screen.shown > 0 { Status::Done } else { Status::NothingFound })
-}
-
-struct Screen<W> {
-    out: W,
-    is_json: bool,
-    shown: u64,
-}
-
-impl<W: Write> Screen<W> {
-    /// With a reader, each is shown with what else was in flight.
-    fn traces(&mut self, traces: &[&Trace], reader: Option<&Reader>) -> io::Result<()> {
-        let neighbours = reader.map(|reader| in_flight(reader, traces));
-        let mut shown = traces.iter().enumerate();
-        shown.try_for_each(|(index, &trace)| {
-            self.tree(&Tree::from(trace), neighbours.as_ref().map(|all| &all[index]))
-        })
-    }
-
-    fn tree(&mut self, tree: &Tree, in_flight: Option<&Slowest>) -> io::Result<()> {
-        self.next()?;
-        if self.is_json {
-            let mut json = tree.to_json();
-            if let Some(others) = in_flight {
-                json["in_flight_count"] = others.offered.into();
-                json["in_flight"] =
-                    others.iter().map(|other| Tree::from(other).to_json()).collect();
-            }
-            return write_json(&mut self.out, &json);
-        }
-        waterfall::draw(&mut self.out, tree)?;
-        let Some(others) = in_flight else { return Ok(()) };
-        let cut = if others.offered > DEFAULT_SLOWEST as u64 {
-            format!(", the slowest {DEFAULT_SLOWEST} shown")
-        } else {
-            String::new()
-        };
-        writeln!(
-            self.out,
-            "\n{BOLD}In flight at the same time:{BOLD:#} {}{cut}",
-            counted(others.offered, "other slow trace")
-        )?;
-        waterfall::draw_list(&mut self.out, others.iter())
-    }
-
-    fn event(&mut self, event: &AuditEvent, why: &str) -> io::Result<()> {
-        self.next()?;
-        if !self.is_json {
-            return waterfall::draw_event(&mut self.out, event, why);
-        }
-        let json = json!({
-            "audit_id": event.id,
-            "name": format!("{} {}", event.verb, event.path),
-            "start": rfc3339(event.received),
-            "duration_ms": milliseconds(event.completed - event.received),
-            "user": event.user,
-            "status": event.status,
-            "no_trace": why,
-            "spans": [],
-        });
-        write_json(&mut self.out, &json)
-    }
-
-    fn next(&mut self) -> io::Result<()> {
-        self.shown += 1;
-        if self.shown > 1 && !self.is_json { writeln!(self.out) } else { Ok(()) }
-    }
 }
 
 /// For each trace, the others that overlap it on its server.
