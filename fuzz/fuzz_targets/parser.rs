@@ -18,8 +18,15 @@ libfuzzer_sys::fuzz_target!(|log: &[u8]| {
     assert!(traces == spans(1 + log.len() % 97));
     for spans in traces {
         for span in &spans {
-            let parent = spans.iter().find(|other| other.span_context.span_id() == span.parent_span_id).unwrap_or(span);
-            assert!(parent.start_time <= span.start_time && span.start_time <= span.end_time && span.end_time <= parent.end_time);
+            let parent = spans
+                .iter()
+                .find(|other| other.span_context.span_id() == span.parent_span_id)
+                .unwrap_or(span);
+            assert!(
+                parent.start_time <= span.start_time
+                    && span.start_time <= span.end_time
+                    && span.end_time <= parent.end_time
+            );
         }
     }
 });
