@@ -322,6 +322,26 @@ fn a_line_of_any_length_reads_like_many() {
 }
 
 #[test]
+fn dockers_keys_may_come_in_any_order() {
+    let mut block = Block::numbered(0);
+    block.items = vec![format!("---\"Failed\" err:{} {}", ERRORS[2], block.tail(600, 600))];
+    let log = block.text().replace("kubelet/", &"a".repeat(20_000));
+    for keys in [["time", "stream", "log"], ["log", "time", "stream"], ["stream", "log", "time"]] {
+        let record = |text: &str| {
+            let values = json!({ "log": text, "stream": "stderr", "time": "2026-01-02T10:00:01Z" });
+            format!("{{{}}}\n", keys.map(|key| format!("\"{key}\":{}", values[key])).join(","))
+        };
+        let (start, rest) = log.split_at(16 << 10);
+        let split = [start].into_iter().chain(rest.split_inclusive('\n')).map(record).collect();
+        let without_ends = log.lines().map(record).collect();
+        let forms: [String; 2] = [split, without_ends];
+        for form in forms {
+            assert!(parsed(form.as_bytes(), || 7).0 == parsed(log.as_bytes(), || 7).0, "{keys:?}");
+        }
+    }
+}
+
+#[test]
 fn dockers_records_may_be_written_again_by_another_program() {
     let mut block = Block::numbered(0);
     block.items = vec![format!("---\"Failed\" err:{} {}", ERRORS[2], block.tail(600, 600))];

@@ -23,6 +23,8 @@ struct Fragment {
     is_partial: bool,
     /// Docker flags a partial record only by the lack of a final `\n`, which exporters also drop.
     is_flagged: bool,
+    /// Its keys are not in the runtime's order, so an exporter may have dropped that `\n`.
+    is_rewritten: bool,
 }
 
 impl Fragment {
@@ -53,6 +55,7 @@ impl Fragment {
             stream: 0..at + 7,
             is_partial: *flag == b'P',
             is_flagged: true,
+            is_rewritten: false,
         })
     }
 
@@ -68,23 +71,33 @@ impl Fragment {
             stream: 0..0,
             is_partial: flag.as_bytes().ends_with(b"P\""),
             is_flagged: true,
+            is_rewritten: false,
         })
     }
 
-    /// `{"log":"text\n","stream":...`
+    /// `{"log":"text\n","stream":...`, with its keys in any order.
     fn docker(record: &[u8]) -> Option<Self> {
-        fn after<'a>(text: &'a [u8], tokens: &[&[u8]]) -> Option<&'a [u8]> {
-            tokens.iter().try_fold(text, |text, token| text.trim_ascii_start().strip_prefix(*token))
-        }
+        static TEXT: LazyLock<Regex> = LazyLock::new(|| pattern(r#""log":\s*""#));
+        static STREAM: LazyLock<Regex> = LazyLock::new(|| pattern(r#",?\s*"stream":"#));
         // An indented record starts after its brace.
-        let rest = after(record.strip_prefix(b"{").unwrap_or(record), &[b"\"log\":", b"\""])?;
-        let (text, trailer) = rest.split_at(quoting::string_length(rest));
-        let backslashes = text.iter().rev().skip(1).take_while(|&&b| b == b'\\').count();
-        after(trailer, &[b"\"", b",", b"\"stream\":"]).map(|_| Self {
-            text: record.len() - rest.len()..record.len() - trailer.len(),
-            stream: record.len() - trailer.len()..record.len(),
-            is_partial: !(text.ends_with(b"n") && backslashes % 2 == 1),
+        let is_json = matches!(record.trim_ascii_start(), [b'{' | b'"', ..]);
+        let key = is_json.then(|| TEXT.find(record))??;
+        let text = key.end()..key.end() + quoting::string_length(&record[key.end()..]);
+        let (before, after) = (&record[..key.start()], &record[text.end..]);
+        let stream_after = STREAM.find(after);
+        let stream = match stream_after {
+            Some(_) => text.end..record.len(),
+            None => STREAM.find(before).map(|_| 0..key.start())?,
+        };
+        let line = &record[text.clone()];
+        let backslashes = line.iter().rev().skip(1).take_while(|&&b| b == b'\\').count();
+        Some(Self {
+            text,
+            stream,
+            is_partial: !(line.ends_with(b"n") && backslashes % 2 == 1),
             is_flagged: false,
+            is_rewritten: !matches!(before.trim_ascii(), b"" | b"{")
+                || stream_after.is_none_or(|key| key.start() > 1),
         })
     }
 }
@@ -129,7 +142,7 @@ impl Fragments {
             return Joined::No;
         };
         if !fragment.is_flagged
-            && self.ends_are_dropped
+            && (self.ends_are_dropped || fragment.is_rewritten && fragment.is_partial)
             && !self.ends_are_marked
             && fragment.text.len() < DOCKER_SPLITS_AT
             && self.held.is_empty()
