@@ -55,6 +55,12 @@ impl Rig {
         assert_eq!(self.distinct().difference(&expected).next(), None);
     }
 
+    #[track_caller]
+    fn assert_refuses_to_start(&self, cause: &str) {
+        let (log, state) = (self.scratch.path("api.log"), self.scratch.path("state"));
+        run(&["tail", &log, "--state-dir", &state, "-o", "-"]).expect(2, &[cause]);
+    }
+
     fn distinct(&self) -> BTreeSet<Span> {
         self.receiver.accepted().into_iter().collect()
     }
@@ -362,15 +368,7 @@ fn an_older_file_that_is_found_late_spoils_no_block() {
 fn a_second_instance_names_the_lock() {
     let rig = Rig::new();
     let _first = rig.tail("api.log", &[]);
-    run(&[
-        "tail",
-        &rig.scratch.path("api.log"),
-        "--state-dir",
-        &rig.scratch.path("state"),
-        "-o",
-        "-",
-    ])
-    .expect(2, &["state/lock"]);
+    rig.assert_refuses_to_start("state/lock");
 }
 
 #[test]
@@ -393,15 +391,7 @@ fn damaged_state_is_set_aside_and_newer_state_is_refused() {
     rig.assert_receives(&numbered(2..3));
 
     fs::write(rig.scratch.path("state/state.json"), r#"{"version":2}"#).unwrap();
-    run(&[
-        "tail",
-        &rig.scratch.path("api.log"),
-        "--state-dir",
-        &rig.scratch.path("state"),
-        "-o",
-        "-",
-    ])
-    .expect(2, &["version 2"]);
+    rig.assert_refuses_to_start("version 2");
 }
 
 #[test]
