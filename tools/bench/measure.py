@@ -17,6 +17,8 @@ from pathlib import Path
 
 Command = Sequence[object]
 Process = subprocess.Popen[bytes]
+# Below the kernel's own range, from which any socket may take a port before its server starts.
+PORTS = iter(range(19_000, 20_000))
 
 
 def words(command: Command) -> list[str]:
@@ -67,9 +69,13 @@ def mebibytes(process: Process, which: str = "VmRSS") -> float:
     return int(status.split(f"{which}:")[1].split()[0]) / 1024
 
 
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+    return next(port for port in PORTS if not is_listening(port))
 
 
 @contextmanager
@@ -81,10 +87,7 @@ def running(
     quiet = subprocess.DEVNULL
     with subprocess.Popen(words(command), env=variables, stdout=quiet, stderr=quiet) as process:
         try:
-            while port is not None:
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
+            while port is not None and not is_listening(port):
                 if process.poll() is not None:
                     raise RuntimeError(f"{shlex.join(words(command))} ended before it listened")
                 time.sleep(0.05)

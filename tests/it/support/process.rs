@@ -1,7 +1,7 @@
 //! Programs that run beside a test, on loopback.
 
 use std::fs::File;
-use std::net::{TcpListener, TcpStream};
+use std::net::{TcpStream, UdpSocket};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -17,8 +17,20 @@ pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
     }
 }
 
+/// A port that stays free until a program that we start listens on it, and again if it restarts.
+///
+/// The kernel gives its own range to any socket, so this is below that. The UDP port of the same
+/// number is held as a lock against other tests, in any process, until this process ends.
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    let claim = |port: u16| {
+        let lock = UdpSocket::bind(("127.0.0.1", port)).ok()?;
+        // A probe that listened would live on in any child that another thread forks meanwhile.
+        TcpStream::connect(("127.0.0.1", port)).is_err().then(|| {
+            std::mem::forget(lock);
+            port
+        })
+    };
+    (20_000..32_768).find_map(claim).expect("every port is taken")
 }
 
 /// Killed when it is dropped.
