@@ -21,15 +21,25 @@ struct Fragment {
     /// What names the stream.
     stream: Range<usize>,
     is_partial: bool,
-    /// Docker flags a partial record only by the lack of a final `\n`, which exporters also drop.
-    is_flagged: bool,
-    /// Its keys are not in the runtime's order, so an exporter may have dropped that `\n`.
-    is_rewritten: bool,
+    evidence: Evidence,
+}
+
+/// How a record shows that it is partial.
+#[derive(PartialEq)]
+enum Evidence {
+    Flag,
+    /// Docker's only sign is the lack of a final `\n`, which exporters also drop.
+    NoLineEnd,
+    /// The same, with keys that are not in Docker's order, so an exporter has been at it.
+    NoLineEndInExport,
 }
 
 impl Fragment {
     fn of(record: &[u8]) -> Option<Self> {
-        Self::shipped(record).or_else(|| Self::docker(record)).or_else(|| Self::cri(record))
+        // An indented record starts after its brace.
+        let is_json = matches!(record.trim_ascii_start(), [b'{' | b'"', ..]);
+        let from_json = || Self::shipped(record).or_else(|| Self::docker(record));
+        is_json.then(from_json).flatten().or_else(|| Self::cri(record))
     }
 
     /// `TIME stderr P text`, perhaps after another prefix.
@@ -54,8 +64,7 @@ impl Fragment {
             text: record.len() - rest.len().saturating_sub(1)..record.len(),
             stream: 0..at + 7,
             is_partial: *flag == b'P',
-            is_flagged: true,
-            is_rewritten: false,
+            evidence: Evidence::Flag,
         })
     }
 
@@ -63,15 +72,13 @@ impl Fragment {
     fn shipped(record: &[u8]) -> Option<Self> {
         static FLAG: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(?:logtag|_p)": ?"[PF]""#));
         static TEXT: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(?:log|message)": ?""#));
-        let is_json = matches!(record.trim_ascii_start(), [b'{' | b'"', ..]);
-        let flag = is_json.then(|| FLAG.find(record))??;
+        let flag = FLAG.find(record)?;
         let start = TEXT.find(record)?.end();
         Some(Self {
             text: start..start + quoting::string_length(&record[start..]),
             stream: 0..0,
             is_partial: flag.as_bytes().ends_with(b"P\""),
-            is_flagged: true,
-            is_rewritten: false,
+            evidence: Evidence::Flag,
         })
     }
 
@@ -79,9 +86,7 @@ impl Fragment {
     fn docker(record: &[u8]) -> Option<Self> {
         static TEXT: LazyLock<Regex> = LazyLock::new(|| pattern(r#""log":\s*""#));
         static STREAM: LazyLock<Regex> = LazyLock::new(|| pattern(r#",?\s*"stream":"#));
-        // An indented record starts after its brace.
-        let is_json = matches!(record.trim_ascii_start(), [b'{' | b'"', ..]);
-        let key = is_json.then(|| TEXT.find(record))??;
+        let key = TEXT.find(record)?;
         let text = key.end()..key.end() + quoting::string_length(&record[key.end()..]);
         let (before, after) = (&record[..key.start()], &record[text.end..]);
         let stream_after = STREAM.find(after);
@@ -89,15 +94,15 @@ impl Fragment {
             Some(_) => text.end..record.len(),
             None => STREAM.find(before).map(|_| 0..key.start())?,
         };
+        let is_in_order = matches!(before.trim_ascii(), b"" | b"{")
+            && stream_after.is_some_and(|key| key.start() <= 1);
         let line = &record[text.clone()];
         let backslashes = line.iter().rev().skip(1).take_while(|&&b| b == b'\\').count();
         Some(Self {
             text,
             stream,
             is_partial: !(line.ends_with(b"n") && backslashes % 2 == 1),
-            is_flagged: false,
-            is_rewritten: !matches!(before.trim_ascii(), b"" | b"{")
-                || stream_after.is_none_or(|key| key.start() > 1),
+            evidence: if is_in_order { Evidence::NoLineEnd } else { Evidence::NoLineEndInExport },
         })
     }
 }
@@ -141,9 +146,10 @@ impl Fragments {
         let Some(fragment) = Fragment::of(record) else {
             return Joined::No;
         };
-        if !fragment.is_flagged
-            && (self.ends_are_dropped || fragment.is_rewritten && fragment.is_partial)
-            && !self.ends_are_marked
+        let is_doubtful = fragment.evidence != Evidence::Flag && !self.ends_are_marked;
+        let is_export = fragment.is_partial && fragment.evidence == Evidence::NoLineEndInExport;
+        if is_doubtful
+            && (self.ends_are_dropped || is_export)
             && fragment.text.len() < DOCKER_SPLITS_AT
             && self.held.is_empty()
         {
@@ -168,7 +174,7 @@ impl Fragments {
                 record: Vec::new(),
                 text: 0..0,
             },
-            Some(held) if !fragment.is_flagged && !self.ends_are_marked && starts_line(text) => {
+            Some(held) if is_doubtful && fragment.is_partial && starts_line(text) => {
                 self.ends_are_dropped = true;
                 return Joined::Before(held);
             }
