@@ -162,6 +162,25 @@ impl FilterFlags {
             ..Filter::default()
         })
     }
+
+    /// The filters that were given, as `name=value`. Saved state is found by this, so it must not change.
+    pub fn texts(&self) -> Vec<String> {
+        let one = |text: Option<&str>| Vec::from_iter(text.map(String::from));
+        let filters = [
+            ("audit-id", self.audit_ids.clone()),
+            ("since", one(self.since.as_deref())),
+            ("until", one(self.until.as_deref())),
+            ("min-duration", self.min_duration.iter().map(|d| d.as_nanos().to_string()).collect()),
+            ("verb", self.verbs.clone()),
+            ("resource", self.resources.clone()),
+            ("namespace", self.namespaces.clone()),
+            ("client", self.clients.clone()),
+            ("cause", self.causes.iter().map(|cause| cause.as_str().into()).collect()),
+            ("user-agent", one(self.user_agent.as_ref().map(Regex::as_str))),
+        ];
+        let given = filters.into_iter().filter(|(_, values)| !values.is_empty());
+        given.map(|(name, values)| format!("{name}={}", values.join(","))).collect()
+    }
 }
 
 pub fn now() -> i64 {

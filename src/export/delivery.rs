@@ -55,7 +55,6 @@ impl Receipt {
     pub fn add(&mut self, other: Self) {
         self.accepted += other.accepted;
         self.rejected += other.rejected;
-
         other.remarks.into_iter().for_each(|remark| self.remark(remark));
         self.failure = self.failure.take().or(other.failure);
     }

@@ -61,7 +61,6 @@ impl Report {
         let range = (starts.min().unwrap_or_default(), ends.max().unwrap_or_default());
         entries.retain(|entry| entry.nature != Nature::Stream);
         let requests = entries.len() as u64;
-
         let (mut split, mut requests_by_cause, mut statuses) =
             (Split::default(), [0; Cause::ALL.len()], BTreeMap::new());
         // Here `failed` counts the calls that failed open.

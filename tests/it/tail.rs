@@ -422,6 +422,39 @@ fn each_set_of_inputs_has_its_own_default_state() {
     assert_eq!(tail("a.log").exit_code(), Some(2));
 }
 
+#[test]
+fn a_trial_with_a_filter_leaves_the_default_position_alone() {
+    let (rig, log) = (Rig::new(), numbered(0..3));
+    let path = rig.scratch.write("api.log", &log);
+    let tail = |more: &[&str]| {
+        let mut command = klogspan(["tail", &path, "--endpoint", &rig.receiver.url]);
+        let mut tail = Process::start(
+            command.args(more).env("HOME", rig.scratch.path("")).env_remove("XDG_STATE_HOME"),
+        );
+        tail.wait_for("sending to");
+        assert_eq!(tail.stop("TERM"), Some(0));
+        rig.receiver.accepted().len()
+    };
+    assert_eq!([tail(&["--min-duration", "1h"]), tail(&[]), tail(&[])], [0, 6, 6]);
+}
+
+/// A release that looked elsewhere would not find what an earlier one saved.
+#[test]
+fn the_default_state_folder_keeps_its_name() {
+    let scratch = Scratch::new();
+    for (filters, name) in [
+        (&[][..], "9a2b17155f00eda6"),
+        (&["--verb", "get,list", "--min-duration", "2s"], "e29f1a1ff4c555a5"),
+    ] {
+        let mut command = klogspan(["tail", "/no-such-folder/api.log", "-o", "/dev/null"]);
+        let tail = Process::start(
+            command.args(filters).env("HOME", scratch.path("")).env_remove("XDG_STATE_HOME"),
+        );
+        tail.wait_for("state.json");
+        assert!(tail.output().contains(&format!("klogspan/{name}/")), "{}", tail.output());
+    }
+}
+
 /// The state was written when the fixture's logs were in `/var/log/fixture`, with blocks 0 to 4
 /// delivered and block 5 half written. It also holds a log that this run does not follow.
 #[test]

@@ -200,7 +200,6 @@ fn from_jaeger(jaeger: &Jaeger, flags: &Flags) -> Result<Status> {
     for id in &filter.audit_ids {
         let trees = runtime.block_on(jaeger.find(id, &service, range))?;
         trees.iter().try_for_each(|tree| screen.tree(tree, None))?;
-
         if trees.is_empty() {
             let depth = number(SEARCH_DEPTH as u64);
             let limit = if id.trace_id().is_some() {

@@ -36,7 +36,7 @@ pub struct Flags {
     /// Live files, folders or quoted globs; - or nothing for standard input
     #[arg(value_name = "PATH_OR_GLOB")]
     paths: Vec<PathBuf>,
-    /// Where the position is kept [default: the user's state folder, apart for each set of inputs]
+    /// Where the position is kept [default: the user's state folder, apart for each set of inputs and filters]
     #[arg(long, value_name = "DIR")]
     state_dir: Option<PathBuf>,
     /// With no saved state, start at the end of the logs
@@ -65,8 +65,12 @@ pub fn run(flags: Flags) -> Result<Status> {
         "--output is one of the logs to follow; choose another name"
     );
 
-    let folder =
-        || flags.state_dir.clone().map_or_else(|| default_state_dir(&patterns, output), Ok);
+    let folder = || {
+        flags
+            .state_dir
+            .clone()
+            .map_or_else(|| default_state_dir(&patterns, output, &flags.filter), Ok)
+    };
     let state = (!paths.is_empty()).then(|| StateDir::lock(&folder()?)).transpose()?;
     let saved =
         state.as_ref().map(|state| state.load(|warning| log(&warning))).transpose()?.flatten();
@@ -91,12 +95,17 @@ pub fn run(flags: Flags) -> Result<Status> {
     Follower::new(logs, state, shipper, filter, metrics).run(skips_to_end, &stop)
 }
 
-/// A trial run into a file must not move the position of the real one.
-fn default_state_dir(patterns: &Patterns, output: Option<PathBuf>) -> Result<PathBuf> {
+/// A trial run, with filters or into a file, must not move the position of the real one.
+fn default_state_dir(
+    patterns: &Patterns,
+    output: Option<PathBuf>,
+    filter: &FilterFlags,
+) -> Result<PathBuf> {
     let base = dirs::state_dir()
         .or_else(dirs::data_local_dir)
         .context("this user has no state folder; name one with --state-dir")?;
-    let key = format!("{}\0{}", patterns.texts().join("\0"), output.unwrap_or_default().display());
+    let output = output.unwrap_or_default().display().to_string();
+    let key = [patterns.texts().join("\0"), output, filter.texts().join("\0")].join("\0");
     Ok(base.join("klogspan").join(format!("{:016x}", xxh3_64(key.as_bytes()))))
 }
 

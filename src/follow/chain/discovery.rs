@@ -123,7 +123,6 @@ impl<A: Family> Chain<A> {
             }
         }
         self.copies.retain(|stamp| listing.iter().any(|listed| listed.stamp == *stamp));
-
         self.unreadable.retain(|name| listing.iter().any(|listed| listed.name == *name));
     }
 
