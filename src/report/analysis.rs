@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::entries::{Entries, Entry, Nature, Tally, Word, Words};
-use super::leases::{self, Renewal};
+use super::leases::Leases;
 use super::parts;
 use super::stalls::{self, Stall};
 use crate::trace::{Cause, Split};
@@ -28,6 +28,8 @@ pub struct Report {
     /// From here on, all figures leave out streams and count a request's parts with it.
     pub(super) requests: u64,
     pub(super) failed: u64,
+    /// Requests whose outcome no audit event gives.
+    pub(super) unaudited: u64,
     pub(super) statuses: BTreeMap<u16, u64>,
     pub(super) split: Split,
     pub(super) requests_by_cause: [u64; Cause::ALL.len()],
@@ -41,7 +43,7 @@ pub struct Report {
     pub(super) resources: Ranking,
     pub(super) users: Ranking,
     pub(super) slowest: Vec<Entry>,
-    pub(super) renewals: Vec<Renewal>,
+    pub(super) leases: Leases,
 }
 
 impl Report {
@@ -79,18 +81,22 @@ impl Report {
         let mut by_duration: Vec<(i64, usize)> =
             entries.iter().enumerate().map(|(index, entry)| (-entry.duration(), index)).collect();
         // Three sorts, and by now the reading thread's core is free.
-        let (stalls, renewals) = std::thread::scope(|scope| {
-            let renewals = scope.spawn(|| leases::slowest_renewals(&entries));
+        let (stalls, leases) = std::thread::scope(|scope| {
+            let leases = scope.spawn(|| Leases::of(&entries, &words));
             by_duration.sort_unstable();
             (
                 stalls::stalls(&entries),
-                renewals.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                leases.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
             )
         });
         let percentile = |percent: usize| {
             by_duration
                 .get(entries.len() * (100 - percent) / 100)
                 .map_or(0, |(negated, _)| -negated)
+        };
+        let is_unaudited = |entry: &&Entry| {
+            matches!(entry.nature, Nature::Get | Nature::List | Nature::Write)
+                && entry.status.is_none()
         };
         let ranking_by = |word: fn(&Entry) -> Word| {
             let mut tallies: HashMap<Word, Tally> = HashMap::default();
@@ -108,6 +114,7 @@ impl Report {
             parts,
             requests,
             failed: entries.iter().filter(|entry| entry.has_failed).count() as u64,
+            unaudited: entries.iter().filter(is_unaudited).count() as u64,
             statuses,
             split,
             requests_by_cause,
@@ -124,7 +131,7 @@ impl Report {
                 .take(SLOWEST)
                 .map(|&(_, index)| entries[index].clone())
                 .collect(),
-            renewals,
+            leases,
             words,
         }
     }

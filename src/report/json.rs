@@ -117,7 +117,7 @@ impl<'a> Json<'a> {
             user: given(text(entry.user)),
             status: entry.status,
         });
-        let leases = report.renewals.iter().take(rows).map(|renewal| RenewalJson {
+        let leases = report.leases.slowest.iter().take(rows).map(|renewal| RenewalJson {
             lease: text(renewal.lease),
             client: text(renewal.client),
             start: rfc3339(renewal.start),

@@ -2,13 +2,18 @@
 //!
 //! Holders are told by what they do: many do not have `leader-election` in their user agent.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
-use super::entries::{Entry, Nature, Word};
-use crate::parse::gotime::MILLISECOND;
+use super::entries::{Entry, Nature, Word, Words};
+use crate::parse::gotime::{MILLISECOND, SECOND};
 
 /// The most that passes between a holder's Get and its Update.
 const TURNAROUND: i64 = 250 * MILLISECOND;
+/// client-go's default: a leader that cannot renew for this long steps down.
+const RENEW_DEADLINE: i64 = 10 * SECOND;
+/// These leases elect nobody.
+const HEARTBEATS: [&str; 3] =
+    ["kube-node-lease/", "kube-system/apiserver-", "kube-system/kube-apiserver-"];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Renewal {
@@ -17,12 +22,60 @@ pub struct Renewal {
     pub start: i64,
     pub duration: i64,
     pub has_failed: bool,
+    /// Otherwise it is a Get of a lease that nobody is seen to update: a holder's, or anyone's.
+    pub is_by_holder: bool,
 }
 
-/// The slowest renewal of each lease, slowest first.
-pub fn slowest_renewals(entries: &[Entry]) -> Vec<Renewal> {
+/// What a renewal meant for leader election.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Risk {
+    None,
+    Possible,
+    Real,
+    Lost,
+}
+
+impl Renewal {
+    pub fn risk(&self) -> Risk {
+        match self.duration {
+            duration if duration < RENEW_DEADLINE / 2 && !self.has_failed => Risk::None,
+            _ if !self.is_by_holder => Risk::Possible,
+            // A client that gives up at the deadline leaves a block just short of it.
+            duration if duration >= RENEW_DEADLINE * 95 / 100 => Risk::Lost,
+            _ => Risk::Real,
+        }
+    }
+}
+
+pub struct Leases {
+    /// The slowest renewal of each lease, slowest first.
+    pub slowest: Vec<Renewal>,
+    /// The worst for leader election, which a failure may make a quicker one.
+    pub riskiest: Option<Renewal>,
+}
+
+impl Leases {
+    pub fn of(entries: &[Entry], words: &Words) -> Self {
+        let renewals = renewals(entries);
+        let is_election = |renewal: &&Renewal| {
+            !HEARTBEATS.iter().any(|start| words.text(renewal.lease).starts_with(start))
+        };
+        let elections = renewals.iter().filter(is_election);
+        let riskiest = elections.max_by_key(|renewal| (renewal.risk(), renewal.duration)).copied();
+
+        let slowest_of = |same: &[Renewal]| same.iter().copied().min_by_key(|one| -one.duration);
+        let by_lease = renewals.chunk_by(|one, other| one.lease == other.lease);
+        let mut slowest: Vec<Renewal> = by_lease.filter_map(slowest_of).collect();
+        slowest.sort_by_key(|renewal| (-renewal.duration, renewal.lease));
+        Self { slowest, riskiest }
+    }
+}
+
+/// In the order of their leases.
+fn renewals(entries: &[Entry]) -> Vec<Renewal> {
+    let exists = |entry: &&Entry| entry.nature != Nature::Get || entry.status != Some(404);
     let mut requests: Vec<((Word, Word), &Entry)> =
-        entries.iter().filter_map(|entry| Some((entry.lease?, entry))).collect();
+        entries.iter().filter(exists).filter_map(|entry| Some((entry.lease?, entry))).collect();
     requests.sort_by_key(|&(asker, entry)| (asker, entry.start));
     let holders: HashSet<(Word, Word)> = requests
         .iter()
@@ -30,14 +83,11 @@ pub fn slowest_renewals(entries: &[Entry]) -> Vec<Renewal> {
         .map(|&(asker, _)| asker)
         .collect();
     let held: HashSet<Word> = holders.iter().map(|&(lease, _)| lease).collect();
+    // Standby candidates read the lease too, and risk nothing.
+    requests.retain(|(asker @ (lease, _), _)| holders.contains(asker) || !held.contains(lease));
 
-    let mut slowest: HashMap<Word, Renewal> = HashMap::default();
     let mut last_get: Option<((Word, Word), &Entry)> = None;
-    for (asker @ (lease, _), entry) in requests {
-        // Standby candidates read the lease too, and risk nothing.
-        if held.contains(&lease) && !holders.contains(&asker) {
-            continue;
-        }
+    let renewals = requests.into_iter().map(|(asker @ (lease, _), entry)| {
         let leads_here = |&(earlier, get): &((Word, Word), &Entry)| {
             earlier == asker && (entry.start - get.end).abs() <= TURNAROUND
         };
@@ -47,19 +97,14 @@ pub fn slowest_renewals(entries: &[Entry]) -> Vec<Renewal> {
             .filter(leads_here)
             .map_or(entry.start, |(_, get)| get.start);
         last_get = (entry.nature == Nature::Get).then_some((asker, entry));
-        let renewal = Renewal {
+        Renewal {
             lease,
             client: entry.client,
             start,
             duration: entry.end - start,
             has_failed: entry.has_failed,
-        };
-        let known = slowest.entry(lease).or_insert(renewal);
-        if renewal.duration > known.duration {
-            *known = renewal;
+            is_by_holder: held.contains(&lease),
         }
-    }
-    let mut renewals: Vec<Renewal> = slowest.into_values().collect();
-    renewals.sort_by_key(|renewal| (-renewal.duration, renewal.lease));
-    renewals
+    });
+    renewals.collect()
 }

@@ -173,7 +173,7 @@ fn slowest(report: &Report) -> Vec<String> {
 }
 
 fn renewals(report: &Report) -> Vec<String> {
-    let rows = report.renewals.iter().take(ROWS).map(|renewal| {
+    let rows = report.leases.slowest.iter().take(ROWS).map(|renewal| {
         let when = format!(
             "{}{}",
             report.moment(renewal.start),

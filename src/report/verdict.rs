@@ -1,12 +1,10 @@
 //! The report's conclusions, in plain words.
 
 use super::Report;
-use crate::parse::gotime::SECOND;
+use super::leases::Risk;
 use crate::trace::Cause;
 use crate::view::text::{clip, counted, number, rough_duration};
 
-/// client-go's default: a leader that cannot renew for this long steps down.
-const RENEW_DEADLINE: i64 = 10 * SECOND;
 const NAME_WIDTH: usize = 60;
 
 impl Report {
@@ -69,37 +67,37 @@ impl Report {
 
     fn victims(&self) -> Option<String> {
         let &(client, tally) = self.clients.first()?;
-        let failures = match (self.failed, self.statuses.is_empty()) {
-            (0, true) => String::new(),
-            (0, false) => " None failed.".into(),
-            (failed, true) => format!(
-                " {} logged an error; the audit log would show all failures.",
-                counted(failed, "request")
+        let (failed, unaudited) = (counted(self.failed, "request"), number(self.unaudited));
+        let failures = match (self.failed, self.unaudited) {
+            (0, _) if self.statuses.is_empty() => String::new(),
+            _ if self.statuses.is_empty() => {
+                format!(" {failed} logged an error; the audit log would show all failures.")
+            }
+            (0, 0) => " None failed.".into(),
+            (_, 0) => format!(" {failed} failed."),
+            (0, _) => format!(
+                " No failure is known, but the audit log lacks {unaudited} of the requests."
             ),
-            (failed, false) => format!(" {} failed.", counted(failed, "request")),
+            _ => format!(
+                " At least {failed} failed; the audit log lacks {unaudited} of the requests."
+            ),
         };
         let name = clip(self.words.text(client), NAME_WIDTH);
         Some(format!("Hit hardest: {name}, with {}.{failures}", counted(tally.count, "request")))
     }
 
     fn leader_election(&self) -> Option<String> {
-        let is_heartbeat = |lease: &str| {
-            ["kube-node-lease/", "kube-system/apiserver-", "kube-system/kube-apiserver-"]
-                .iter()
-                .any(|start| lease.starts_with(start))
-        };
-        let renewal =
-            self.renewals.iter().find(|renewal| !is_heartbeat(self.words.text(renewal.lease)))?;
-        let judgement = match renewal.duration {
-            // A client that gives up at the deadline leaves a block just short of it.
-            duration if duration >= RENEW_DEADLINE * 95 / 100 => "Leadership was probably lost",
-            duration if duration >= RENEW_DEADLINE / 2 || renewal.has_failed => {
-                "Leader election was at risk"
+        let renewal = self.leases.riskiest?;
+        let (judgement, what) = match renewal.risk() {
+            Risk::None => ("Leader election had time to spare", "the slowest renewal, of"),
+            Risk::Possible => {
+                ("Leader election may have been at risk", "a read, perhaps by its holder, of")
             }
-            _ => "Leader election had time to spare",
+            Risk::Real => ("Leader election was at risk", "the worst renewal, of"),
+            Risk::Lost => ("Leadership was probably lost", "the worst renewal, of"),
         };
         Some(format!(
-            "{judgement}: the slowest renewal, of {}, {} {} of the usual 10 s.",
+            "{judgement}: {what} {}, {} {} of the usual 10 s.",
             clip(self.words.text(renewal.lease), NAME_WIDTH),
             if renewal.has_failed { "failed after" } else { "took" },
             rough_duration(renewal.duration),

@@ -116,14 +116,36 @@ fn a_request_logged_in_parts_counts_once() {
     }
 }
 
+fn lease(number: usize, name: &'static str, agent: &str, start: i64, total: i64) -> Block {
+    let url = "/apis/coordination.k8s.io/v1/namespaces/ops/leases/lock".into();
+    Block { name, agent: agent.into(), url, ..at(number, start, total) }
+}
+
+#[test]
+fn the_verdict_judges_the_riskiest_renewal() {
+    let mut failed = lease(0, "Update", "holder", 0, 3000);
+    failed.items =
+        vec![format!("---\"Write to database call failed\" err:x {}", failed.tail(9, 9))];
+    let slower = || lease(1, "Update", "holder", 9000, 3100);
+    for (blocks, verdict) in [
+        (
+            vec![slower()],
+            "Leader election had time to spare: the slowest renewal, of ops/lock, took 3.1 s",
+        ),
+        (
+            vec![failed, slower()],
+            "Leader election was at risk: the worst renewal, of ops/lock, failed after 3.0 s",
+        ),
+        (vec![lease(2, "Get", "holder", 20_000, 9800), slower()], "Leadership was probably lost"),
+        (vec![lease(2, "Get", "reader", 20_000, 9800)], "Leader election may have been at risk"),
+    ] {
+        let found = report(blocks);
+        assert!(found["verdict"][3].as_str().unwrap().starts_with(verdict), "{found}");
+    }
+}
+
 #[test]
 fn a_renewal_is_the_holders_get_plus_update() {
-    let lease = |number, name, agent: &str, start, total| Block {
-        name,
-        agent: agent.into(),
-        url: "/apis/coordination.k8s.io/v1/namespaces/ops/leases/lock".into(),
-        ..at(number, start, total)
-    };
     let found = report([
         lease(0, "Get", "holder", 0, 4000),
         lease(1, "Update", "holder", 4005, 3000),
