@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use chrono::DateTime;
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::parse::gotime;
 use crate::trace::{AuditEvent, Latencies};
@@ -25,7 +26,14 @@ pub struct RawEvent {
     response_status: Option<Status>,
     request_received_timestamp: String,
     stage_timestamp: String,
-    annotations: Option<BTreeMap<String, serde_json::Value>>,
+    annotations: Option<BTreeMap<String, Value>>,
+    // Log stores flatten nested keys.
+    #[serde(rename = "user.username")]
+    flat_user: Option<String>,
+    #[serde(rename = "impersonatedUser.username")]
+    flat_impersonated_user: Option<String>,
+    #[serde(rename = "responseStatus.code")]
+    flat_code: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -35,7 +43,7 @@ struct User {
 
 #[derive(Deserialize)]
 struct Status {
-    code: Option<u16>,
+    code: Option<Value>,
 }
 
 impl RawEvent {
@@ -54,7 +62,10 @@ impl RawEvent {
             .uri
             .split_once('?')
             .map_or((&*self.uri, None), |(path, query)| (path, Some(query)));
-        let annotations = self.annotations.unwrap_or_default();
+        // Elasticsearch's shippers replace the dots in keys.
+        let annotations = self.annotations.into_iter().flatten();
+        let annotations: BTreeMap<String, Value> =
+            annotations.map(|(key, value)| (key.replace('_', "."), value)).collect();
         let latency = |name: &str| {
             gotime::duration(
                 annotations.get(&format!("apiserver.latency.k8s.io/{name}"))?.as_str()?.as_bytes(),
@@ -71,9 +82,16 @@ impl RawEvent {
             query: query.map(without_secrets),
             verb: self.verb,
             user_agent: self.user_agent.unwrap_or_default(),
-            user: self.user.and_then(|user| user.username),
-            impersonated_user: self.impersonated_user.and_then(|user| user.username),
-            status: self.response_status.and_then(|status| status.code),
+            user: self.user.and_then(|user| user.username).or(self.flat_user),
+            impersonated_user: self
+                .impersonated_user
+                .and_then(|user| user.username)
+                .or(self.flat_impersonated_user),
+            status: self
+                .response_status
+                .and_then(|status| status.code)
+                .or(self.flat_code)
+                .and_then(status),
             received,
             completed: instant(&self.stage_timestamp)?.max(received),
             failed_open: failed_open.collect(),
@@ -86,6 +104,11 @@ impl RawEvent {
             id: self.id,
         })
     }
+}
+
+/// Exports also write it as a string or with a fraction.
+fn status(code: Value) -> Option<u16> {
+    code.as_f64().map(|code| code as u16).or_else(|| code.as_str()?.parse().ok())
 }
 
 /// A block logs its path decoded.

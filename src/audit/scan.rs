@@ -90,8 +90,14 @@ impl EventScanner {
 
 /// The text from the start of a JSON string value, given the text after its key's last letter.
 fn value_start(text: &[u8]) -> Option<&[u8]> {
-    let (punctuation, value) =
-        text.split_at(text.iter().take_while(|byte| b"\\\": ".contains(byte)).count());
+    let mut value = text;
+    // .NET writes a quote as `\u0022`.
+    while let [b'\\', b'u', b'0', b'0', b'2', b'2', rest @ ..]
+    | [b'\\' | b'"' | b':' | b' ', rest @ ..] = value
+    {
+        value = rest;
+    }
+    let punctuation = &text[..text.len() - value.len()];
     (punctuation.contains(&b':') && punctuation.first() != Some(&b':')).then_some(value)
 }
 

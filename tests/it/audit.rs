@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::logs::{Block, audit_id, numbered, time};
 use crate::support::spans::{Span, sorted};
-use crate::support::{MS, Run, Scratch, gzip, run, run_on};
+use crate::support::{MS, Run, Scratch, gzip, read_gzipped, run, run_on};
 
 /// The event of `block`, received 40 ms before it began.
 fn event(block: &Block, user: &str, code: u16) -> Value {
@@ -125,10 +125,43 @@ fn events_are_read_in_any_wrapping() {
         each(|event| format!("17,\"{}\"\r", event.to_string().replace('"', "\"\""))),
         each(|event| event.to_string().replace("allow", "a } b { c }")),
         each(|event| format!("2026-01-02T10:00:00Z stdout F {event}\r")),
+        each(|event| format!(r#"{{"log":"{}"}}"#, event.to_string().replace('"', r"\u0022"))),
+        each(|event| event.to_string().replace(r#""code":200"#, r#""code":"200""#)),
+        each(|event| event.to_string().replace(r#""code":200"#, r#""code":200.0"#)),
+        each(|event| {
+            let text = event.to_string().replace(r#"":{"code":200}"#, r#".code":200"#);
+            text.replace(r#"":{"username":"ann"}"#, r#".username":"ann""#)
+        }),
     ];
     for (index, form) in forms.iter().enumerate() {
         assert!(sorted(joined(&log, form, REPLAY).spans()) == expected, "form {index}");
     }
+}
+
+#[test]
+fn the_verdict_says_how_much_the_audit_log_lacks() {
+    for (blocks, code, words) in [
+        (1, 200, "None failed."),
+        (1, 500, " 1 request failed."),
+        (3, 200, "No failure is known, but the audit log lacks 2 of the requests."),
+        (3, 500, "At least 1 request failed; the audit log lacks 2 of the requests."),
+    ] {
+        let events = lines(&[event(&Block::numbered(0), "ann", code)]);
+        let found = joined(&numbered(0..blocks), events, &["report", "--json"]).json().remove(0);
+        assert!(found["verdict"][2].as_str().unwrap().ends_with(words), "{found}");
+    }
+}
+
+#[test]
+fn annotations_may_have_lost_their_dots() {
+    let log = "tests/fixtures/lab/1.29.4/apiserver.log.gz";
+    let events = read_gzipped("tests/fixtures/lab/1.29.4/audit.jsonl.gz");
+    let dotless = events
+        .replace("apiserver.latency.k8s.io", "apiserver_latency_k8s_io")
+        .replace("failed-open.", "failed-open_");
+    let [expected, found] =
+        [events, dotless].map(|events| joined("", events, &[REPLAY, &[log]].concat()).out);
+    assert!(found == expected && found.contains("klogspan.failed_open"));
 }
 
 #[test]
