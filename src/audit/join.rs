@@ -45,6 +45,8 @@ struct Choice {
 pub struct Join {
     traces: Vec<Trace>,
     filter: Filter,
+    /// That of the apiserver's log.
+    utc_offset: i64,
     /// Requests in the order of their starts, by the stem of their id or, lacking one, of their path.
     by_id: HashMap<Vec<u8>, Vec<Candidate>>,
     by_path: HashMap<Vec<u8>, Vec<Candidate>>,
@@ -68,7 +70,7 @@ fn is_logged_form(logged: &str, whole: &str, limit: usize) -> bool {
 }
 
 impl Join {
-    pub fn new(traces: Vec<Trace>, filter: Filter) -> Self {
+    pub fn new(traces: Vec<Trace>, filter: Filter, utc_offset: i64) -> Self {
         let (mut by_id, mut by_path) = <(HashMap<_, Vec<_>>, HashMap<_, Vec<_>>)>::default();
         let mut summary = JoinSummary::default();
         for (index, trace) in traces.iter().enumerate() {
@@ -88,6 +90,7 @@ impl Join {
         Self {
             traces,
             filter,
+            utc_offset,
             by_id,
             by_path,
             choices: HashMap::default(),
@@ -133,7 +136,8 @@ impl Join {
                 }
             }
         }
-        let is_asked_for = !self.filter.audit_ids.is_empty() && self.filter.matches_event(&event);
+        let is_asked_for =
+            !self.filter.audit_ids.is_empty() && self.filter.matches_event(&event, self.utc_offset);
         if is_asked_for && self.summary.lone_events.len() < LONE_EVENTS {
             self.summary.lone_events.push(event);
         }

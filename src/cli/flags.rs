@@ -11,7 +11,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use regex::Regex;
 
 use crate::parse::gotime;
-use crate::trace::{Cause, Filter, IdPattern, Zone};
+use crate::trace::{Cause, Filter, IdPattern, Moment, Zone};
 use crate::{Input, Reader};
 
 #[derive(clap::Args)]
@@ -111,11 +111,15 @@ impl ReadFlags {
         Ok(reader)
     }
 
-    /// The log may be the only record of an outage.
-    pub fn ensure_not_input(&self, output: &Path) -> Result<()> {
+    /// The log may be the only record of an outage, and a mistyped name must not cost earlier output.
+    pub fn ensure_may_overwrite(&self, output: &Path) -> Result<()> {
         let Some(output) = output.canonicalize().ok().filter(|output| output.is_file()) else {
             return Ok(());
         };
+        let is_missing = |input: &PathBuf| input != Path::new("-") && !input.exists();
+        if let Some(input) = self.inputs.first().filter(|_| self.inputs.iter().all(is_missing)) {
+            input.metadata().with_context(|| format!("cannot read {}", input.display()))?;
+        }
         let is_input = self
             .inputs
             .iter()
@@ -138,14 +142,16 @@ impl FilterFlags {
                 && given.chars().all(|c| c.is_ascii_hexdigit() || "-, ".contains(c));
             given.split(move |c| is_list && c == ',')
         });
-        let instant = |text: &Option<String>, which| {
-            text.as_deref().map(|text| instant(text, self.timezone, which)).transpose()
+        let moment = |text: &Option<String>, which| {
+            text.as_deref().map(|text| moment(text, self.timezone, which)).transpose()
         };
-        let (since, until) = (instant(&self.since, 0)?, instant(&self.until, 1)?);
-        ensure!(
-            since.zip(until).is_none_or(|(since, until)| since <= until),
-            "--since is after --until"
-        );
+        let (since, until) = (moment(&self.since, 0)?, moment(&self.until, 1)?);
+        if let (Some(Moment::Instant(since)), Some(Moment::Instant(until)))
+        | (Some(Moment::OnTheLogsClock(since)), Some(Moment::OnTheLogsClock(until))) =
+            (since, until)
+        {
+            ensure!(since <= until, "--since is after --until");
+        }
         Ok(Filter {
             audit_ids: ids
                 .map(|id| IdPattern::new(id).context("an --audit-id is empty"))
@@ -192,12 +198,10 @@ fn nanoseconds(duration: Duration) -> i64 {
 }
 
 /// A time with no zone is in the log's. `which` chooses between the two that autumn gives it.
-fn instant(text: &str, zone: Option<Zone>, which: usize) -> Result<i64> {
+fn moment(text: &str, zone: Option<Zone>, which: usize) -> Result<Moment> {
     let ago = || {
-        Some(
-            (now() - nanoseconds(humantime::parse_duration(text.trim_end_matches(" ago")).ok()?))
-                .max(0),
-        )
+        let duration = humantime::parse_duration(text.trim_end_matches(" ago")).ok()?;
+        Some(Moment::Instant((now() - nanoseconds(duration)).max(0)))
     };
     let on_the_calendar = || {
         let (date, rest) = text.trim().split_at_checked(10)?;
@@ -206,17 +210,15 @@ fn instant(text: &str, zone: Option<Zone>, which: usize) -> Result<i64> {
             rest.split_at(rest.find(['Z', 'U', '+', '-', ' ']).unwrap_or(rest.len()));
         let time = format!("{time}{}", "00:00:00".get(time.len()..).unwrap_or_default());
         let local = gotime::date(date.as_bytes())? + gotime::clock(time.as_bytes())?;
-        let offset = match offset.trim() {
-            "" => zone.map_or(0, |zone| zone.offsets(local)[which]),
-            offset => gotime::offset(
-                offset
-                    .strip_prefix("UTC")
-                    .filter(|rest| !rest.is_empty())
-                    .unwrap_or(offset)
-                    .as_bytes(),
-            )?,
+        let offset = match (offset.trim(), zone) {
+            ("", None) => return Some(Moment::OnTheLogsClock(local)),
+            ("", Some(zone)) => zone.offsets(local)[which],
+            (offset, _) => {
+                let number = offset.strip_prefix("UTC").filter(|number| !number.is_empty());
+                gotime::offset(number.unwrap_or(offset).as_bytes())?
+            }
         };
-        Some(local - offset)
+        Some(Moment::Instant(local - offset))
     };
     on_the_calendar().or_else(ago).with_context(|| format!("{text:?} is no time; write '2026-01-02 15:04', 2026-01-02T15:04:05Z, or 30m for that long ago"))
 }

@@ -42,7 +42,7 @@ pub struct Flags {
 
 pub fn run(flags: Flags) -> Result<Status> {
     let (mut reader, jaeger) = (flags.read.reader()?, Jaeger::new(&flags.jaeger)?);
-    flags.send.output.iter().try_for_each(|output| flags.read.ensure_not_input(output))?;
+    flags.send.output.iter().try_for_each(|output| flags.read.ensure_may_overwrite(output))?;
     let (_background, shipper) =
         flags.send.shipper(flags.retry_for.map_or(Patience::Default, Patience::For))?;
     let shift = if flags.shift_to_now { shift_to_now(&mut reader)? } else { 0 };

@@ -43,7 +43,7 @@ pub fn run(flags: Flags) -> Result<Status> {
     let mut filter = std::mem::take(&mut reader.filter);
     (reader.filter.since, reader.filter.until) = (filter.since, filter.until);
     let causes = std::mem::take(&mut filter.causes);
-    flags.html.iter().try_for_each(|path| flags.read.ensure_not_input(path))?;
+    flags.html.iter().try_for_each(|path| flags.read.ensure_may_overwrite(path))?;
     let mut slowest =
         (flags.html.is_some() || flags.open).then(|| Slowest::new(page::TRACES, page::TRACE_BYTES));
     let mut entries = Entries::default();

@@ -55,12 +55,29 @@ fn significant(id: &[u8]) -> impl Iterator<Item = u8> {
     id.iter().filter(|&&byte| byte != b'-').map(u8::to_ascii_lowercase)
 }
 
+/// One end of a range of time.
+#[derive(Clone, Copy, Debug)]
+pub enum Moment {
+    Instant(i64),
+    /// A time with no zone, as someone would copy it from the log or from our output.
+    OnTheLogsClock(i64),
+}
+
+impl Moment {
+    pub fn instant(self, utc_offset: i64) -> i64 {
+        match self {
+            Self::Instant(instant) => instant,
+            Self::OnTheLogsClock(local) => local - utc_offset,
+        }
+    }
+}
+
 /// A trace must meet every condition, and within a list any one value.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     pub audit_ids: Vec<IdPattern>,
-    pub since: Option<i64>,
-    pub until: Option<i64>,
+    pub since: Option<Moment>,
+    pub until: Option<Moment>,
     pub min_duration: i64,
     pub verbs: Vec<String>,
     pub resources: Vec<String>,
@@ -97,7 +114,7 @@ impl Filter {
                 .map_or([None; 2], |request| [Some(request.operation), Some(request.verb())])
         };
         any_of(&self.audit_ids, |pattern| trace.audit_id().is_none_or(|id| pattern.matches(id)))
-            && self.matches_times(trace.start(), trace.end())
+            && self.matches_times(trace.start(), trace.end(), trace.utc_offset())
             && any_of(&self.verbs, |verb| is_among(verb, verbs()))
             && any_of(&self.clients, |client| {
                 is_among(client, [trace.client_name(), trace.field("client")])
@@ -109,12 +126,12 @@ impl Filter {
             })
     }
 
-    /// For a request that has an audit event and no block.
-    pub fn matches_event(&self, event: &AuditEvent) -> bool {
+    /// For a request that has an audit event and no block. `utc_offset` is the apiserver log's.
+    pub fn matches_event(&self, event: &AuditEvent, utc_offset: i64) -> bool {
         any_of(&self.audit_ids, |pattern| pattern.matches(&event.id))
             && self.causes.is_empty()
             && self.matches_audit(Some(event))
-            && self.matches_times(event.received, event.completed)
+            && self.matches_times(event.received, event.completed, utc_offset)
             && any_of(&self.verbs, |verb| verb.eq_ignore_ascii_case(&event.verb))
             && any_of(&self.clients, |client| {
                 client.eq_ignore_ascii_case(Trace::program(&event.user_agent))
@@ -123,9 +140,20 @@ impl Filter {
             && self.user_agent.as_ref().is_none_or(|pattern| pattern.is_match(&event.user_agent))
     }
 
-    fn matches_times(&self, start: i64, end: i64) -> bool {
-        self.since.is_none_or(|since| end >= since)
-            && self.until.is_none_or(|until| start <= until)
+    /// Whether it may leave out a trace that has one of its audit-ids.
+    pub fn has_more_than_ids(&self) -> bool {
+        let texts = [&self.verbs, &self.resources, &self.namespaces, &self.clients, &self.users];
+        texts.iter().any(|texts| !texts.is_empty())
+            || self.since.or(self.until).is_some()
+            || self.min_duration > 0
+            || self.user_agent.is_some()
+            || !self.causes.is_empty()
+            || !self.statuses.is_empty()
+    }
+
+    fn matches_times(&self, start: i64, end: i64, utc_offset: i64) -> bool {
+        self.since.is_none_or(|since| end >= since.instant(utc_offset))
+            && self.until.is_none_or(|until| start <= until.instant(utc_offset))
             && end - start >= self.min_duration
     }
 

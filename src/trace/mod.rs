@@ -17,7 +17,7 @@ use std::time::{Duration, SystemTime};
 pub(crate) use audited::{AuditEvent, Latencies};
 pub use cause::Cause;
 pub(crate) use cause::Split;
-pub(crate) use filter::{Filter, IdPattern};
+pub(crate) use filter::{Filter, IdPattern, Moment};
 pub(crate) use request::{Request, Target};
 pub(crate) use spans::{Kind, Span, Value};
 pub use zone::{UnknownZone, Zone};
@@ -169,6 +169,11 @@ impl Trace {
     pub(crate) fn is_part_of_a_request(&self) -> bool {
         let is_background = self.block.fields(0).any(|field| field == ("audit-id", ""));
         !matches!(self.timings[0].facts.role, Role::Request | Role::Other) && !is_background
+    }
+
+    /// Whether it is a request from such a server. The `verb` field came with nesting, in 1.26.
+    pub(crate) fn may_have_parts(&self) -> bool {
+        self.timings[0].facts.role == Role::Request && self.field("verb").is_none()
     }
 
     /// Each call of a webhook: its name, and how long it took.

@@ -201,6 +201,14 @@ fn an_input_is_never_overwritten() {
 }
 
 #[test]
+fn a_mistyped_input_leaves_earlier_output_alone() {
+    let scratch = Scratch::new();
+    let output = scratch.write("spans.jsonl", "earlier");
+    run(&["replay", &scratch.path("typo.log"), "--output", &output]).expect(2, &["typo.log"]);
+    assert_eq!(std::fs::read_to_string(output).unwrap(), "earlier");
+}
+
+#[test]
 fn a_closed_pipe_is_a_quiet_success() {
     for args in
         [&["replay", EXAMPLE, "-o", "-"][..], &["search", EXAMPLE, "--json"], &["report", EXAMPLE]]

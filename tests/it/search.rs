@@ -44,6 +44,8 @@ fn an_id_may_be_spelled_in_many_ways() {
     assert_eq!(several.expect(0, &["no block has the audit-id ffffff"]).json().len(), 2);
     run(&["search", EXAMPLE, "--audit-id", "ffffff"])
         .expect(1, &["nothing matched among 138 blocks"]);
+    run(&["search", EXAMPLE, "--audit-id", ID, "--verb", "patch"])
+        .expect(1, &["and meets the other filters"]);
     run(&["search", EXAMPLE, "--audit-id", "-"]).expect(2, &["empty"]);
 }
 
@@ -142,6 +144,32 @@ fn every_command_has_the_same_filters() {
         );
     }
     run_on(&log, &["search", "--since", "yesterday"]).expect(2, &["30m"]);
+}
+
+#[test]
+fn a_time_with_no_zone_is_on_the_logs_clock() {
+    let in_kolkata = |line: &str| format!("2026-01-02T04:30:02Z {line}\n");
+    let log: String = numbered(0..3).lines().map(in_kolkata).collect();
+    for (since, until) in [
+        ("2026-01-02 10:00:01", "2026-01-02 10:00:01.5"),
+        ("2026-01-02T04:30:01Z", "2026-01-02T04:30:01.5Z"),
+        ("2026-01-02 10:00:01", "2026-01-02T04:30:01.5Z"),
+    ] {
+        let found = run_on(&log, &["search", "--json", "--since", since, "--until", until]).json();
+        assert!(found.len() == 1 && found[0]["audit_id"] == audit_id(1), "{since} to {until}");
+    }
+    run(&["search", EXAMPLE, "--since", "1h", "--until", "2h"]).expect(2, &["is after"]);
+}
+
+#[test]
+fn a_request_that_was_logged_in_parts_points_to_them() {
+    let newer = Block { name: "Update", items: Vec::new(), ..Block::numbered(0) }.text();
+    let older = newer.replace(",verb:PUT", "");
+    let hints = |log: &str, more: &[&str]| {
+        let outcome = run_on(log, &[&["search", "--waterfall"], more].concat());
+        outcome.expect(0, &[]).err.contains("--in-flight")
+    };
+    assert!(hints(&older, &[]) && !hints(&older, &["--in-flight"]) && !hints(&newer, &[]));
 }
 
 #[test]

@@ -365,6 +365,22 @@ fn an_older_file_that_is_found_late_spoils_no_block() {
 }
 
 #[test]
+fn each_run_adds_whole_lines_to_an_output_file() {
+    let scratch = Scratch::new();
+    let (output, state) = (scratch.write("spans.jsonl", "{\"half"), scratch.path("state"));
+    for number in 0..2 {
+        let log = scratch.write("api.log", numbered(number..number + 1));
+        let mut tail =
+            Process::start(&mut klogspan(["tail", &log, "--state-dir", &state, "-o", &output]));
+        tail.wait_for("following");
+        assert_eq!(tail.stop("TERM"), Some(0));
+    }
+    let written = fs::read_to_string(output).unwrap();
+    let is_json = |line| serde_json::from_str::<serde_json::Value>(line).is_ok();
+    assert_eq!(written.lines().map(is_json).collect::<Vec<_>>(), [false, true, true]);
+}
+
+#[test]
 fn a_second_instance_names_the_lock() {
     let rig = Rig::new();
     let _first = rig.tail("api.log", &[]);

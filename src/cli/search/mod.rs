@@ -10,10 +10,10 @@ use anyhow::{Context, Result};
 use super::flags::{ReadFlags, now};
 use super::{Status, say, sending, stdout, summary};
 use crate::parse::gotime::{HOUR, MILLISECOND};
-use crate::trace::{AuditEvent, Filter, IdPattern, Target};
+use crate::trace::{AuditEvent, Filter, IdPattern, Moment, Target};
+use crate::view::Slowest;
 use crate::view::jaeger::{Jaeger, SEARCH_DEPTH};
 use crate::view::text::{counted, number};
-use crate::view::{Slowest, Tree};
 use crate::{Reader, Summary, Trace};
 use screen::Screen;
 
@@ -80,12 +80,12 @@ pub fn run(flags: Flags) -> Result<Status> {
     }
     let status = summary::conclude(&summary, screen.shown);
     for id in screen.missing.iter().filter(|_| summary.blocks > 0) {
-        let hint = if reader.has_audit_log() {
-            ""
-        } else {
-            "; a request under 500 ms leaves none, but --audit-log finds it"
-        };
-        say(&format!("no block has the audit-id {}{hint}", id.given));
+        say(&why_missing(id, &reader));
+    }
+    if screen.may_lack_parts && !flags.in_flight {
+        say(
+            "before 1.26, calls to etcd and webhooks have blocks of their own; --in-flight lists them",
+        );
     }
     Ok(status)
 }
@@ -103,7 +103,7 @@ fn show_all(
     }
     let mut written = Ok(());
     let summary = reader.read(|trace| {
-        written = screen.tree(&Tree::from(&trace), None);
+        written = screen.trace(&trace, None);
         if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
     written.map(|()| summary)
@@ -141,10 +141,7 @@ fn draw(
     screen: &mut Screen<impl Write>,
 ) -> io::Result<()> {
     let others = if flags.in_flight { in_flight(reader, traces) } else { Vec::new() };
-    traces
-        .iter()
-        .enumerate()
-        .try_for_each(|(index, &trace)| screen.tree(&Tree::from(trace), others.get(index)))
+    traces.iter().enumerate().try_for_each(|(index, &trace)| screen.trace(trace, others.get(index)))
 }
 
 /// The quick way: parse only around the ids. Nothing if that leaves any doubt.
@@ -174,6 +171,17 @@ fn near_the_ids(reader: &Reader) -> Option<(Vec<Trace>, Summary)> {
     is_sure.then_some((traces, summary))
 }
 
+fn why_missing(id: &IdPattern, reader: &Reader) -> String {
+    let more = if reader.filter.has_more_than_ids() {
+        " and meets the other filters"
+    } else if reader.has_audit_log() {
+        ""
+    } else {
+        "; a request under 500 ms leaves none, but --audit-log finds it"
+    };
+    format!("no block has the audit-id {}{more}", id.given)
+}
+
 fn why_no_block(event: &AuditEvent, summary: &Summary) -> &'static str {
     if event.completed - event.received < 500 * MILLISECOND {
         "It was too fast: the apiserver logs a block only from 500 ms."
@@ -194,7 +202,8 @@ fn why_no_block(event: &AuditEvent, summary: &Summary) -> &'static str {
 fn from_jaeger(jaeger: &Jaeger, flags: &Flags) -> Result<Status> {
     let (filter, service) =
         (flags.read.filter.filter()?, sending::service_name(flags.service_name.clone())?);
-    let range = (filter.since.unwrap_or(HOUR), filter.until.unwrap_or(now() + 24 * HOUR));
+    let in_utc = |moment: Moment| moment.instant(0);
+    let range = (filter.since.map_or(HOUR, in_utc), filter.until.map_or(now() + 24 * HOUR, in_utc));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let mut screen = Screen::new(stdout(), flags.json, &[]);
     for id in &filter.audit_ids {
@@ -218,8 +227,8 @@ fn in_flight(reader: &Reader, traces: &[&Trace]) -> Vec<Slowest> {
     let mut found: Vec<Slowest> =
         traces.iter().map(|_| Slowest::new(DEFAULT_SLOWEST, usize::MAX)).collect();
     let (since, until) = (
-        traces.iter().map(|trace| trace.start()).min(),
-        traces.iter().map(|trace| trace.end()).max(),
+        traces.iter().map(|trace| trace.start()).min().map(Moment::Instant),
+        traces.iter().map(|trace| trace.end()).max().map(Moment::Instant),
     );
     let mut reader = reader.clone();
     reader.filter = Filter { since, until, ..Filter::default() };

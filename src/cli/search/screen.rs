@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde_json::json;
 
 use crate::cli::write_json;
-use crate::trace::{AuditEvent, IdPattern};
+use crate::trace::{AuditEvent, Cause, IdPattern, Trace};
 use crate::view::text::{BOLD, counted, milliseconds, rfc3339};
 use crate::view::{Slowest, Tree, waterfall};
 
@@ -15,11 +15,13 @@ pub struct Screen<W> {
     pub shown: u64,
     /// The ids that were asked for and have not been seen.
     pub missing: Vec<IdPattern>,
+    /// A request was shown whose time another block may explain.
+    pub may_lack_parts: bool,
 }
 
 impl<W: Write> Screen<W> {
     pub fn new(out: W, is_json: bool, ids: &[IdPattern]) -> Self {
-        Self { out, is_json, shown: 0, missing: ids.to_vec() }
+        Self { out, is_json, shown: 0, missing: ids.to_vec(), may_lack_parts: false }
     }
 
     pub fn note_found(&mut self, id: Option<&str>) {
@@ -30,6 +32,11 @@ impl<W: Write> Screen<W> {
         self.shown += slowest.iter().len() as u64;
         waterfall::draw_list(&mut self.out, slowest.iter())?;
         self.out.flush()
+    }
+
+    pub fn trace(&mut self, trace: &Trace, in_flight: Option<&Slowest>) -> io::Result<()> {
+        self.may_lack_parts |= trace.cause() == Cause::Unknown && trace.may_have_parts();
+        self.tree(&Tree::from(trace), in_flight)
     }
 
     pub fn tree(&mut self, tree: &Tree, in_flight: Option<&Slowest>) -> io::Result<()> {

@@ -1,7 +1,7 @@
 //! OTLP/JSON to a file or to standard output, one request a line.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use anyhow::Context;
@@ -28,7 +28,7 @@ impl File {
         let mut file = file.with_context(|| format!("cannot write {}", path.display()))?;
         let found = file.metadata()?;
         // A crash may have left half a line, which must not spoil the next one.
-        if durable && found.len() > 0 {
+        if durable && found.len() > 0 && last_byte(path).ok() != Some(b'\n') {
             file.write_all(b"\n")?;
         }
         Ok((Self::Disk { file, is_synced: durable && found.is_file() }, path.display().to_string()))
@@ -54,4 +54,10 @@ impl File {
             }
         }
     }
+}
+
+fn last_byte(path: &Path) -> io::Result<u8> {
+    let (mut file, mut byte) = (fs::File::open(path)?, [0]);
+    file.seek(SeekFrom::End(-1))?;
+    file.read_exact(&mut byte).map(|()| byte[0])
 }
