@@ -44,7 +44,9 @@ fn epoch(text: &[u8]) -> Option<i64> {
 /// The pod or, failing that, the host that `envelope` names.
 pub fn origin(envelope: &str) -> Option<Origin> {
     static POD: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"(?:\[pod/|(?i-u:(?:\b|_)pod(?:[._]?name)?)"? ?[:=] ?"?)([a-z0-9][a-z0-9.-]*)"#)
+        pattern(
+            r#"(?:\[pod/|(?i-u:(?:\b|_)pod(?:[._]?name)?)"? ?[:=] ?(?:\{\s*"name": ?)?"?)([a-z0-9][a-z0-9.-]*)"#,
+        )
     });
     static HOST: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
@@ -98,7 +100,13 @@ fn apiserver_by_name(envelope: &str) -> Option<Origin> {
     let is_name = |b: &u8| b.is_ascii_lowercase() || b.is_ascii_digit() || b"-.".contains(b);
     let (name, after) = rest.split_at(rest.bytes().take_while(is_name).count());
     let suffix = &name[STEM.len()..];
-    if suffix.is_empty() || suffix.contains(".log") || after.starts_with([':', '/', '[', '_']) {
+    // Before a process id it is a program's name, but before a container's it is the pod's.
+    let is_program = after.strip_prefix('[').is_some_and(|id| id.starts_with(char::is_numeric));
+    if suffix.is_empty()
+        || suffix.contains(".log")
+        || after.starts_with([':', '/', '_'])
+        || is_program
+    {
         return None;
     }
     let is_hosted = suffix.len() == 32 && suffix.bytes().all(|b| b.is_ascii_hexdigit());
@@ -205,6 +213,9 @@ mod tests {
             ("Thu 2024-09-03 11:48:15 CEST rack2 k3s[7]: ", host("rack2")),
             ("<30>1 2024-09-03T11:48:15.1+03:00 rack2 k3s 7 - - ", host("rack2")),
             (r#"{"host":{"name":"rack2"},"message":"#, host("rack2")),
+            ("kube-system/kube-apiserver-cp1[kube-apiserver]: ", pod("kube-apiserver-cp1")),
+            (r#"{"kubernetes":{"pod":{"name":"api-1"}},"message":"#, pod("api-1")),
+            ("Jun 27 11:26:41 rack2 kube-apiserver-fips[7]: ", host("rack2")),
             ("kube-apiserver-old.log:12:", None),
             ("2024-03-15T02:22:09.4Z stderr F [INFO] plugin/kubernetes: ", None),
             ("2024-03-15T02:22:09.4Z INFO klog: ", None),

@@ -60,6 +60,7 @@ impl Scanner {
     pub fn skip(&mut self, bytes: &[u8]) {
         // No block may be joined across the gap, as if it had lost nothing.
         self.assembler.expire(u64::MAX);
+        self.unwrapper.headings.clear();
         self.records.skip(bytes);
     }
 

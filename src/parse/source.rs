@@ -19,7 +19,7 @@ impl Origin {
 }
 
 /// One file, archive member or pipe.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Source {
     /// As shown to the user.
     pub name: String,

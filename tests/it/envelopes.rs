@@ -1,10 +1,11 @@
 //! Random blocks, through random stacks of envelopes, orders and read sizes, give the clean spans.
 
 use fastrand::Rng;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::logs::{Block, EPOCH_MS, time};
-use crate::support::spans::{blocks, parsed, sorted};
+use crate::support::logs::{Block, EPOCH_MS, numbered, time};
+use crate::support::replay;
+use crate::support::spans::{Span, blocks, parsed, sorted};
 
 const AGENTS: [&str; 8] = [
     "kubelet/v1.28.13 (linux/amd64) kubernetes/024ab2a",
@@ -309,7 +310,7 @@ fn lines_with_one_timestamp_may_come_in_any_order() {
 
 #[test]
 fn a_line_of_any_length_reads_like_many() {
-    let log = crate::support::logs::numbered(0..1500);
+    let log = numbered(0..1500);
     let (expected, _) = parsed(log.as_bytes(), || usize::MAX);
     let rows: Vec<_> = log.lines().map(|line| json!([7, line])).collect();
     for form in [
@@ -400,5 +401,55 @@ fn a_record_may_hold_a_whole_block_or_a_list_of_lines() {
                 "seed {seed}, form {index}:\n{form}"
             );
         }
+    }
+}
+
+#[test]
+fn text_around_a_line_may_look_like_json_or_like_a_step() {
+    let forms: [fn(&str) -> String; 5] = [
+        |line| format!("[2026-01-02T10:00:01.000Z] {line}\n"),
+        |line| format!("[12345.678901] cp1 k3s[7]: {line}\n"),
+        |line| format!("[10.0.0.1] {line}\n"),
+        |line| format!("[1767348001.123456789,{}],", json!(line)),
+        |line| format!("{line:400}  INFO\n"),
+    ];
+    for seed in 0..60 {
+        let rng = &mut Rng::with_seed(seed);
+        let log: String = (0..4).map(|number| random_block(rng, number, true)).collect();
+        let (expected, _) = parsed(log.as_bytes(), || usize::MAX);
+        for (index, wrap) in forms.iter().enumerate() {
+            let form: String = log.lines().map(wrap).collect();
+            let (spans, _) = parsed(form.as_bytes(), || rng.usize(1..500));
+            assert!(spans == expected, "seed {seed}, form {index}:\n{form}");
+        }
+    }
+}
+
+#[test]
+fn a_heading_names_the_server_of_the_lines_under_it() {
+    let logs = [numbered(0..3), numbered(3..5), numbered(5..7)];
+    let servers = ["kube-apiserver-a", "", "kube-apiserver-b"];
+    let batches = |batch: &dyn Fn(&str, &str) -> Value| {
+        Vec::from_iter(servers.iter().zip(&logs).map(|(server, log)| batch(server, log)))
+    };
+    let streams = batches(&|server, log| {
+        let values = Vec::from_iter(log.lines().rev().map(|line| json!(["7", line])));
+        json!({ "stream": { "pod": server }, "values": values })
+    });
+    let deliveries = batches(&|server, log| {
+        let events = Vec::from_iter(log.lines().map(|line| json!({ "message": line })));
+        json!({ "from": server, "filters": ["all"], "logEvents": events })
+    });
+    for form in [
+        json!({ "data": { "result": streams } }).to_string(),
+        deliveries.iter().map(Value::to_string).collect(),
+        deliveries.iter().map(|delivery| format!("{delivery}\n")).collect(),
+    ] {
+        let spans = replay(&form).spans();
+        let pods = |span: &&Span| span.resource.get("k8s.pod.name").cloned().unwrap_or_default();
+        let mut found = blocks(&spans);
+        found.sort_by_key(|span| span.start);
+        let expected = [0, 0, 0, 1, 1, 2, 2].map(|batch| servers[batch]);
+        assert_eq!(Vec::from_iter(found.iter().map(pods)), expected, "{form}");
     }
 }

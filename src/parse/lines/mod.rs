@@ -1,6 +1,7 @@
 //! Bytes to `Trace[N]:` lines, with the envelope taken off.
 
 mod fragments;
+mod heading;
 mod marker;
 mod paste;
 mod piece;

@@ -101,11 +101,9 @@ impl<'a> Piece<'a> {
                     // Nothing marks its end, but no step has these in it, and envelopes do.
                     let foreign = step.text.iter().position(|byte| b"\"\t`{|#\\".contains(byte));
                     let next_message = klog::headers(step.text).next().map(|header| header.start);
-                    let text = &step.text[..foreign
-                        .into_iter()
-                        .chain(next_message)
-                        .min()
-                        .unwrap_or(step.text.len())];
+                    let next_column = step.text.windows(2).position(|pair| pair == b"  ");
+                    let end = [foreign, next_message, next_column].into_iter().flatten().min();
+                    let text = &step.text[..end.unwrap_or(step.text.len())];
                     piece.kind = PieceKind::OldStep;
                     length -= step.text.len() - paste::trim_padding(text).len();
                 }

@@ -14,12 +14,16 @@ use crate::parse::{Position, klog};
 const SEGMENT: usize = 128 << 10;
 /// How far an element of an indented document reaches before and after its text.
 const ELEMENT_REACH: usize = 8 << 10;
+/// Enough to tell what a bracket opens.
+const PEEK: usize = 32;
 
 pub struct Record<'a> {
     pub text: &'a [u8],
     pub position: Position,
     /// This is a part of a very long line.
     pub is_segment: bool,
+    /// This is an element of a JSON document, and more follow on its line.
+    pub has_siblings: bool,
 }
 
 #[derive(Default)]
@@ -149,7 +153,7 @@ impl Records {
         {
             self.in_json = is_json;
         }
-        Some(Record { text, position, is_segment })
+        Some(Record { text, position, is_segment, has_siblings: is_json && self.mid_line })
     }
 
     fn shape(&self, rest: &[u8], at_end: bool) -> Option<Shape> {
@@ -211,13 +215,15 @@ fn row(text: &[u8], line: usize, at_end: bool) -> Option<usize> {
     }
 }
 
+/// A prefix in brackets, such as `[12.345]` or `[10.0.0.1]`, opens none.
 fn opens_element(text: &[u8]) -> bool {
-    matches!(
-        text,
-        [b'{' | b'[', b'"' | b'{' | b'[', ..]
-            | [b'[', b'0'..=b'9', ..]
-            | [b'{' | b'[', b' ', b'"' | b'{', ..]
-    )
+    match text {
+        [b'[', number @ ..] if number.first().is_some_and(u8::is_ascii_digit) => {
+            number.iter().take(PEEK).find(|byte| !matches!(byte, b'0'..=b'9' | b'.')) == Some(&b',')
+        }
+        [b'{' | b'[', b'"' | b'{' | b'[', ..] | [b'{' | b'[', b' ', b'"' | b'{', ..] => true,
+        _ => false,
+    }
 }
 
 /// A list of name and value pairs describes one record, so its elements stay together.
@@ -228,7 +234,6 @@ fn is_pair(after_brace: &[u8]) -> bool {
 
 /// The length up to the line's end, or to where one element closes and the next opens.
 fn compact_element(text: &[u8], at_end: bool) -> Option<usize> {
-    const PEEK: usize = 16;
     let window = &text[..text.len().min(RECORD_BYTES)];
     let (mut at, mut closed) = (0, false);
     while let Some(&byte) = window.get(at) {

@@ -4,6 +4,7 @@ use std::io::Write as _;
 use std::sync::Arc;
 
 use super::fragments::{Fragments, Held, Joined};
+use super::heading::Headings;
 use super::marker::Marker;
 use super::paste::{self, Repairs};
 use super::piece::{Piece, PieceKind};
@@ -22,6 +23,7 @@ pub struct Unwrapper {
     route: Vec<Slot>,
     repairs: [Repairs; ENVELOPE_DEPTH + 1],
     fragments: Fragments,
+    pub headings: Headings,
     /// It names the columns, if the source is a table. Empty if it is no row of names.
     first_line: Option<Vec<u8>>,
     /// The record is a part of a line that holds many messages.
@@ -42,7 +44,18 @@ impl Unwrapper {
             self.route.extend(Slot::of_table(names));
         }
         self.in_segment = record.is_segment;
-        self.line(record.text, 0, Setting { source, position: record.position, outer: &[] }, out);
+        let named = self.headings.source().cloned();
+        let setting = Setting {
+            source: named.as_ref().unwrap_or(source),
+            position: record.position,
+            outer: &[],
+        };
+        self.line(record.text, 0, setting, out);
+        if record.has_siblings {
+            self.headings.read(record.text, source)
+        } else {
+            self.headings.clear()
+        }
     }
 
     pub fn held_from(&self) -> Option<u64> {

@@ -1,0 +1,48 @@
+//! A JSON document may name its server once, ahead of a list of lines, as Loki and Firehose do.
+
+use std::sync::Arc;
+
+use super::marker::Marker;
+use super::quoting;
+use crate::parse::limits::ENVELOPE_DEPTH;
+use crate::parse::{Source, envelope};
+
+/// For each list that earlier records left open, the source as its heading describes it.
+#[derive(Default)]
+pub struct Headings(Vec<Arc<Source>>);
+
+impl Headings {
+    pub fn source(&self) -> Option<&Arc<Source>> {
+        self.0.last()
+    }
+
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// Takes in a record after which the document goes on.
+    pub fn read(&mut self, record: &[u8], source: &Arc<Source>) {
+        let (mut openings, mut depth) = ([0; ENVELOPE_DEPTH], 0);
+        let (mut at, mut start) = (0, 0);
+        while let Some(&byte) = record.get(at) {
+            at += 1;
+            match byte {
+                b'"' => at += quoting::string_length(&record[at..]) + 1,
+                b'[' if self.0.len() + depth == ENVELOPE_DEPTH => return self.clear(),
+                b'[' => (openings[depth], depth) = (at, depth + 1),
+                b']' if depth > 0 => depth -= 1,
+                b']' => (_, start) = (self.0.pop(), at),
+                _ => {}
+            }
+        }
+        for &opening in &openings[..depth] {
+            let (heading, outer) = (&record[start..opening], self.source().unwrap_or(source));
+            // What a client wrote must not name the server.
+            let ours = Marker::find(heading, 0).map_or(heading, |marker| &heading[..marker.start]);
+            let named = envelope::origin(&String::from_utf8_lossy(ours))
+                .map(|origin| Arc::new(Source { origin: Some(origin), ..Source::clone(outer) }));
+            self.0.push(named.unwrap_or_else(|| outer.clone()));
+            start = opening;
+        }
+    }
+}
