@@ -30,9 +30,8 @@ impl DiskFamily {
     }
 
     fn resolve(&mut self) {
-        let target = fs::canonicalize(&self.path)
-            .ok()
-            .or_else(|| self.targets.is_empty().then(|| self.path.clone()));
+        let target =
+            target_of(&self.path).or_else(|| self.targets.is_empty().then(|| self.path.clone()));
         if let Some(target) = target.filter(|target| self.targets.last() != Some(target)) {
             self.targets.retain(|earlier| *earlier != target);
             self.targets.push(target);
@@ -40,6 +39,14 @@ impl DiskFamily {
             self.targets.drain(..self.targets.len().saturating_sub(TARGETS));
         }
     }
+}
+
+/// The live path that `path` leads to. Where every file is named by date, as klog's own are, that
+/// is the name that they share.
+pub fn target_of(path: &Path) -> Option<PathBuf> {
+    let target = fs::canonicalize(path).ok()?;
+    let Rotation { live_name, age, .. } = Rotation::of(&target.to_string_lossy());
+    Some(if matches!(age, Age::Dated(_)) { live_name.into() } else { target })
 }
 
 impl Family for DiskFamily {
@@ -53,7 +60,7 @@ impl Family for DiskFamily {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
                 files => files?,
             };
-            // Targets named by date are rotations of one another.
+            // One target may be a rotation of another.
             listing.retain(|known| files.iter().all(|file| file.name != known.name));
             listing.extend(files.into_iter().map(|file| Listed {
                 is_live: file.is_live && index + 1 == self.targets.len(),

@@ -9,12 +9,12 @@ use anyhow::{Context, Result};
 use glob::Pattern;
 
 use super::chain::{Chain, Notice, Reading};
-use super::disk::DiskFamily;
+use super::disk::{DiskFamily, target_of};
 use super::pipe::Pipe;
 use super::state::SavedLog;
 use super::stream::Stream;
 use crate::input::STDIN;
-use crate::input::rotation::Rotation;
+use crate::input::rotation::{Age, Rotation};
 use crate::pipeline::Summary;
 use crate::trace::{Trace, Zone};
 
@@ -75,13 +75,16 @@ impl Patterns {
         let files = matches
             .filter(|path| path.is_file() && path.extension().is_none_or(|ending| ending != "tmp"));
         let live = |path: PathBuf| {
-            let live = PathBuf::from(Rotation::of(&path.to_string_lossy()).live_name);
+            let Rotation { live_name, age, .. } = Rotation::of(&path.to_string_lossy());
+            let live = PathBuf::from(live_name);
             if !self.covers(&path) {
                 return self.covers(&live).then_some(live);
             }
             // `cp.1` may be a rotation of `cp`, or a server's name.
             let is_log = |path: &Path| path.extension().is_some_and(|ending| ending == "log");
-            Some(if live.exists() || (is_log(&live) && !is_log(&path)) { live } else { path })
+            let is_rotation =
+                matches!(age, Age::Dated(_)) || live.exists() || (is_log(&live) && !is_log(&path));
+            Some(if is_rotation { live } else { path })
         };
         let mut paths: Vec<PathBuf> = files.filter_map(live).collect();
         paths.sort_by_cached_key(|path| path.is_symlink());
@@ -266,7 +269,7 @@ impl Logs {
             return;
         }
         // A link and its target are one log.
-        let target = fs::canonicalize(&path).unwrap_or_else(|_| path.clone());
+        let target = target_of(&path).unwrap_or_else(|| path.clone());
         if self.chains().any(|(_, chain, _)| chain.family.targets.contains(&target)) {
             return;
         }

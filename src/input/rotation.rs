@@ -30,7 +30,7 @@ impl Rotation {
         let name = plain.unwrap_or(name);
         let (stem, extension) = name.strip_suffix(".log").map_or((name, ""), |stem| (stem, ".log"));
         let rotated = dated(stem)
-            .or_else(|| numbered(stem))
+            .or_else(|| numbered(stem, extension))
             .map(|(stem, age)| (format!("{stem}{extension}"), age));
         let (live_name, age) = rotated.unwrap_or((name.into(), Age::Live));
         Self { live_name, age, is_compressed }
@@ -55,10 +55,13 @@ fn dated(stem: &str) -> Option<(&str, Age)> {
     Some((&stem[..start], Age::Dated(stem[start + 1..].into())))
 }
 
-/// `api.log.1`, `api.1.log`, `api.log.old`. An address such as `10.0.0.1` is no rotation.
-fn numbered(stem: &str) -> Option<(&str, Age)> {
+/// `api.log.1`, `api.1.log`, `api.log.old`, `cp1.1`. Neither `10.0.0.1` nor `v1.29.log` is a rotation.
+fn numbered<'a>(stem: &'a str, extension: &str) -> Option<(&'a str, Age)> {
     let (stem, number) = stem.rsplit_once('.')?;
-    let is_rotation = number.len() <= 3 && !stem.ends_with(|c: char| c.is_ascii_digit());
+    let before_digits = stem.trim_end_matches(|c: char| c.is_ascii_digit());
+    let is_in_a_number =
+        before_digits != stem && (before_digits.ends_with('.') || !extension.is_empty());
+    let is_rotation = number.len() <= 3 && !is_in_a_number;
     let number = if number == "old" { 0 } else { number.parse().ok()? };
     is_rotation.then_some((stem, Age::Numbered(Reverse(number))))
 }
@@ -86,6 +89,9 @@ mod tests {
             ("api.log.12.zst", "api.log"),
             ("audit-2024-01-02T15-04-05.000.log.gz", "audit.log"),
             ("node-10.0.0.1", "node-10.0.0.1"),
+            ("api-v1.29.log", "api-v1.29.log"),
+            ("apiserver-cp1.1.gz", "apiserver-cp1"),
+            ("api.cp1.root.log.INFO.20240102-150405.77", "api.cp1.root.log.INFO"),
             ("cp-201.log", "cp-201.log"),
             ("api.2.log.gz", "api.log"),
             ("api.log-1704207845", "api.log"),

@@ -211,6 +211,27 @@ fn new_files_restarts_and_links_are_picked_up() {
 }
 
 #[test]
+fn files_that_are_all_named_by_date_are_one_log() {
+    let log = numbered(0..8);
+    for pattern in ["api.INFO", "api-*.log", "api*"] {
+        let rig = Rig::new();
+        let write = |day: usize, text: &[u8]| {
+            let file = rig.scratch.write(&format!("api-2026-01-0{day}.log"), text);
+            std::os::unix::fs::symlink(file, rig.scratch.path("next")).unwrap();
+            rig.rename("next", "api.INFO");
+        };
+        let mut days = log.as_bytes().chunks(log.len() / 5 + 1).enumerate();
+        days.by_ref().take(2).for_each(|(day, text)| write(day + 1, text));
+        assert_eq!(rig.tail(pattern, &[]).stop("TERM"), Some(0));
+        days.for_each(|(day, text)| write(day + 1, text));
+        let mut tail = rig.tail(pattern, &[]);
+        rig.assert_receives(&log);
+        assert!(tail.stop("TERM") == Some(0) && !tail.output().contains("gap"), "{pattern}");
+        assert_eq!(rig.receiver.accepted().len(), 16, "{pattern}");
+    }
+}
+
+#[test]
 fn a_link_that_leads_to_another_pod_changes_the_resource() {
     let rig = Rig::new();
     let _tail = rig.tail("current", &[]);
