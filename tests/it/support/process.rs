@@ -24,11 +24,12 @@ pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
 pub fn free_port() -> u16 {
     let claim = |port: u16| {
         let lock = UdpSocket::bind(("127.0.0.1", port)).ok()?;
-        // A probe that listened would live on in any child that another thread forks meanwhile.
-        TcpStream::connect(("127.0.0.1", port)).is_err().then(|| {
-            std::mem::forget(lock);
-            port
-        })
+        // It only binds: a listener would live on in any child that another thread forks meanwhile.
+        let probe = tokio::net::TcpSocket::new_v4().unwrap();
+        probe.set_reuseaddr(true).unwrap();
+        probe.bind(([127, 0, 0, 1], port).into()).ok()?;
+        std::mem::forget(lock);
+        Some(port)
     };
     (20_000..32_768).find_map(claim).expect("every port is taken")
 }
