@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Summary;
-use crate::parse::{Block, DamageKind, Draft};
+use crate::parse::{Block, DamageKind, Draft, Source};
 use crate::trace::{Trace, Zone, ZoneResolver};
 
 pub struct Rebuilder {
@@ -21,21 +21,20 @@ impl Rebuilder {
     }
 
     pub fn rebuild(&mut self, draft: Draft) -> Option<Trace> {
-        let source = draft.source.clone();
         let (block, loss) = draft.into_block();
         if block.as_ref().is_some_and(|block| !self.seen.is_news(block)) {
             self.summary.duplicates += 1;
             return None;
         }
-        let mut note = |kind, lines, line| {
+        let mut note = |kind, lines, source: &Source, line| {
             self.summary.damage.entry(kind).or_default().add(lines, &source.name, line)
         };
         if let Some(loss) = loss {
-            note(loss.kind, loss.lines, loss.line);
+            note(loss.kind, loss.lines, &loss.source, loss.line);
         }
         let block = block?;
         if !block.is_complete {
-            note(DamageKind::Cut, block.items.len() as u64, block.line);
+            note(DamageKind::Cut, block.items.len() as u64, &block.source, block.line);
         }
         let (offset, is_inferred) = self.zones.offset(&block);
         if is_inferred {

@@ -1,5 +1,7 @@
 //! Trace and span ids. Stored traces depend on these: the functions must never change.
 
+use uuid::Uuid;
+use uuid::fmt::Hyphenated;
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128_with_seed};
 
 use super::Trace;
@@ -50,9 +52,7 @@ impl Trace {
 
 /// The nil UUID is not a valid trace id.
 fn uuid(text: &str) -> Option<u128> {
-    let digit = |id: u128, (place, c): (usize, char)| match place {
-        8 | 13 | 18 | 23 => (c == '-').then_some(id),
-        _ => Some(id << 4 | u128::from(c.to_digit(16)?)),
-    };
-    (text.len() == 36).then(|| text.char_indices().try_fold(0, digit))?.filter(|&id| id != 0)
+    let id =
+        Uuid::try_parse(text).ok().filter(|id| text.len() == Hyphenated::LENGTH && !id.is_nil());
+    id.map(|id| id.as_u128())
 }

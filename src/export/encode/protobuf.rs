@@ -1,6 +1,6 @@
 //! An `ExportTraceServiceRequest` as protobuf, written straight from borrowed spans.
 
-use prost::encoding::{WireType, encode_key, encode_varint, encoded_len_varint};
+use prost::encoding::{WireType, encode_varint, encoded_len_varint};
 
 use super::{Payload, SCOPE, SPAN_FLAGS, STATUS_ERROR};
 use crate::trace::{Span, Trace, Value};
@@ -44,7 +44,16 @@ fn span(out: &mut Vec<u8>, span: &Span<'_>) {
     prost::encoding::fixed32::encode(16, &SPAN_FLAGS, out);
 }
 
-fn attribute(out: &mut Vec<u8>, field: u32, key: &str, value: Value<'_>) {
+fn attribute(out: &mut Vec<u8>, field: u8, key: &str, value: Value<'_>) {
+    // Most of a request is short texts, whose lengths are known and take one byte each.
+    if let Value::Text(text) = value
+        && let length @ ..0x80 = key.len() + text.len() + 6
+    {
+        out.extend([tag(field), length as u8, tag(1), key.len() as u8]);
+        out.extend_from_slice(key.as_bytes());
+        out.extend([tag(2), text.len() as u8 + 2, tag(1), text.len() as u8]);
+        return out.extend_from_slice(text.as_bytes());
+    }
     message(out, field, |pair| {
         bytes(pair, 1, key.as_bytes());
         message(pair, 2, |any| match value {
@@ -56,10 +65,9 @@ fn attribute(out: &mut Vec<u8>, field: u32, key: &str, value: Value<'_>) {
 }
 
 /// Most messages are short enough for one byte of length. The others are moved to make room.
-fn message(out: &mut Vec<u8>, field: u32, write: impl FnOnce(&mut Vec<u8>)) {
-    encode_key(field, WireType::LengthDelimited, out);
-    let start = out.len();
-    out.push(0);
+fn message(out: &mut Vec<u8>, field: u8, write: impl FnOnce(&mut Vec<u8>)) {
+    out.extend([tag(field), 0]);
+    let start = out.len() - 1;
     write(out);
     let length = out.len() - start - 1;
     if length < 0x80 {
@@ -72,17 +80,16 @@ fn message(out: &mut Vec<u8>, field: u32, write: impl FnOnce(&mut Vec<u8>)) {
     encode_varint(length as u64, &mut &mut out[start..]);
 }
 
-fn bytes(out: &mut Vec<u8>, field: u32, value: &[u8]) {
-    varint_with_key(out, field, WireType::LengthDelimited, value.len() as u64);
-    out.extend_from_slice(value);
+fn bytes(out: &mut Vec<u8>, field: u8, value: &[u8]) {
+    message(out, field, |out| out.extend_from_slice(value));
 }
 
-fn varint(out: &mut Vec<u8>, field: u32, value: u64) {
-    varint_with_key(out, field, WireType::Varint, value);
-}
-
-#[inline]
-fn varint_with_key(out: &mut Vec<u8>, field: u32, wire_type: WireType, value: u64) {
-    encode_key(field, wire_type, out);
+fn varint(out: &mut Vec<u8>, field: u8, value: u64) {
+    out.push(field << 3 | WireType::Varint as u8);
     encode_varint(value, out);
+}
+
+/// The key of a field that has a length. One byte holds it, for the fields up to 15.
+fn tag(field: u8) -> u8 {
+    field << 3 | WireType::LengthDelimited as u8
 }

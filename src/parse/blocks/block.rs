@@ -28,7 +28,7 @@ impl Slice {
     /// Appends `bytes` to `text`, and returns where they went.
     pub fn append(text: &mut String, bytes: &[u8]) -> Self {
         let start = text.len();
-        match str::from_utf8(bytes) {
+        match simdutf8::basic::from_utf8(bytes) {
             Ok(valid) => text.push_str(valid),
             Err(_) => text.push_str(&String::from_utf8_lossy(bytes)),
         }

@@ -155,7 +155,11 @@ impl Draft {
         let bound = piece.total.map(|total| Bound { body, total });
         if is_header {
             (self.header, self.has_klog_header) = (bound, piece.has_klog_header);
-            (self.source, self.position.line) = (setting.source.clone(), setting.position.line);
+            self.position.line = setting.position.line;
+            // Both threads write to the count, which makes a clone slow.
+            if !Arc::ptr_eq(&self.source, setting.source) {
+                self.source = setting.source.clone();
+            }
         } else if piece.kind == PieceKind::End {
             self.end = bound;
         }

@@ -1,6 +1,7 @@
 //! Reads a draft's lines as a block.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::block::{Block, Grammar, Item, ItemKind, Slice};
 use super::draft::{Draft, Line};
@@ -9,12 +10,13 @@ use super::nesting::{self, Entry};
 use crate::parse::lines::{
     HeaderTail, ItemTail, OldStep, PieceKind, has_error_field, quoting, trim_padding,
 };
-use crate::parse::{DamageKind, envelope, klog};
+use crate::parse::{DamageKind, Source, envelope, klog};
 
 /// Lines that did not become spans.
 pub struct Loss {
     pub kind: DamageKind,
     pub lines: u64,
+    pub source: Arc<Source>,
     pub line: u64,
 }
 
@@ -22,7 +24,10 @@ impl Draft {
     /// The block, unless too little of it is there, and what was lost.
     pub fn into_block(mut self) -> (Option<Block>, Option<Loss>) {
         let all_lost = |draft: &Self, kind| {
-            (None, Some(Loss { kind, lines: draft.marked_lines, line: draft.position.line }))
+            (
+                None,
+                Some(Loss { lines: draft.marked_lines, ..draft.loss(kind, draft.position.line) }),
+            )
         };
         if let Some(refusal) = self.refusal {
             return all_lost(&self, refusal);
@@ -68,12 +73,8 @@ impl Draft {
             match entry {
                 Some(entry) => entries.push(entry),
                 None => {
-                    loss.get_or_insert(Loss {
-                        kind: DamageKind::Unreadable,
-                        lines: 0,
-                        line: line.number,
-                    })
-                    .lines += 1
+                    loss.get_or_insert_with(|| self.loss(DamageKind::Unreadable, line.number))
+                        .lines += 1
                 }
             }
         }
@@ -104,6 +105,10 @@ impl Draft {
             envelope: header.envelope(),
         };
         (Some(block), loss)
+    }
+
+    fn loss(&self, kind: DamageKind, line: u64) -> Loss {
+        Loss { kind, lines: 0, source: self.source.clone(), line }
     }
 }
 
