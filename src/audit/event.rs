@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::parse::gotime;
-use crate::trace::{AuditEvent, Latencies};
+use crate::trace::{AuditEvent, Latencies, Target};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -28,11 +28,11 @@ pub struct RawEvent {
     stage_timestamp: String,
     annotations: Option<BTreeMap<String, Value>>,
     // Log stores flatten nested keys.
-    #[serde(rename = "user.username")]
+    #[serde(rename = "user.username", alias = "user_username")]
     flat_user: Option<String>,
-    #[serde(rename = "impersonatedUser.username")]
+    #[serde(rename = "impersonatedUser.username", alias = "impersonatedUser_username")]
     flat_impersonated_user: Option<String>,
-    #[serde(rename = "responseStatus.code")]
+    #[serde(rename = "responseStatus.code", alias = "responseStatus_code")]
     flat_code: Option<Value>,
 }
 
@@ -77,16 +77,14 @@ impl RawEvent {
             .filter(|(key, _)| key.starts_with("failed-open."))
             .filter_map(|(_, webhook)| webhook.as_str().map(Into::into));
         let received = instant(&self.request_received_timestamp)?;
+        let path = decoded(path);
         Some(AuditEvent {
-            path: decoded(path),
-            query: query.map(without_secrets),
+            query: query.map(|query| without_secrets(query, &path)),
+            path,
             verb: self.verb,
             user_agent: self.user_agent.unwrap_or_default(),
-            user: self.user.and_then(|user| user.username).or(self.flat_user),
-            impersonated_user: self
-                .impersonated_user
-                .and_then(|user| user.username)
-                .or(self.flat_impersonated_user),
+            user: username(self.user, self.flat_user),
+            impersonated_user: username(self.impersonated_user, self.flat_impersonated_user),
             status: self
                 .response_status
                 .and_then(|status| status.code)
@@ -106,6 +104,11 @@ impl RawEvent {
     }
 }
 
+/// An export fills in the keys that an event lacks.
+fn username(nested: Option<User>, flat: Option<String>) -> Option<String> {
+    nested.and_then(|user| user.username).or(flat).filter(|name| !matches!(&**name, "" | "-"))
+}
+
 /// Exports also write it as a string or with a fraction.
 fn status(code: Value) -> Option<u16> {
     code.as_f64().map(|code| code as u16).or_else(|| code.as_str()?.parse().ok())
@@ -117,13 +120,13 @@ fn decoded(path: &str) -> String {
 }
 
 /// A proxied request may carry anything in its query, and an exec its command line.
-fn without_secrets(query: &str) -> String {
-    const SECRET: [&str; 9] =
-        ["token", "secret", "passw", "auth", "key", "sig", "credential", "command", "jwt"];
+fn without_secrets(query: &str, path: &str) -> String {
+    const SECRET: [&str; 10] =
+        ["token", "secret", "passw", "pwd", "auth", "key", "sig", "credential", "command", "jwt"];
+    let is_proxied = Target::of(path).subresource == Some("proxy");
+    let is_secret = |key: &str| SECRET.iter().any(|word| key.to_ascii_lowercase().contains(word));
     let pairs = query.split('&').map(|pair| match pair.split_once('=') {
-        Some((key, _)) if SECRET.iter().any(|word| key.to_ascii_lowercase().contains(word)) => {
-            format!("{key}=REDACTED")
-        }
+        Some((key, _)) if is_proxied || is_secret(key) => format!("{key}=REDACTED"),
         _ => pair.to_owned(),
     });
     pairs.collect::<Vec<_>>().join("&")

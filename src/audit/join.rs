@@ -62,6 +62,13 @@ fn stem(text: &[u8]) -> &[u8] {
     &text[..text.iter().take(limit).take_while(is_plain).count()]
 }
 
+/// Some programs write `/` as `\/`, which ends a stem early.
+fn may_be_in(table: &HashMap<Vec<u8>, Vec<Candidate>>, raw: &[u8]) -> bool {
+    let (stem, rest) = raw.split_at(stem(raw).len());
+    table.contains_key(stem)
+        || (rest.starts_with(b"\\") && rest.iter().find(|&&byte| byte != b'\\') == Some(&b'/'))
+}
+
 /// Whether a block's value is the event's, which the server may have cut at `limit`.
 fn is_logged_form(logged: &str, whole: &str, limit: usize) -> bool {
     logged == whole
@@ -102,8 +109,8 @@ impl Join {
     /// Whether to parse an event, given the raw text from its id on and, if near, from its path on.
     pub(super) fn may_want<'a>(&self, id: &[u8], path: impl FnOnce() -> Option<&'a [u8]>) -> bool {
         let is_wanted_path =
-            |path: &[u8]| !path.starts_with(b"/") || self.by_path.contains_key(stem(path));
-        self.by_id.contains_key(stem(id))
+            |path: &[u8]| !path.starts_with(b"/") || may_be_in(&self.by_path, path);
+        may_be_in(&self.by_id, id)
             || self.filter.audit_ids.iter().any(|pattern| pattern.may_match(id))
             || (!self.by_path.is_empty() && path().is_none_or(is_wanted_path))
     }

@@ -93,7 +93,7 @@ fn value_start(text: &[u8]) -> Option<&[u8]> {
     let mut value = text;
     // .NET writes a quote as `\u0022`.
     while let [b'\\', b'u', b'0', b'0', b'2', b'2', rest @ ..]
-    | [b'\\' | b'"' | b':' | b' ', rest @ ..] = value
+    | [b'\\' | b'"' | b':' | b' ' | b'[', rest @ ..] = value
     {
         value = rest;
     }

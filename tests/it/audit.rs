@@ -153,6 +153,36 @@ fn the_verdict_says_how_much_the_audit_log_lacks() {
 }
 
 #[test]
+fn an_export_may_escape_slashes_and_fill_in_keys() {
+    for capture in ["1.20.3", "1.29.4"] {
+        let log = format!("tests/fixtures/lab/{capture}/apiserver.log.gz");
+        let events = read_gzipped(format!("tests/fixtures/lab/{capture}/audit.jsonl.gz"));
+        let exported = events
+            .replace('/', "\\/")
+            .replace(
+                r#""user":{"username":"#,
+                r#""impersonatedUser.username":"-","user_username":"#,
+            )
+            .replace(r#","uid":"2","#, r#","user":{"#);
+        let [expected, found] =
+            [events, exported].map(|events| joined("", events, &[REPLAY, &[&log]].concat()).out);
+        assert!(found == expected && found.contains("user.name"), "{capture}");
+    }
+}
+
+#[test]
+fn no_value_in_a_proxied_query_is_kept() {
+    let block =
+        Block { url: "/api/v1/namespaces/a/services/s/proxy/login".into(), ..Block::numbered(0) };
+    let mut event = event(&block, "ann", 200);
+    event["requestURI"] = format!("{}?code=SECRET", block.url).into();
+    assert_eq!(
+        joined(&block.text(), lines(&[event]), REPLAY).spans()[0].get("url.query"),
+        "code=REDACTED"
+    );
+}
+
+#[test]
 fn annotations_may_have_lost_their_dots() {
     let log = "tests/fixtures/lab/1.29.4/apiserver.log.gz";
     let events = read_gzipped("tests/fixtures/lab/1.29.4/audit.jsonl.gz");

@@ -254,12 +254,13 @@ fn bad_credentials_are_reported_and_never_printed() {
             outcome.err
         );
     });
-    for flags in [["--header", "Bearer hunter2"], ["--endpoint", "ftp://me:hunter2@localhost"]] {
+    for flags in [
+        &["--header", "Bearer hunter2"][..],
+        &["--header", "Authorization=Bearer", "hunter2"],
+        &["--endpoint", "ftp://me:hunter2@localhost"],
+    ] {
         assert!(
-            !run(&[&["replay", EXAMPLE][..], &flags].concat())
-                .expect(2, &[])
-                .err
-                .contains("hunter")
+            !run(&[&["replay", EXAMPLE][..], flags].concat()).expect(2, &[]).err.contains("hunter")
         );
     }
 }
