@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::files::{Content, Family, FileId, Listed, Stamp};
-use crate::input::rotation::{Age, Rotation};
+use crate::input::rotation::{Age, Rotation, undated};
 use crate::input::unpack::Compression;
 
 /// A link's earlier targets are listed too, since they may not have been read to their end.
@@ -41,12 +41,10 @@ impl DiskFamily {
     }
 }
 
-/// The live path that `path` leads to. Where every file is named by date, as klog's own are, that
-/// is the name that they share.
+/// The live path that `path` leads to.
 pub fn target_of(path: &Path) -> Option<PathBuf> {
     let target = fs::canonicalize(path).ok()?;
-    let Rotation { live_name, age, .. } = Rotation::of(&target.to_string_lossy());
-    Some(if matches!(age, Age::Dated(_)) { live_name.into() } else { target })
+    Some(target.to_str().map_or_else(|| target.clone(), |target| undated(target).into()))
 }
 
 impl Family for DiskFamily {

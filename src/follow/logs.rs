@@ -14,7 +14,7 @@ use super::pipe::Pipe;
 use super::state::SavedLog;
 use super::stream::Stream;
 use crate::input::STDIN;
-use crate::input::rotation::{Age, Rotation};
+use crate::input::rotation::{Age, Rotation, undated};
 use crate::pipeline::Summary;
 use crate::trace::{Trace, Zone};
 
@@ -37,7 +37,10 @@ impl Patterns {
                 Err(_) => path.clone(),
             };
             let here = Pattern::escape(&std::env::current_dir()?.to_string_lossy());
-            Ok(Pattern::new(&std::path::absolute(Path::new(&here).join(own))?.to_string_lossy())?)
+            let absolute = std::path::absolute(Path::new(&here).join(own))?;
+            let (absolute, is_glob) = (absolute.to_string_lossy(), text.contains(['*', '?']));
+            // A file that is named by date stands for its log, also when it has been deleted.
+            Ok(Pattern::new(&if is_glob { absolute.into() } else { undated(&absolute) })?)
         };
         let patterns = given
             .iter()
@@ -61,10 +64,13 @@ impl Patterns {
     /// The live path of each log that has a matching file, or only rotations just now. Links come last.
     fn live_paths(&self, mut unreadable: impl FnMut(&Path, &io::Error)) -> Vec<PathBuf> {
         let with_rotations = |pattern: &Pattern| {
-            glob::glob(&format!(
-                "{pattern}{}",
-                if pattern.as_str().ends_with('*') { "" } else { "*" }
-            ))
+            let open_ended = |text: &str| format!("{}*", text.strip_suffix('*').unwrap_or(text));
+            let text = pattern.as_str();
+            glob::glob(
+                &text
+                    .strip_suffix(".log")
+                    .map_or_else(|| open_ended(text), |stem| open_ended(stem) + ".log*"),
+            )
             .ok()
         };
         let matches = self.0.iter().filter_map(with_rotations).flatten();
@@ -107,6 +113,11 @@ struct Log {
 pub enum News {
     Found(String),
     Gone(String),
+    /// A link was turned to another log while we were down.
+    Moved {
+        link: String,
+        from: String,
+    },
     Notice(Notice),
 }
 
@@ -278,6 +289,13 @@ impl Logs {
             .remove(&name)
             .map(|saved| (saved.targets, saved.files))
             .unwrap_or_default();
+        // The link may have led to other files meanwhile, and nothing shows which.
+        if let Some(last) = targets
+            .last()
+            .filter(|&last| path.is_symlink() && path.exists() && Path::new(last) != target)
+        {
+            self.news.push(News::Moved { link: name.clone(), from: last.clone() });
+        }
         let family = DiskFamily::new(path, targets.into_iter().map(PathBuf::from).collect());
         let mut chain = Chain::new(family, files, now);
         chain.skips_to_end = skips_to_end;

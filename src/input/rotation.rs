@@ -37,6 +37,12 @@ impl Rotation {
     }
 }
 
+/// Where every file is named by date, as klog's own are, the name that they share.
+pub fn undated(path: &str) -> String {
+    let Rotation { live_name, age, .. } = Rotation::of(path);
+    if matches!(age, Age::Dated(_)) { live_name } else { path.into() }
+}
+
 /// `0.log.20240102-150405`, `api.log-20240102`, `api.log-1704207845`,  `audit-2024-01-02T15-04-05.000.log`.
 fn dated(stem: &str) -> Option<(&str, Age)> {
     let length =

@@ -213,7 +213,7 @@ fn new_files_restarts_and_links_are_picked_up() {
 #[test]
 fn files_that_are_all_named_by_date_are_one_log() {
     let log = numbered(0..8);
-    for pattern in ["api.INFO", "api-*.log", "api*"] {
+    for pattern in ["api.INFO", "api-*.log", "api*", "api-2026-01-01.log"] {
         let rig = Rig::new();
         let write = |day: usize, text: &[u8]| {
             let file = rig.scratch.write(&format!("api-2026-01-0{day}.log"), text);
@@ -223,12 +223,26 @@ fn files_that_are_all_named_by_date_are_one_log() {
         let mut days = log.as_bytes().chunks(log.len() / 5 + 1).enumerate();
         days.by_ref().take(2).for_each(|(day, text)| write(day + 1, text));
         assert_eq!(rig.tail(pattern, &[]).stop("TERM"), Some(0));
+        fs::remove_file(rig.scratch.path("api-2026-01-01.log")).unwrap();
         days.for_each(|(day, text)| write(day + 1, text));
         let mut tail = rig.tail(pattern, &[]);
         rig.assert_receives(&log);
         assert!(tail.stop("TERM") == Some(0) && !tail.output().contains("gap"), "{pattern}");
         assert_eq!(rig.receiver.accepted().len(), 16, "{pattern}");
     }
+}
+
+#[test]
+fn a_link_that_moved_while_we_were_down_is_a_gap() {
+    let rig = Rig::new();
+    for (number, name) in ["a", "a", "b"].into_iter().enumerate() {
+        let file = rig.scratch.write(name, numbered(number..number + 1));
+        std::os::unix::fs::symlink(file, rig.scratch.path("next")).unwrap();
+        rig.rename("next", "current");
+        let mut tail = rig.tail("current", &[]);
+        assert!(tail.stop("TERM") == Some(0) && tail.output().contains("gap") == (name == "b"));
+    }
+    rig.assert_receives(&numbered(0..3));
 }
 
 #[test]

@@ -110,7 +110,7 @@ impl Follower {
     fn look(&mut self, skips_to_end: bool) {
         self.logs.refresh(self.began.elapsed(), skips_to_end);
         for news in std::mem::take(&mut self.logs.news) {
-            if matches!(news, News::Notice(Notice::Gap { .. })) {
+            if matches!(news, News::Moved { .. } | News::Notice(Notice::Gap { .. })) {
                 self.metrics.gaps.inc();
             }
             log(&match news {
@@ -118,6 +118,9 @@ impl Follower {
                 News::Gone(path) => {
                     format!("{path} is gone, and all that was read of it is delivered")
                 }
+                News::Moved { link, from } => format!(
+                    "gap: {link} no longer leads to {from}; any file that it led to in between is not read, so follow a glob instead"
+                ),
                 News::Notice(Notice::Gap { file, bytes: Some(bytes) }) => format!(
                     "gap: {} of {file} were gone before they were delivered",
                     counted(bytes, "byte")
