@@ -1,5 +1,6 @@
 //! The progress bar, and the account that ends a reading.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -48,12 +49,7 @@ pub fn conclude(summary: &Summary, matched: u64) -> Status {
             counted(summary.duplicates, "block")
         ));
     }
-    for (&utc_offset, &blocks) in &summary.inferred_offsets {
-        let (zone, blocks) = (Clock { utc_offset }.zone(), counted(blocks, "block"));
-        say(&format!(
-            "inferred {zone} for {blocks}, from the timestamps around them; --timezone overrides it"
-        ));
-    }
+    zones(&summary.inferred_offsets).iter().for_each(|line| say(line));
     summary.damage.iter().for_each(|(&kind, damage)| say(&describe(kind, damage)));
     summary.audit.iter().flat_map(joined).for_each(|line| say(&line));
     summary.errors.iter().for_each(|error| say(&format!("error: {error}")));
@@ -62,7 +58,7 @@ pub fn conclude(summary: &Summary, matched: u64) -> Status {
         Some(range) => say(&format!(
             "nothing matched among {}, {}",
             counted(summary.blocks, "block"),
-            Clock::default().range(range)
+            Clock { utc_offset: summary.utc_offset }.range(range)
         )),
         None if !summary.errors.is_empty() => {}
         None if summary.damage.contains_key(&DamageKind::Unreadable) => say(
@@ -78,6 +74,23 @@ pub fn conclude(summary: &Summary, matched: u64) -> Status {
         (true, 0) => Status::NothingFound,
         (true, _) => Status::Done,
     }
+}
+
+fn zones(blocks_by_offset: &BTreeMap<i64, u64>) -> Vec<String> {
+    let inferred = blocks_by_offset.iter().filter(|&(&utc_offset, _)| utc_offset != 0);
+    let mut lines = Vec::from_iter(inferred.map(|(&utc_offset, &blocks)| {
+        let (zone, blocks) = (Clock { utc_offset }.zone(), counted(blocks, "block"));
+        format!(
+            "inferred {zone} for {blocks}, from the timestamps around them; --timezone overrides it"
+        )
+    }));
+    if let Some(&others) = blocks_by_offset.get(&0).filter(|_| !lines.is_empty()) {
+        lines.push(format!(
+            "took UTC for {}, which may be hours off: timestamps that came late show no zone; if all share one, give --timezone",
+            counted(others, "other block")
+        ));
+    }
+    lines
 }
 
 const NO_BLOCKS: [&str; 4] = [
@@ -119,7 +132,7 @@ fn joined(join: &JoinSummary) -> Vec<String> {
     }
     if join.unreadable_events > 0 && unmatched > 0 {
         lines.push(format!(
-            "audit log: {} cut or not JSON",
+            "audit log: {} cut, or not in the form that the apiserver writes",
             counted(join.unreadable_events, "event")
         ));
     }

@@ -45,17 +45,17 @@ fn epoch(text: &[u8]) -> Option<i64> {
 pub fn origin(envelope: &str) -> Option<Origin> {
     static POD: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r#"(?:\[pod/|(?i-u:(?:\b|_)pod(?:[._]?name)?)"? ?[:=] ?(?:\{\s*"name": ?)?"?)([a-z0-9][a-z0-9.-]*)"#,
+            r#"(?:\[pod/|(?i-u:(?:\b|_)pod(?:[._]?name)?)"? ?[:=] ?(?:\{\s*"name" ?: ?)?"?)([a-z0-9][a-z0-9.-]*)"#,
         )
     });
     static HOST: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r#"(?i-u:(?:\b|_)(?:(?:host|node)[._]?name|host|computer))"? ?[:=] ?(?:\{\s*"(?:host)?name": ?)?"?([A-Za-z0-9][A-Za-z0-9._-]*)"#,
+            r#"(?i-u:(?:\b|_)(?:(?:host|node)[._]?name|host|computer))"? ?[:=] ?(?:\{\s*"(?:host)?name" ?: ?)?"?([A-Za-z0-9][A-Za-z0-9._-]*)"#,
         )
     });
     static SYSLOG: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r":[0-9]{2}[0-9.:+Z-]* (?:[A-Z]{3,5} )?([A-Za-z0-9][A-Za-z0-9._-]*) [A-Za-z0-9._@/-]+(?:(?:\[[0-9]+\])?:| [0-9-]+ -) ",
+            r"(?::[0-9]{2}[0-9.:+Z-]*|\.[0-9]{6}\]?) (?:[A-Z]{3,5} )?([A-Za-z0-9][A-Za-z0-9._-]*) [A-Za-z0-9._@/-]+(?:(?:\[[0-9]+\])?:| [0-9-]+ -) ",
         )
     });
     const NOT_HOSTS: [&str; 4] = ["info", "debug", "stderr", "stdout"];
@@ -119,8 +119,11 @@ pub fn stream_label(envelope: &str) -> Option<&str> {
     let (first, rest) = envelope.split_at(envelope.find([':', ' '])?);
     let bracketed = first.strip_prefix('[').and_then(|first| first.strip_suffix(']'));
     let label = bracketed.unwrap_or(first);
-    let is_set_off =
-        bracketed.is_some() || rest.starts_with(':') || rest.trim_start().starts_with('|');
+    let leads_a_cri_record = rest.starts_with(" 2") && rest.contains(" std");
+    let is_set_off = bracketed.is_some()
+        || rest.starts_with(':')
+        || rest.trim_start().starts_with('|')
+        || leads_a_cri_record;
     // Neither a level, such as INFO, nor a time.
     let is_name = label.contains(|c: char| c.is_ascii_digit() || "./-".contains(c))
         && is_name_like(label.as_bytes());
@@ -210,6 +213,8 @@ mod tests {
             (r#"{"_HOSTNAME":"shop-maple","MESSAGE":"#, host("shop-maple")),
             ("Jun 27 11:26:41 ctl-rowan k3s[7716]: ", host("ctl-rowan")),
             ("2024-09-03T11:48:15+0300 rack2 kube-apiserver: ", host("rack2")),
+            ("1725353295.798868 rack2 k3s[7]: ", host("rack2")),
+            ("[ 1000.010000] rack2 k3s[7]: ", host("rack2")),
             ("Thu 2024-09-03 11:48:15 CEST rack2 k3s[7]: ", host("rack2")),
             ("<30>1 2024-09-03T11:48:15.1+03:00 rack2 k3s 7 - - ", host("rack2")),
             (r#"{"host":{"name":"rack2"},"message":"#, host("rack2")),
@@ -231,12 +236,21 @@ mod tests {
             "api-1  | ",
             "10.5.0.2: ",
             "[api-1] ",
+            "cp-2 2024-03-15T02:22:09Z stderr F ",
             "[INFO] ",
             "2024-03-15T02:22:09Z ",
         ];
         assert_eq!(
             envelopes.map(stream_label),
-            [Some("a/b.log"), Some("api-1"), Some("10.5.0.2"), Some("api-1"), None, None]
+            [
+                Some("a/b.log"),
+                Some("api-1"),
+                Some("10.5.0.2"),
+                Some("api-1"),
+                Some("cp-2"),
+                None,
+                None
+            ]
         );
     }
 

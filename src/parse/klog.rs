@@ -28,7 +28,7 @@ pub fn starts_with_header(text: &[u8]) -> bool {
     header_at(text, 0).is_some()
 }
 
-fn header_at(text: &[u8], start: usize) -> Option<Header> {
+pub fn header_at(text: &[u8], start: usize) -> Option<Header> {
     let [b'I' | b'W' | b'E' | b'F', m0, m1, d0, d1, b' ', time @ ..] =
         text[start..].first_chunk::<21>()?
     else {

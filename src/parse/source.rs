@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::envelope;
+
 /// The server that wrote a log, as far as its envelope or its path tells.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Origin {
@@ -33,6 +35,14 @@ pub(crate) struct Source {
 impl Source {
     pub fn named(name: &str) -> Arc<Self> {
         Arc::new(Self { name: name.into(), family: name.into(), ..Self::default() })
+    }
+
+    /// The source of the lines that all stand under `heading`, which may name their server.
+    pub fn under(self: &Arc<Self>, heading: &[u8]) -> Arc<Self> {
+        match envelope::origin(&String::from_utf8_lossy(heading)) {
+            Some(origin) => Arc::new(Self { origin: Some(origin), ..Self::clone(self) }),
+            None => self.clone(),
+        }
     }
 }
 

@@ -61,13 +61,12 @@ impl Reader {
         if self.audit_logs.is_empty() {
             return self.read_logs(take_if_matching);
         }
-        let (mut traces, mut utc_offset) = (Vec::new(), 0);
+        let mut traces = Vec::new();
         let mut summary = self.read_logs(|trace| {
-            utc_offset = trace.utc_offset();
             traces.extend(self.filter.may_match_before_join(&trace).then_some(trace));
             ControlFlow::Continue(())
         });
-        let mut join = Join::new(traces, self.filter.clone(), utc_offset);
+        let mut join = Join::new(traces, self.filter.clone(), summary.utc_offset);
         let (mut scanner, mut buffer) = (EventScanner::default(), Vec::new());
         summary.errors.extend(input::read(&self.audit_logs, &self.progress, &mut |_, text| {
             let outcome = input::chunks(text, &mut buffer, |chunk| {

@@ -5,7 +5,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Summary;
 use crate::parse::{Block, DamageKind, Draft, Source};
-use crate::trace::{Trace, Zone, ZoneResolver};
+use crate::trace::{Trace, Zone, ZoneResolver, may_hold};
 
 pub struct Rebuilder {
     zones: ZoneResolver,
@@ -21,7 +21,7 @@ impl Rebuilder {
     }
 
     pub fn rebuild(&mut self, draft: Draft) -> Option<Trace> {
-        let (block, loss) = draft.into_block();
+        let (block, loss) = draft.into_block(may_hold);
         if block.as_ref().is_some_and(|block| !self.seen.is_news(block)) {
             self.summary.duplicates += 1;
             return None;
@@ -42,6 +42,8 @@ impl Rebuilder {
         }
         let trace = Trace::new(block, offset);
         self.summary.blocks += 1;
+        self.summary.utc_offset = offset;
+        self.summary.has_audit_ids = self.summary.has_audit_ids || trace.audit_id().is_some();
         Summary::widen(&mut self.summary.range, trace.start(), trace.end());
         Some(trace)
     }

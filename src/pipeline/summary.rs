@@ -20,8 +20,11 @@ pub struct Summary {
     pub errors: Vec<InputError>,
     /// The earliest start and the latest end.
     pub(crate) range: Option<(i64, i64)>,
-    /// Blocks by the offset from UTC that their envelopes showed.
+    /// Blocks by the offset from UTC that their envelopes showed, or 0 if they showed none.
     pub(crate) inferred_offsets: BTreeMap<i64, u64>,
+    /// That of the last block.
+    pub(crate) utc_offset: i64,
+    pub(crate) has_audit_ids: bool,
     pub(crate) audit: Option<JoinSummary>,
 }
 

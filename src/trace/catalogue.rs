@@ -69,6 +69,11 @@ pub fn facts(kind: ItemKind, name: &str) -> Facts {
     Facts { role, blame, is_call }
 }
 
+/// Whether the nested trace may be the parent of the item. A webhook's call has one step, its own.
+pub fn may_hold(nested: &str, item: &str) -> bool {
+    trace(nested).0.is_webhook() == (step(item).1 == WEBHOOK)
+}
+
 const ETCD: Blame = Blame::On(Cause::Etcd);
 const WEBHOOK: Blame = Blame::On(Cause::Webhook);
 const CACHE: Blame = Blame::On(Cause::Cache);

@@ -15,6 +15,7 @@ mod zone;
 use std::time::{Duration, SystemTime};
 
 pub(crate) use audited::{AuditEvent, Latencies};
+pub(crate) use catalogue::may_hold;
 pub use cause::Cause;
 pub(crate) use cause::Split;
 pub(crate) use filter::{Filter, IdPattern, Moment};

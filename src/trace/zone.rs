@@ -85,7 +85,7 @@ impl ZoneResolver {
         Self { given, previous: None }
     }
 
-    /// The block's offset from UTC, and whether it was inferred from the envelope.
+    /// The block's offset from UTC, and whether we chose it: neither the block nor the user gave it.
     pub fn offset(&mut self, block: &Block) -> (i64, bool) {
         if let Grammar::Old { utc_offset } = block.grammar {
             return (utc_offset, false);
@@ -125,6 +125,6 @@ impl ZoneResolver {
             self.previous =
                 Some(Previous { source: block.source.clone(), end: local_end - offset, inferred });
         }
-        (offset, self.given.is_none() && offset != 0)
+        (offset, self.given.is_none())
     }
 }

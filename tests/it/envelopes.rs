@@ -1,11 +1,13 @@
 //! Random blocks, through random stacks of envelopes, orders and read sizes, give the clean spans.
 
+use std::collections::HashMap;
+
 use fastrand::Rng;
 use serde_json::{Value, json};
 
 use crate::support::logs::{Block, EPOCH_MS, numbered, time};
-use crate::support::replay;
 use crate::support::spans::{Span, blocks, parsed, sorted};
+use crate::support::{read_gzipped, replay};
 
 const AGENTS: [&str; 8] = [
     "kubelet/v1.28.13 (linux/amd64) kubernetes/024ab2a",
@@ -305,6 +307,51 @@ fn lines_with_one_timestamp_may_come_in_any_order() {
         let mut lines: Vec<&str> = text.lines().collect();
         Rng::with_seed(seed).shuffle(&mut lines);
         assert!(parsed(lines.join("\n").as_bytes(), || usize::MAX).0 == expected, "{lines:#?}");
+    }
+}
+
+#[test]
+fn shuffled_steps_of_a_real_server_keep_their_parents() {
+    let families = |log: &str| {
+        let (spans, _) = parsed(log.as_bytes(), || usize::MAX);
+        let names: HashMap<_, _> = spans.iter().map(|span| (&span.id, &span.name)).collect();
+        let family = |span: &Span| {
+            Some(format!("{} {} {}", span.trace, names.get(&span.parent)?, span.name))
+        };
+        let mut families = Vec::from_iter(spans.iter().filter_map(family));
+        families.sort();
+        families
+    };
+    for capture in ["1.29.4", "1.34.3-v2"] {
+        let log = read_gzipped(format!("tests/fixtures/lab/{capture}/apiserver.log.gz"));
+        let mut lines = Vec::from_iter(log.lines().filter(|line| line.contains("Trace[")));
+        let (expected, mut rng) = (families(&lines.join("\n")), Rng::with_seed(1));
+        lines
+            .split_inclusive_mut(|line| line.ends_with("END"))
+            .for_each(|block| rng.shuffle(block));
+        assert!(expected.len() > 200 && families(&lines.join("\n")) == expected, "{capture}");
+    }
+}
+
+#[test]
+fn other_columns_stay_out_of_an_error_and_may_name_the_server() {
+    let mut block = Block::numbered(0);
+    block.items = vec![format!("---\"Failed\" err:{}\ta {}", ERRORS[2], block.tail(600, 600))];
+    let log = block.text();
+    let each = |wrap: &dyn Fn(&str) -> String| log.lines().map(wrap).collect::<String>();
+    let hit = |line: &str| json!({ "a": line, "copy": line, "host": { "name": "cp1" } });
+    let forms = [
+        "at,message,copy,host\n".to_owned() + &each(&|line| format!("7,{0},{0},cp1\n", csv(line))),
+        "Host,Content\n".to_owned() + &each(&|line| format!("{},{}\n", csv("\"cp1\""), csv(line))),
+        each(&|line| format!("EVENTS\thost=cp1\t{line}\t17\tx\n")),
+        each(&|line| format!("{:#}\n", hit(line)).replace("\n    \"name\": ", "\n    \"name\" : ")),
+    ];
+    let expected = replay(each(&|line| format!("host=cp1 {line}\n"))).spans();
+    assert!(
+        expected[0].resource["host.name"] == "cp1" && expected[1].get("err").ends_with("last\ta")
+    );
+    for form in forms {
+        assert_eq!(replay(&form).spans(), expected, "{form}");
     }
 }
 

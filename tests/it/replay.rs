@@ -135,6 +135,25 @@ fn only_a_real_offset_is_inferred() {
 }
 
 #[test]
+fn one_stamp_on_a_whole_log_shows_no_zone() {
+    let ticket =
+        serde_json::json!({ "at": "2026-01-02T11:00:30Z", "host": "cp1", "body": numbered(0..9) });
+    let spans = replay(ticket.to_string()).spans();
+    assert!(spans[0].start / MS == EPOCH_MS && spans[0].resource["host.name"] == "cp1");
+}
+
+#[test]
+fn a_log_that_is_split_between_zones_says_so() {
+    let stamped = |stamp: &str, number| -> String {
+        numbered(number..number + 1).lines().map(|line| format!("{stamp} {line}\n")).collect()
+    };
+    let log = stamped("2026-01-02T08:05:00Z", 0) + &stamped("2026-01-02T08:00:02Z", 1);
+    replay(&log).expect(0, &["inferred UTC+02:00 for 1 block", "took UTC for 1 other block"]);
+    run_on(&log, &["search", "--verb", "none"]).expect(1, &["UTC+02:00\n"]);
+    assert!(!replay(numbered(0..2)).err.contains("took UTC"));
+}
+
+#[test]
 fn the_hour_that_autumn_repeats_keeps_its_order() {
     let block = |id, start: &str, clock: &str| {
         format!(

@@ -46,6 +46,8 @@ fn an_id_may_be_spelled_in_many_ways() {
         .expect(1, &["nothing matched among 138 blocks"]);
     run(&["search", EXAMPLE, "--audit-id", ID, "--verb", "patch"])
         .expect(1, &["and meets the other filters"]);
+    run(&["search", "tests/fixtures/forms/dialect-1.14.log", "--audit-id", ID])
+        .expect(1, &["up to 1.21"]);
     run(&["search", EXAMPLE, "--audit-id", "-"]).expect(2, &["empty"]);
 }
 

@@ -80,7 +80,7 @@ pub fn run(flags: Flags) -> Result<Status> {
     }
     let status = summary::conclude(&summary, screen.shown);
     for id in screen.missing.iter().filter(|_| summary.blocks > 0) {
-        say(&why_missing(id, &reader));
+        say(&why_missing(id, &reader, &summary));
     }
     if screen.may_lack_parts && !flags.in_flight {
         say(
@@ -171,8 +171,10 @@ fn near_the_ids(reader: &Reader) -> Option<(Vec<Trace>, Summary)> {
     is_sure.then_some((traces, summary))
 }
 
-fn why_missing(id: &IdPattern, reader: &Reader) -> String {
-    let more = if reader.filter.has_more_than_ids() {
+fn why_missing(id: &IdPattern, reader: &Reader, summary: &Summary) -> String {
+    let more = if !summary.has_audit_ids && !reader.has_audit_log() {
+        "; up to 1.21 no block has one, but --audit-log supplies them"
+    } else if reader.filter.has_more_than_ids() {
         " and meets the other filters"
     } else if reader.has_audit_log() {
         ""

@@ -22,7 +22,8 @@ pub struct Loss {
 
 impl Draft {
     /// The block, unless too little of it is there, and what was lost.
-    pub fn into_block(mut self) -> (Option<Block>, Option<Loss>) {
+    /// `may_hold` takes the names of a nested trace and an item, and helps to sort shuffled lines.
+    pub fn into_block(mut self, may_hold: fn(&str, &str) -> bool) -> (Option<Block>, Option<Loss>) {
         let all_lost = |draft: &Self, kind| {
             (
                 None,
@@ -86,7 +87,12 @@ impl Draft {
         }
         let origin = if grammar == Grammar::Current { tail.local_start } else { 0 };
         let is_intact = loss.is_none() && self.end.is_some();
-        let Some(items) = nesting::nest(root, entries, origin, bounds_in_place, is_intact) else {
+        let may_hold = |nested: &Item, item: &Item| {
+            may_hold(nested.name.of(&reader.text), item.name.of(&reader.text))
+        };
+        let Some(items) =
+            nesting::nest(root, entries, origin, bounds_in_place, is_intact, may_hold)
+        else {
             return all_lost(&self, DamageKind::TooDeep);
         };
         let block = Block {
@@ -177,6 +183,7 @@ impl Reader {
             .filter(|next| !klog::starts_with_header(next));
         let mut parts: Vec<&[u8]> =
             std::iter::once(line.body.of(text).as_bytes()).chain(ours).collect();
+        drop_later_columns(&mut parts);
         let ends_item = |part: &&[u8]| {
             ItemTail::last_in(part).is_some_and(|tail| tail.end == trim_padding(part).len())
         };
@@ -211,5 +218,15 @@ impl Reader {
             (name_end + 1).min(end)..end,
         );
         Some(Entry { item: Item { duration, clock, ..item }, indent: 0, closes: 0 })
+    }
+}
+
+/// In rows with tabs and no quoting, only the line that ends an item shows how many columns follow it.
+fn drop_later_columns(rows: &mut [&[u8]]) {
+    let after_item = rows.iter().rev().find_map(|row| Some(&row[ItemTail::last_in(row)?.end..]));
+    let Some(later @ [b'\t', ..]) = after_item else { return };
+    let columns = bytecount::count(later, b'\t');
+    for row in rows {
+        *row = row.rsplitn(columns + 1, |&byte| byte == b'\t').last().unwrap_or_default();
     }
 }

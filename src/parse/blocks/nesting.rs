@@ -34,6 +34,7 @@ pub fn nest(
     origin: i64,
     bounds_in_place: bool,
     is_intact: bool,
+    may_hold: impl Fn(&Item, &Item) -> bool,
 ) -> Option<Vec<Item>> {
     // A paste may have collapsed the indentation.
     let is_indented = entries.iter().any(|entry| entry.indent > 0);
@@ -44,7 +45,7 @@ pub fn nest(
                 || clocks_are_out_of_order(&entries, origin, root.duration))
     };
     if entries.len() <= MOST_SORTED && (!bounds_in_place || is_shuffled()) {
-        entries = sorted(&entries, origin);
+        entries = sorted(&entries, origin, may_hold);
         is_sound = brackets_are_sound(&entries, is_indented);
     }
 
@@ -108,7 +109,7 @@ fn clocks_are_out_of_order(entries: &[Entry], origin: i64, total: i64) -> bool {
 
 /// Restores the order of lines that an export shuffled because they had the same timestamp.
 /// Siblings are logged in the order of their clocks.
-fn sorted(entries: &[Entry], origin: i64) -> Vec<Entry> {
+fn sorted(entries: &[Entry], origin: i64, may_hold: impl Fn(&Item, &Item) -> bool) -> Vec<Entry> {
     let time = |entry: &Entry| entry.elapsed(origin);
     let mut order: Vec<usize> = (0..entries.len()).collect();
     order.sort_by_key(|&index| {
@@ -128,10 +129,11 @@ fn sorted(entries: &[Entry], origin: i64) -> Vec<Entry> {
             .iter()
             .copied()
             .filter(|&other| is_open[other] && entries[other].indent + 1 == entry.indent);
-        let distance =
-            |other: &usize| (began + MILLISECOND - time(&entries[*other])).unsigned_abs();
-        parents[index] = candidates
-            .min_by_key(|other| (time(&entries[*other]) > began + MILLISECOND, distance(other)));
+        let misfit = |&other: &usize| {
+            let lead = began + MILLISECOND - time(&entries[other]);
+            (!may_hold(&entries[other].item, &entry.item), lead < 0, lead.unsigned_abs())
+        };
+        parents[index] = candidates.min_by_key(misfit);
         if let Some(parent) = parents[index].filter(|_| entry.closes > entry.opens()) {
             is_open[parent] = false;
         }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::marker::Marker;
 use super::quoting;
+use crate::parse::Source;
 use crate::parse::limits::ENVELOPE_DEPTH;
-use crate::parse::{Source, envelope};
 
 /// For each list that earlier records left open, the source as its heading describes it.
 #[derive(Default)]
@@ -39,9 +39,7 @@ impl Headings {
             let (heading, outer) = (&record[start..opening], self.source().unwrap_or(source));
             // What a client wrote must not name the server.
             let ours = Marker::find(heading, 0).map_or(heading, |marker| &heading[..marker.start]);
-            let named = envelope::origin(&String::from_utf8_lossy(ours))
-                .map(|origin| Arc::new(Source { origin: Some(origin), ..Source::clone(outer) }));
-            self.0.push(named.unwrap_or_else(|| outer.clone()));
+            self.0.push(outer.under(ours));
             start = opening;
         }
     }

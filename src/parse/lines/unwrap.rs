@@ -1,6 +1,5 @@
 //! Takes envelopes off a record, outermost first, until the server's own text is left.
 
-use std::io::Write as _;
 use std::sync::Arc;
 
 use super::fragments::{Fragments, Held, Joined};
@@ -11,6 +10,7 @@ use super::piece::{Piece, PieceKind};
 use super::quoting::{self, Quoted, Slot};
 use super::records::Record;
 use super::{Listener, Setting};
+use crate::parse::gotime::SECOND;
 use crate::parse::limits::ENVELOPE_DEPTH;
 use crate::parse::{Source, klog};
 
@@ -128,7 +128,14 @@ impl Unwrapper {
                 let quoted = quoted.or_its_array(rest, self.route.get(depth));
                 self.marked_value(rest, &quoted, shifted, depth, setting, out);
                 from = line.len().min(from + quoted.range.end + 1);
-                next = Marker::find(line, from);
+                // A row may have a second column with the same text.
+                let is_copy = |next: &Marker| {
+                    matches!(quoted.slot, Slot::Cell { .. })
+                        && line[next.start..].starts_with(
+                            &rest[shifted.start.min(quoted.range.end)..quoted.range.end],
+                        )
+                };
+                next = Marker::find(line, from).filter(|next| !is_copy(next));
                 continue;
             }
             self.route.truncate(depth);
@@ -208,10 +215,15 @@ impl Unwrapper {
         out: &mut impl Listener,
     ) {
         let outer = self.envelope(record, quoted, setting.outer);
-        let mut setting = Setting { outer: &outer, ..setting };
+        let text = quoted.decode(record);
+        // An envelope around a whole log, such as a ticket, cannot say when each line was written.
+        let whole_log = spans_time(&text).then(|| setting.source.under(&outer));
+        let mut setting = match &whole_log {
+            Some(source) => Setting { source, outer: &[], ..setting },
+            None => Setting { outer: &outer, ..setting },
+        };
         setting.position.line +=
             memchr::memchr_iter(b'\n', &record[..quoted.range.start]).count() as u64;
-        let text = quoted.decode(record);
         let spans_lines = memchr::memchr(b'\n', &record[quoted.range.clone()]).is_some();
         for line in text.strip_suffix(b"\n").unwrap_or(&text).split(|&b| b == b'\n') {
             self.line(line, depth + 1, setting, out);
@@ -225,28 +237,34 @@ impl Unwrapper {
         let before = &before[before.len().saturating_sub(ENVELOPE_REACH)..];
         let after = &after[..after.len().min(ENVELOPE_REACH)];
         // Some exports hold the message twice, and what a client wrote must not name the server.
-        let mut envelope = [
-            outer,
-            before,
-            &after[..Marker::find(after, 0).map_or(after.len(), |copy| copy.start)],
-        ]
-        .concat();
+        let (mut envelope, mut rest) = ([outer, before].concat(), after);
+        while let Some(copy) = Marker::find(rest, 0) {
+            envelope.extend_from_slice(&rest[..copy.start]);
+            rest = match quoted.slot {
+                Slot::Value { .. } => &rest[copy.end + quoting::string_length(&rest[copy.end..])..],
+                _ => &[],
+            };
+        }
+        envelope.extend_from_slice(rest);
         if let (&Slot::Cell { delimiter, column }, Some(names)) = (&quoted.slot, &self.first_line) {
             let columns = quoting::cells(names, delimiter).zip(quoting::cells(record, delimiter));
-            for (_, (name, cell)) in columns
-                .enumerate()
-                .filter(|(index, (_, cell))| *index != column && cell.len() < 256)
-            {
-                // Writing to a vector cannot fail.
-                _ = write!(
-                    envelope,
-                    " {}={}",
-                    names[name].trim_ascii().escape_ascii(),
-                    record[cell].escape_ascii()
-                );
+            for (index, (name, cell)) in columns.enumerate() {
+                let (name, cell) = (names[name].trim_ascii(), &record[cell]);
+                if index != column && cell.len() < 256 && Marker::find(cell, 0).is_none() {
+                    envelope.extend([b" ", name, b"="].concat());
+                    envelope.extend(cell.iter().filter(|&&byte| byte != b'"'));
+                }
             }
         }
         envelope.push(b' ');
         envelope
     }
+}
+
+/// Whether `text` has messages that were logged seconds apart.
+fn spans_time(text: &[u8]) -> bool {
+    let starts =
+        std::iter::once(0).chain(memchr::memchr_iter(b'\n', text).map(|newline| newline + 1));
+    let mut clocks = starts.filter_map(|start| Some(klog::header_at(text, start)?.clock));
+    clocks.next().is_some_and(|first| clocks.any(|clock| (clock - first).abs() > SECOND))
 }
