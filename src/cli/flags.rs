@@ -10,7 +10,7 @@ use chrono::Utc;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use regex::Regex;
 
-use crate::parse::gotime;
+use crate::parse::gotime::{self, HOUR};
 use crate::trace::{Cause, Filter, IdPattern, Moment, Zone};
 use crate::{Input, Reader};
 
@@ -146,11 +146,12 @@ impl FilterFlags {
             text.as_deref().map(|text| moment(text, self.timezone, which)).transpose()
         };
         let (since, until) = (moment(&self.since, 0)?, moment(&self.until, 1)?);
-        if let (Some(Moment::Instant(since)), Some(Moment::Instant(until)))
-        | (Some(Moment::OnTheLogsClock(since)), Some(Moment::OnTheLogsClock(until))) =
-            (since, until)
-        {
-            ensure!(since <= until, "--since is after --until");
+        if let Some((since, until)) = since.zip(until) {
+            let is_in_order = |utc_offset| since.instant(utc_offset) <= until.instant(utc_offset);
+            ensure!(
+                [-12 * HOUR, 14 * HOUR].into_iter().any(is_in_order),
+                "--since is after --until"
+            );
         }
         Ok(Filter {
             audit_ids: ids

@@ -261,8 +261,8 @@ fn headers(url: &mut Url, variable: Option<&str>, flags: &[String]) -> Result<He
     for pair in flags {
         let (name, value) = pair.split_once(['=', ':']).context(HELP)?;
         // The shell has made a file's name of the token, and a missing file is named in an error.
-        let is_only_a_scheme =
-            ["bearer", "basic", "apikey", "token"].contains(&&*value.trim().to_lowercase());
+        let is_only_a_scheme = name.trim().eq_ignore_ascii_case("authorization")
+            && ["bearer", "basic", "apikey", "token"].contains(&&*value.trim().to_lowercase());
         ensure!(
             !is_only_a_scheme,
             "a --header has a scheme and no credential; put the whole of it in quotes"

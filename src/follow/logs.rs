@@ -89,7 +89,7 @@ impl Patterns {
             // `cp.1` may be a rotation of `cp`, or a server's name.
             let is_log = |path: &Path| path.extension().is_some_and(|ending| ending == "log");
             let is_rotation =
-                matches!(age, Age::Dated(_)) || live.exists() || (is_log(&live) && !is_log(&path));
+                matches!(age, Age::Dated(..)) || live.exists() || (is_log(&live) && !is_log(&path));
             Some(if is_rotation { live } else { path })
         };
         let mut paths: Vec<PathBuf> = files.filter_map(live).collect();
@@ -162,8 +162,11 @@ impl Logs {
     pub fn refresh(&mut self, now: Duration, skips_to_end: bool) {
         let mut faults = Vec::new();
         // A saved log whose files are all gone must be looked at too, to report the gap.
-        let saved =
-            self.dormant.keys().map(PathBuf::from).filter(|path| self.patterns.covers(path));
+        let is_covered = |log: &&SavedLog| {
+            let mut names = log.files.iter().map(|file| &file.name).chain([&log.path]);
+            names.any(|name| self.patterns.covers(name.as_ref()))
+        };
+        let saved = self.dormant.values().filter(is_covered).map(|log| PathBuf::from(&log.path));
         let paths: Vec<PathBuf> = saved
             .chain(self.patterns.live_paths(|path, error| {
                 faults.push((path.display().to_string(), error.to_string()))

@@ -10,7 +10,8 @@ const COMPRESSED: [&str; 4] = [".gz", ".zst", ".bz2", ".xz"];
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Age {
     Numbered(Reverse<u16>),
-    Dated(String),
+    /// A file that is named by date may be rotated in its turn.
+    Dated(String, Box<Age>),
     Live,
 }
 
@@ -28,19 +29,27 @@ impl Rotation {
         let plain = COMPRESSED.iter().find_map(|ending| name.strip_suffix(ending));
         let is_compressed = plain.is_some();
         let name = plain.unwrap_or(name);
-        let (stem, extension) = name.strip_suffix(".log").map_or((name, ""), |stem| (stem, ".log"));
-        let rotated = dated(stem)
-            .or_else(|| numbered(stem, extension))
-            .map(|(stem, age)| (format!("{stem}{extension}"), age));
-        let (live_name, age) = rotated.unwrap_or((name.into(), Age::Live));
+        let (live_name, age) = match rotated(name) {
+            Some((name, age)) => match rotated(&name) {
+                Some((live_name, Age::Dated(date, _))) => (live_name, Age::Dated(date, age.into())),
+                _ => (name, age),
+            },
+            None => (name.into(), Age::Live),
+        };
         Self { live_name, age, is_compressed }
     }
+}
+
+fn rotated(name: &str) -> Option<(String, Age)> {
+    let (stem, extension) = name.strip_suffix(".log").map_or((name, ""), |stem| (stem, ".log"));
+    let (stem, age) = dated(stem).or_else(|| numbered(stem, extension))?;
+    Some((format!("{stem}{extension}"), age))
 }
 
 /// Where every file is named by date, as klog's own are, the name that they share.
 pub fn undated(path: &str) -> String {
     let Rotation { live_name, age, .. } = Rotation::of(path);
-    if matches!(age, Age::Dated(_)) { live_name } else { path.into() }
+    if matches!(age, Age::Dated(..)) { live_name } else { path.into() }
 }
 
 /// `0.log.20240102-150405`, `api.log-20240102`, `api.log-1704207845`,  `audit-2024-01-02T15-04-05.000.log`.
@@ -52,13 +61,17 @@ fn dated(stem: &str) -> Option<(&str, Age)> {
             date.bytes().take_while(u8::is_ascii_digit).count(),
             date.bytes().filter(u8::is_ascii_digit).count(),
         );
-        (date.starts_with("20") && leading >= 4 && digits >= 8)
-            || (date.starts_with('1') && leading == 10)
+        // A server's address or number may follow a date, and is no part of it.
+        let is_all_time = date.bytes().skip(10).filter(|&byte| byte == b'.').count() <= 1
+            && date.split(['-', '_']).all(|part| part.len() > 1);
+        is_all_time
+            && ((date.starts_with("20") && leading >= 4 && digits >= 8)
+                || (date.starts_with('1') && leading == 10))
     };
     let (start, _) = stem
         .match_indices(['.', '-', '_'])
         .find(|&(at, _)| at >= stem.len() - length && is_date(&stem[at + 1..]))?;
-    Some((&stem[..start], Age::Dated(stem[start + 1..].into())))
+    Some((&stem[..start], Age::Dated(stem[start + 1..].into(), Age::Live.into())))
 }
 
 /// `api.log.1`, `api.1.log`, `api.log.old`, `cp1.1`. Neither `10.0.0.1` nor `v1.29.log` is a rotation.
@@ -98,6 +111,10 @@ mod tests {
             ("api-v1.29.log", "api-v1.29.log"),
             ("apiserver-cp1.1.gz", "apiserver-cp1"),
             ("api.cp1.root.log.INFO.20240102-150405.77", "api.cp1.root.log.INFO"),
+            ("api-20240220.log.1.gz", "api.log"),
+            ("api-20240220.log-20240221", "api.log"),
+            ("api-20240220-10.20.30.40.log", "api-20240220-10.20.30.40.log"),
+            ("api_2024-02-20_1.log", "api_2024-02-20_1.log"),
             ("cp-201.log", "cp-201.log"),
             ("api.2.log.gz", "api.log"),
             ("api.log-1704207845", "api.log"),
@@ -116,6 +133,9 @@ mod tests {
             "0.log.20240102-150405",
             "0.log.20240101-150405.gz",
             "b.log.10.gz",
+            "c-20240102.log.1",
+            "c-20240101.log",
+            "c-20240101.log.1",
         ];
         let ordered = [
             "b.log.10.gz",
@@ -124,6 +144,9 @@ mod tests {
             "0.log.20240101-150405.gz",
             "0.log.20240102-150405",
             "0.log",
+            "c-20240101.log.1",
+            "c-20240101.log",
+            "c-20240102.log.1",
         ];
         assert_eq!(gather(names.to_vec(), |name| Path::new(name)), ordered);
     }

@@ -1,12 +1,16 @@
 //! What the text around a line says. It is never parsed as any one format: we look for an instant
 //! and for a server's name, and compare one line's surroundings with another's.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::Origin;
 use super::gotime;
+
+/// How late an envelope may stamp a line, for the two times to be compared.
+pub const STAMP_DELAY: i64 = 30 * gotime::SECOND;
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is a constant")
@@ -63,6 +67,7 @@ pub fn origin(envelope: &str) -> Option<Origin> {
     if envelope.len() < 4 {
         return None;
     }
+    let envelope = &*without_user_agents(envelope);
     let name = |pattern: &Regex| Some(pattern.captures(envelope)?.get(1)?.as_str());
     let host = || {
         name(&HOST).or_else(|| {
@@ -74,6 +79,14 @@ pub fn origin(envelope: &str) -> Option<Origin> {
         .or_else(|| pod_in_path(envelope))
         .or_else(|| apiserver_by_name(envelope))
         .or_else(|| host().map(|host| Origin::Host(host.into())))
+}
+
+/// A shipper may have copied the user agent into a field of its own, and a client wrote it.
+fn without_user_agents(envelope: &str) -> Cow<'_, str> {
+    static AGENT: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"[Uu]ser[_-]?[Aa]gent"? ?[:=] ?(?:"(?:[^"\\]|\\.)*"|(?:[^"\\]|\\.)*)"#)
+    });
+    if envelope.contains("gent") { AGENT.replace_all(envelope, " ") } else { envelope.into() }
 }
 
 /// The pod in a path of the kubelet's or of a must-gather.
@@ -102,9 +115,9 @@ fn apiserver_by_name(envelope: &str) -> Option<Origin> {
     let suffix = &name[STEM.len()..];
     // Before a process id it is a program's name, but before a container's it is the pod's.
     let is_program = after.strip_prefix('[').is_some_and(|id| id.starts_with(char::is_numeric));
-    if suffix.is_empty()
+    if !suffix.ends_with(char::is_alphanumeric)
         || suffix.contains(".log")
-        || after.starts_with([':', '/', '_'])
+        || after.starts_with([':', '/', '_', '*'])
         || is_program
     {
         return None;
@@ -119,15 +132,20 @@ pub fn stream_label(envelope: &str) -> Option<&str> {
     let (first, rest) = envelope.split_at(envelope.find([':', ' '])?);
     let bracketed = first.strip_prefix('[').and_then(|first| first.strip_suffix(']'));
     let label = bracketed.unwrap_or(first);
-    let leads_a_cri_record = rest.starts_with(" 2") && rest.contains(" std");
-    let is_set_off = bracketed.is_some()
-        || rest.starts_with(':')
-        || rest.trim_start().starts_with('|')
-        || leads_a_cri_record;
+    let is_set_off =
+        bracketed.is_some() || rest.starts_with(':') || rest.trim_start().starts_with('|');
     // Neither a level, such as INFO, nor a time.
     let is_name = label.contains(|c: char| c.is_ascii_digit() || "./-".contains(c))
         && is_name_like(label.as_bytes());
     (is_set_off && is_name && !label.contains(['"', '{', '[', ',', '='])).then_some(label)
+}
+
+/// The name that `oc adm node-logs` puts before a runtime's record. Nothing sets it off from an id
+/// that each line might have, so it never keeps lines apart.
+pub fn node_label(envelope: &str) -> Option<&str> {
+    let (first, rest) = envelope.split_once(" 2")?;
+    let is_name = first.bytes().all(is_word) && is_name_like(first.as_bytes());
+    (is_name && rest.contains(" std")).then_some(first)
 }
 
 /// Whether two envelopes name different servers. Most that differ only carry an id for each record.
@@ -221,6 +239,9 @@ mod tests {
             ("kube-system/kube-apiserver-cp1[kube-apiserver]: ", pod("kube-apiserver-cp1")),
             (r#"{"kubernetes":{"pod":{"name":"api-1"}},"message":"#, pod("api-1")),
             ("Jun 27 11:26:41 rack2 kube-apiserver-fips[7]: ", host("rack2")),
+            (r#"{"query":"{p=~\"kube-apiserver-.*\"}","host":"rack2","#, host("rack2")),
+            (r#"{"user_agent":"x \" pod=evil","host":"rack2","#, host("rack2")),
+            (r#"{"last":"userAgent=\"pod=evil\"","host":"rack2","#, host("rack2")),
             ("kube-apiserver-old.log:12:", None),
             ("2024-03-15T02:22:09.4Z stderr F [INFO] plugin/kubernetes: ", None),
             ("2024-03-15T02:22:09.4Z INFO klog: ", None),
@@ -236,22 +257,14 @@ mod tests {
             "api-1  | ",
             "10.5.0.2: ",
             "[api-1] ",
-            "cp-2 2024-03-15T02:22:09Z stderr F ",
             "[INFO] ",
             "2024-03-15T02:22:09Z ",
         ];
         assert_eq!(
             envelopes.map(stream_label),
-            [
-                Some("a/b.log"),
-                Some("api-1"),
-                Some("10.5.0.2"),
-                Some("api-1"),
-                Some("cp-2"),
-                None,
-                None
-            ]
+            [Some("a/b.log"), Some("api-1"), Some("10.5.0.2"), Some("api-1"), None, None]
         );
+        assert_eq!(node_label("cp-2 2024-03-15T02:22:09Z stderr F "), Some("cp-2"));
     }
 
     #[test]

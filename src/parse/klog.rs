@@ -4,6 +4,7 @@ use super::gotime;
 
 /// Where the dot is in `I0102 15:04:05.000000`.
 const DOT: usize = 14;
+const LONGEST: usize = 512;
 
 #[derive(Clone, Copy)]
 pub struct Header {
@@ -16,7 +17,8 @@ impl Header {
     /// The text between this header and the end of `text`.
     pub fn message(self, text: &[u8]) -> &[u8] {
         let rest = &text[self.start..];
-        memchr::memchr(b']', rest).map_or(&[], |end| rest[end + 1..].trim_ascii())
+        memchr::memchr(b']', &rest[..rest.len().min(LONGEST)])
+            .map_or(&[], |end| rest[end + 1..].trim_ascii())
     }
 }
 

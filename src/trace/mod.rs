@@ -141,6 +141,11 @@ impl Trace {
         self.utc_offset
     }
 
+    /// Whether its zone is whichever the blocks before it showed.
+    pub(crate) fn inherits_zone(&self) -> bool {
+        zone::is_stamped(&self.block) && zone::shown_offset(&self.block).is_none()
+    }
+
     pub(crate) fn origin(&self) -> Option<&Origin> {
         self.origin.as_ref()
     }
@@ -150,6 +155,7 @@ impl Trace {
         let named = self.origin.as_ref().map(Origin::name);
         named
             .or_else(|| envelope::stream_label(self.block.envelope()))
+            .or_else(|| envelope::node_label(self.block.envelope()))
             .unwrap_or(&self.block.source.family)
     }
 

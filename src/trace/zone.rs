@@ -9,9 +9,6 @@ use chrono_tz::Tz;
 use crate::parse::gotime::{self, DAY, HOUR, MINUTE, SECOND};
 use crate::parse::{Block, Grammar, Source, envelope};
 
-/// How late an envelope may stamp a line, for the two times to be compared.
-const ENVELOPE_DELAY: i64 = 30 * SECOND;
-
 /// The time zone of a log's text: a name such as `Asia/Kolkata`, or an offset such as `+05:30`.
 #[derive(Clone, Copy, Debug)]
 pub struct Zone(Rules);
@@ -68,6 +65,20 @@ pub fn real_offset(difference: i64, tolerance: i64) -> Option<i64> {
     (is_real && (difference - offset).abs() <= tolerance).then_some(offset)
 }
 
+pub fn is_stamped(block: &Block) -> bool {
+    envelope::instants(block.envelope()).next().is_some()
+}
+
+/// An envelope may also say when the line was shipped, so the instant that fits best is taken.
+pub fn shown_offset(block: &Block) -> Option<i64> {
+    let fit = |instant: i64| {
+        let difference = block.local_start + block.duration() - instant;
+        let offset = real_offset(difference, envelope::STAMP_DELAY)?;
+        Some(((difference - offset).abs(), -offset))
+    };
+    envelope::instants(block.envelope()).filter_map(fit).min().map(|(_, negated)| -negated)
+}
+
 #[derive(Default)]
 pub struct ZoneResolver {
     given: Option<Zone>,
@@ -93,15 +104,9 @@ impl ZoneResolver {
         let local_end = block.local_start + block.duration();
         let previous =
             self.previous.as_ref().filter(|previous| previous.source.family == block.source.family);
-        let mut instants = envelope::instants(block.envelope()).peekable();
         // A line that a shipper stamped late is still in the zone of the one before it.
-        let inherited = instants.peek().and(previous).and_then(|previous| previous.inferred);
-        // An envelope may also say when the line was shipped, so the instant that fits best is taken.
-        let fit = |instant: i64| {
-            real_offset(local_end - instant, ENVELOPE_DELAY)
-                .map(|offset| ((local_end - instant - offset).abs(), -offset))
-        };
-        let inferred = instants.filter_map(fit).min().map(|(_, negated)| -negated).or(inherited);
+        let inferred =
+            shown_offset(block).or_else(|| previous?.inferred.filter(|_| is_stamped(block)));
         let offset = match self.given.map(|zone| zone.offsets(block.local_start)) {
             None => inferred.unwrap_or(0),
             Some(offsets) => {

@@ -356,6 +356,16 @@ fn other_columns_stay_out_of_an_error_and_may_name_the_server() {
 }
 
 #[test]
+fn a_second_copy_of_a_clients_text_names_no_server() {
+    let log = Block { agent: AGENTS[6].into(), ..Block::numbered(0) }.text();
+    for copy in [|line: &str| line.to_owned(), |line: &str| json!(line).to_string()] {
+        let form: String =
+            log.lines().map(|line| format!("msg={} raw={}\n", json!(line), copy(line))).collect();
+        assert_eq!(replay(&form).spans()[0], replay(&log).spans()[0], "{form}");
+    }
+}
+
+#[test]
 fn a_line_of_any_length_reads_like_many() {
     let log = numbered(0..1500);
     let (expected, _) = parsed(log.as_bytes(), || usize::MAX);

@@ -137,9 +137,11 @@ fn only_a_real_offset_is_inferred() {
 #[test]
 fn one_stamp_on_a_whole_log_shows_no_zone() {
     let ticket =
-        serde_json::json!({ "at": "2026-01-02T11:00:30Z", "host": "cp1", "body": numbered(0..9) });
+        serde_json::json!({ "at": "2026-01-02T11:00:30Z", "host": "cp1", "body": numbered(0..40) });
     let spans = replay(ticket.to_string()).spans();
     assert!(spans[0].start / MS == EPOCH_MS && spans[0].resource["host.name"] == "cp1");
+    let batch = serde_json::json!({ "at": "2026-01-02T11:00:09Z", "body": numbered(0..9) });
+    replay(batch.to_string()).expect(0, &["inferred UTC-01:00 for 9 blocks"]);
 }
 
 #[test]

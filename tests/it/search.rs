@@ -73,6 +73,20 @@ fn passing_over_most_of_a_file_changes_nothing() {
 }
 
 #[test]
+fn a_late_stamp_keeps_the_zone_of_blocks_that_were_passed_over() {
+    let stamped = |stamp: &str, log: String| -> String {
+        log.lines().map(|line| format!("{stamp} {line}\n")).collect()
+    };
+    let log = stamped("2026-01-02T08:00:01Z", numbered(0..1))
+        + &"other text\n".repeat(200_000)
+        + &stamped("2026-01-02T08:05:00Z", numbered(1..2));
+    let scratch = Scratch::new();
+    let found =
+        run(&["search", &scratch.write("api.log", log), "--json", "--audit-id", &audit_id(1)]);
+    assert_eq!(found.json()[0]["start"], "2026-01-02T08:00:01Z");
+}
+
+#[test]
 fn with_no_id_it_lists_the_slowest() {
     let log: String = [700, 3000, 900, 2000]
         .iter()

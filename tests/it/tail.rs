@@ -233,6 +233,25 @@ fn files_that_are_all_named_by_date_are_one_log() {
 }
 
 #[test]
+fn a_dated_file_may_be_rotated_or_lost_in_its_turn() {
+    for pattern in ["api-20260102.log", "api-*.log"] {
+        let rig = Rig::new();
+        rig.scratch.append("api-20260102.log", numbered(0..1));
+        assert_eq!(rig.tail(pattern, &[]).stop("TERM"), Some(0));
+        rig.scratch.append("api-20260102.log", numbered(1..2));
+        rig.rename("api-20260102.log", "api-20260102.log.1");
+        rig.scratch.append("api-20260102.log", numbered(2..3));
+        let mut tail = rig.tail(pattern, &[]);
+        assert!(tail.stop("TERM") == Some(0) && !tail.output().contains("gap"));
+        rig.assert_receives(&numbered(0..3));
+        for name in ["api-20260102.log", "api-20260102.log.1"] {
+            fs::remove_file(rig.scratch.path(name)).unwrap();
+        }
+        rig.tail(pattern, &[]).wait_for("gap");
+    }
+}
+
+#[test]
 fn a_link_that_moved_while_we_were_down_is_a_gap() {
     let rig = Rig::new();
     for (number, name) in ["a", "a", "b"].into_iter().enumerate() {

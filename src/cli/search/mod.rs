@@ -159,7 +159,7 @@ fn near_the_ids(reader: &Reader) -> Option<(Vec<Trace>, Summary)> {
     let is_found =
         |id: &IdPattern| traces.iter().filter_map(Trace::audit_id).any(|logged| id.matches(logged));
     let is_sure = traces.len() < HELD_MATCHES
-        && traces.iter().all(Trace::is_whole)
+        && traces.iter().all(|trace| trace.is_whole() && !trace.inherits_zone())
         && reader.filter.audit_ids.iter().all(is_found);
     // The rest of that summary is about blocks that we cut ourselves.
     let inferred_offsets = traces

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::marker::Marker;
 use super::quoting;
-use crate::parse::Source;
 use crate::parse::limits::ENVELOPE_DEPTH;
+use crate::parse::{Source, klog};
 
 /// For each list that earlier records left open, the source as its heading describes it.
 #[derive(Default)]
@@ -38,7 +38,9 @@ impl Headings {
         for &opening in &openings[..depth] {
             let (heading, outer) = (&record[start..opening], self.source().unwrap_or(source));
             // What a client wrote must not name the server.
-            let ours = Marker::find(heading, 0).map_or(heading, |marker| &heading[..marker.start]);
+            let marker = Marker::find(heading, 0).map(|marker| marker.start);
+            let log_text = klog::headers(heading).map(|header| header.start).chain(marker).min();
+            let ours = &heading[..log_text.unwrap_or(heading.len())];
             self.0.push(outer.under(ours));
             start = opening;
         }

@@ -10,7 +10,8 @@ use super::piece::{Piece, PieceKind};
 use super::quoting::{self, Quoted, Slot};
 use super::records::Record;
 use super::{Listener, Setting};
-use crate::parse::gotime::SECOND;
+use crate::parse::envelope::STAMP_DELAY;
+use crate::parse::gotime::DAY;
 use crate::parse::limits::ENVELOPE_DEPTH;
 use crate::parse::{Source, klog};
 
@@ -237,15 +238,12 @@ impl Unwrapper {
         let before = &before[before.len().saturating_sub(ENVELOPE_REACH)..];
         let after = &after[..after.len().min(ENVELOPE_REACH)];
         // Some exports hold the message twice, and what a client wrote must not name the server.
-        let (mut envelope, mut rest) = ([outer, before].concat(), after);
-        while let Some(copy) = Marker::find(rest, 0) {
-            envelope.extend_from_slice(&rest[..copy.start]);
-            rest = match quoted.slot {
-                Slot::Value { .. } => &rest[copy.end + quoting::string_length(&rest[copy.end..])..],
-                _ => &[],
-            };
-        }
-        envelope.extend_from_slice(rest);
+        let (text, copy) = (&record[quoted.range.clone()], Marker::find(after, 0));
+        let (between, rest) = after.split_at(copy.map_or(after.len(), |copy| copy.start));
+        let after_copy =
+            copy.and_then(|_| rest.strip_prefix(&text[Marker::find(text, 0)?.start..]));
+        let after_copy = after_copy.filter(|rest| Marker::find(rest, 0).is_none());
+        let mut envelope = [outer, before, between, after_copy.unwrap_or_default()].concat();
         if let (&Slot::Cell { delimiter, column }, Some(names)) = (&quoted.slot, &self.first_line) {
             let columns = quoting::cells(names, delimiter).zip(quoting::cells(record, delimiter));
             for (index, (name, cell)) in columns.enumerate() {
@@ -261,10 +259,15 @@ impl Unwrapper {
     }
 }
 
-/// Whether `text` has messages that were logged seconds apart.
+/// Whether `text` has blocks that were logged too far apart for one timestamp to fit them all.
 fn spans_time(text: &[u8]) -> bool {
     let starts =
         std::iter::once(0).chain(memchr::memchr_iter(b'\n', text).map(|newline| newline + 1));
-    let mut clocks = starts.filter_map(|start| Some(klog::header_at(text, start)?.clock));
-    clocks.next().is_some_and(|first| clocks.any(|clock| (clock - first).abs() > SECOND))
+    let headers = starts.filter_map(|start| klog::header_at(text, start));
+    let mut blocks = headers.filter(|header| Marker::at(header.message(text), 0).is_some());
+    blocks.next().is_some_and(|first| {
+        blocks.any(|other| {
+            (STAMP_DELAY..DAY - STAMP_DELAY).contains(&(other.clock - first.clock).abs())
+        })
+    })
 }
