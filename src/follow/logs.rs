@@ -38,9 +38,10 @@ impl Patterns {
             };
             let here = Pattern::escape(&std::env::current_dir()?.to_string_lossy());
             let absolute = std::path::absolute(Path::new(&here).join(own))?;
-            let (absolute, is_glob) = (absolute.to_string_lossy(), text.contains(['*', '?']));
+            let absolute = absolute.to_string_lossy();
+            let is_file = !text.contains(['*', '?']) && !path.is_symlink();
             // A file that is named by date stands for its log, also when it has been deleted.
-            Ok(Pattern::new(&if is_glob { absolute.into() } else { undated(&absolute) })?)
+            Ok(Pattern::new(&if is_file { undated(&absolute) } else { absolute.into() })?)
         };
         let patterns = given
             .iter()
@@ -88,8 +89,8 @@ impl Patterns {
             }
             // `cp.1` may be a rotation of `cp`, or a server's name.
             let is_log = |path: &Path| path.extension().is_some_and(|ending| ending == "log");
-            let is_rotation =
-                matches!(age, Age::Dated(..)) || live.exists() || (is_log(&live) && !is_log(&path));
+            let is_dated = matches!(age, Age::Dated(..)) && !path.is_symlink();
+            let is_rotation = is_dated || live.exists() || (is_log(&live) && !is_log(&path));
             Some(if is_rotation { live } else { path })
         };
         let mut paths: Vec<PathBuf> = files.filter_map(live).collect();

@@ -252,6 +252,16 @@ fn a_dated_file_may_be_rotated_or_lost_in_its_turn() {
 }
 
 #[test]
+fn a_date_in_a_links_name_hides_no_rotation_of_its_target() {
+    let rig = Rig::new();
+    rig.scratch.write("real/0.log.1", numbered(0..1));
+    let target = rig.scratch.write("real/0.log", numbered(1..2));
+    std::os::unix::fs::symlink(target, rig.scratch.path("api-20260102.log")).unwrap();
+    let _tail = rig.tail("api-20260102.log", &[]);
+    rig.assert_receives(&numbered(0..2));
+}
+
+#[test]
 fn a_link_that_moved_while_we_were_down_is_a_gap() {
     let rig = Rig::new();
     for (number, name) in ["a", "a", "b"].into_iter().enumerate() {
