@@ -5,13 +5,12 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use crate::parse::gotime::{HOUR, MILLISECOND};
-use crate::trace::{AuditEvent, Filter, Trace, real_offset};
+use crate::trace::{AuditEvent, Filter, LOGGED_ID_BYTES, Trace, real_offset};
 
 /// A block's start is truncated, so it may seem to precede the request's receipt.
 const TRUNCATION: i64 = MILLISECOND;
 /// Where several events fit a block with no id, only one that ends with it can be its own.
 const NEAR: i64 = 50 * MILLISECOND;
-const LOGGED_ID_BYTES: usize = 64;
 const LOGGED_AGENT_BYTES: usize = 1024;
 /// Events with no block that a search shows.
 const LONE_EVENTS: usize = 1000;

@@ -137,9 +137,9 @@ fn joined(join: &JoinSummary) -> Vec<String> {
         ));
     }
     if join.matched == 0 && unmatched > join.ambiguous + join.unreadable_events {
-        lines.push(match join.likely_offset.map(|utc_offset| Clock { utc_offset }.zone()) {
-            Some(zone) => {
-                let flag = zone.strip_prefix("UTC").filter(|offset| !offset.is_empty()).unwrap_or(&zone);
+        lines.push(match join.likely_offset.map(|utc_offset| Clock { utc_offset }) {
+            Some(clock) => {
+                let (zone, flag) = (clock.zone(), clock.offset().unwrap_or("UTC".into()));
                 format!("the two logs' times do not meet: the apiserver's log seems to be in {zone}; add --timezone {flag}")
             }
             None => "the two logs do not meet: check that they are from the same server and hours, and --timezone".into(),

@@ -3,101 +3,20 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{fs, io};
-
-use anyhow::{Context, Result};
-use glob::Pattern;
 
 use super::chain::{Chain, Notice, Reading};
 use super::disk::{DiskFamily, target_of};
+use super::patterns::Patterns;
 use super::pipe::Pipe;
 use super::state::SavedLog;
 use super::stream::Stream;
 use crate::input::STDIN;
-use crate::input::rotation::{Age, Rotation, undated};
 use crate::pipeline::Summary;
 use crate::trace::{Trace, Zone};
 
 const CHUNK: usize = 64 << 10;
 /// What one log may read in its turn.
 const CHUNKS_IN_A_TURN: usize = 4;
-
-/// The paths and globs that the user gave, made absolute.
-pub struct Patterns(Vec<Pattern>);
-
-impl Patterns {
-    /// A folder stands for every `*.log` below it.
-    pub fn new(given: &[PathBuf]) -> Result<Self> {
-        let pattern = |path: &PathBuf| {
-            let text = path.to_str().context("the path is not UTF-8")?;
-            let own = match fs::metadata(path) {
-                Ok(found) if found.is_dir() => Path::new(&Pattern::escape(text)).join("**/*.log"),
-                Ok(found) if found.is_file() => Pattern::escape(text).into(),
-                Ok(_) => anyhow::bail!("it is no regular file; pipe it to standard input instead"),
-                Err(_) => path.clone(),
-            };
-            let here = Pattern::escape(&std::env::current_dir()?.to_string_lossy());
-            let absolute = std::path::absolute(Path::new(&here).join(own))?;
-            let absolute = absolute.to_string_lossy();
-            let is_file = !text.contains(['*', '?']) && !path.is_symlink();
-            // A file that is named by date stands for its log, also when it has been deleted.
-            Ok(Pattern::new(&if is_file { undated(&absolute) } else { absolute.into() })?)
-        };
-        let patterns = given
-            .iter()
-            .map(|path| pattern(path).with_context(|| format!("cannot follow {}", path.display())));
-        let mut patterns: Vec<Pattern> = patterns.collect::<Result<_>>()?;
-        patterns.sort();
-        patterns.dedup();
-        Ok(Self(patterns))
-    }
-
-    pub fn texts(&self) -> Vec<&str> {
-        self.0.iter().map(Pattern::as_str).collect()
-    }
-
-    pub fn covers(&self, path: &Path) -> bool {
-        let options =
-            glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
-        self.0.iter().any(|pattern| pattern.matches_path_with(path, options))
-    }
-
-    /// The live path of each log that has a matching file, or only rotations just now. Links come last.
-    fn live_paths(&self, mut unreadable: impl FnMut(&Path, &io::Error)) -> Vec<PathBuf> {
-        let with_rotations = |pattern: &Pattern| {
-            let open_ended = |text: &str| format!("{}*", text.strip_suffix('*').unwrap_or(text));
-            let text = pattern.as_str();
-            glob::glob(
-                &text
-                    .strip_suffix(".log")
-                    .map_or_else(|| open_ended(text), |stem| open_ended(stem) + ".log*"),
-            )
-            .ok()
-        };
-        let matches = self.0.iter().filter_map(with_rotations).flatten();
-        let matches = matches.filter_map(|found| {
-            found.inspect_err(|error| unreadable(error.path(), error.error())).ok()
-        });
-        // The kubelet compresses by way of a `.tmp` file.
-        let files = matches
-            .filter(|path| path.is_file() && path.extension().is_none_or(|ending| ending != "tmp"));
-        let live = |path: PathBuf| {
-            let Rotation { live_name, age, .. } = Rotation::of(&path.to_string_lossy());
-            let live = PathBuf::from(live_name);
-            if !self.covers(&path) {
-                return self.covers(&live).then_some(live);
-            }
-            // `cp.1` may be a rotation of `cp`, or a server's name.
-            let is_log = |path: &Path| path.extension().is_some_and(|ending| ending == "log");
-            let is_dated = matches!(age, Age::Dated(..)) && !path.is_symlink();
-            let is_rotation = is_dated || live.exists() || (is_log(&live) && !is_log(&path));
-            Some(if is_rotation { live } else { path })
-        };
-        let mut paths: Vec<PathBuf> = files.filter_map(live).collect();
-        paths.sort_by_cached_key(|path| path.is_symlink());
-        paths
-    }
-}
 
 enum Supply {
     Files(Box<Chain<DiskFamily>>),
@@ -268,7 +187,7 @@ impl Logs {
 
     /// Whether there was only standard input, and it is over.
     pub fn have_ended(&self) -> bool {
-        self.patterns.0.is_empty() && self.pipe().is_some_and(|(pipe, _)| pipe.has_ended)
+        self.patterns.is_empty() && self.pipe().is_some_and(|(pipe, _)| pipe.has_ended)
     }
 
     fn chains(&mut self) -> impl Iterator<Item = (&String, &mut Chain<DiskFamily>, &Stream)> {

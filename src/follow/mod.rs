@@ -10,10 +10,12 @@ mod fingerprint;
 mod logs;
 #[cfg(test)]
 mod model;
+mod patterns;
 mod pipe;
 mod state;
 mod stream;
 
 pub use chain::Notice;
-pub use logs::{Logs, News, Patterns};
+pub use logs::{Logs, News};
+pub use patterns::Patterns;
 pub use state::StateDir;

@@ -139,10 +139,10 @@ fn claims(trace: &Trace) -> Vec<Claim> {
     let block = &trace.block;
     let operation =
         trace.request().filter(|request| !request.is_stream()).map(|request| request.operation);
-    // `verb` came with nesting, in 1.26. `api-version` came in 1.29, and nothing in a block tells
-    // those versions from 1.32, which hides a response that takes under five seconds.
+    // `api-version` came in 1.29, and nothing in a block tells those versions from 1.32, which
+    // hides a response that takes under five seconds.
     let (nests, may_hide_response) =
-        (trace.field("verb").is_some(), trace.field("api-version").is_some());
+        (trace.nests_its_parts(), trace.field("api-version").is_some());
     let whole = |cause| Claim { cause, start: trace.start(), end: trace.end() };
     let mut claims = Vec::with_capacity(trace.timings.len() + 2);
     claims.push(whole(Cause::Unknown));

@@ -14,7 +14,7 @@ pub struct IdPattern {
 }
 
 /// The server cuts a longer id, and says so.
-const LOGGED_ID_BYTES: usize = 64;
+pub const LOGGED_ID_BYTES: usize = 64;
 
 impl IdPattern {
     /// Nothing if the text would match every id.

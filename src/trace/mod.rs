@@ -18,7 +18,7 @@ pub(crate) use audited::{AuditEvent, Latencies};
 pub(crate) use catalogue::may_hold;
 pub use cause::Cause;
 pub(crate) use cause::Split;
-pub(crate) use filter::{Filter, IdPattern, Moment};
+pub(crate) use filter::{Filter, IdPattern, LOGGED_ID_BYTES, Moment};
 pub(crate) use request::{Request, Target};
 pub(crate) use spans::{Kind, Span, Value};
 pub use zone::{UnknownZone, Zone};
@@ -178,9 +178,14 @@ impl Trace {
         !matches!(self.timings[0].facts.role, Role::Request | Role::Other) && !is_background
     }
 
-    /// Whether it is a request from such a server. The `verb` field came with nesting, in 1.26.
+    /// Whether it is a request from such a server.
     pub(crate) fn may_have_parts(&self) -> bool {
-        self.timings[0].facts.role == Role::Request && self.field("verb").is_none()
+        self.timings[0].facts.role == Role::Request && !self.nests_its_parts()
+    }
+
+    /// The `verb` field came with nesting, in 1.26.
+    fn nests_its_parts(&self) -> bool {
+        self.field("verb").is_some()
     }
 
     /// Each call of a webhook: its name, and how long it took.

@@ -1,7 +1,5 @@
 //! Words, numbers and times as the terminal shows them.
 
-use std::fmt::Write as _;
-
 use anstyle::{AnsiColor, Style};
 use chrono::{DateTime, SecondsFormat};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
@@ -138,14 +136,15 @@ impl Clock {
         format!("{} {}", self.format(instant, "%Y-%m-%d %H:%M:%S%.3f"), self.zone())
     }
 
+    /// `+05:30`, or nothing for UTC.
+    pub fn offset(self) -> Option<String> {
+        let sign = if self.utc_offset < 0 { '-' } else { '+' };
+        let minutes = self.utc_offset.abs() / MINUTE;
+        (self.utc_offset != 0).then(|| format!("{sign}{:02}:{:02}", minutes / 60, minutes % 60))
+    }
+
     pub fn zone(self) -> String {
-        let mut zone = "UTC".to_owned();
-        if self.utc_offset != 0 {
-            let (sign, minutes) =
-                (if self.utc_offset < 0 { '-' } else { '+' }, self.utc_offset.abs() / MINUTE);
-            _ = write!(zone, "{sign}{:02}:{:02}", minutes / 60, minutes % 60);
-        }
-        zone
+        format!("UTC{}", self.offset().unwrap_or_default())
     }
 
     pub fn is_one_day(self, (start, end): (i64, i64)) -> bool {

@@ -220,8 +220,8 @@ pub fn draw_list<'a>(
     for trace in traces {
         let (took, cause) = (text::duration(trace.end() - trace.start()), trace.cause());
         let (style, clock) = (text::colour(cause), Clock { utc_offset: trace.utc_offset() });
-        let started = clock.format(trace.start(), "%F %T")
-            + clock.zone().strip_prefix("UTC").filter(|offset| !offset.is_empty()).unwrap_or("Z");
+        let started =
+            clock.format(trace.start(), "%F %T") + clock.offset().as_deref().unwrap_or("Z");
         writeln!(
             out,
             "{took:>9}  {BOLD}{}{BOLD:#} {style}{cause:<16}{style:#} {started}",

@@ -1,6 +1,6 @@
 //! The spans themselves: names, attributes, ids, zones and shifts.
 
-use crate::support::logs::{Block, EPOCH_MS, numbered};
+use crate::support::logs::{Block, EPOCH_MS, numbered, stamped};
 use crate::support::spans::{Span, blocks, sorted};
 use crate::support::{EXAMPLE, MS, Scratch, finish, klogspan, replay, run, run_on};
 
@@ -115,9 +115,7 @@ fn the_zone_is_never_the_machines() {
 
 #[test]
 fn only_a_real_offset_is_inferred() {
-    let stamped = |stamp: &str| {
-        replay(numbered(0..1).lines().map(|line| format!("{stamp} {line}\n")).collect::<String>())
-    };
+    let stamped = |stamp: &str| replay(stamped(stamp, &numbered(0..1)));
     assert_eq!(
         stamped("2026-01-02T04:15:01Z").expect(0, &["inferred UTC+05:45 for 1 block"]).spans()[0]
             .start
@@ -146,10 +144,8 @@ fn one_stamp_on_a_whole_log_shows_no_zone() {
 
 #[test]
 fn a_log_that_is_split_between_zones_says_so() {
-    let stamped = |stamp: &str, number| -> String {
-        numbered(number..number + 1).lines().map(|line| format!("{stamp} {line}\n")).collect()
-    };
-    let log = stamped("2026-01-02T08:05:00Z", 0) + &stamped("2026-01-02T08:00:02Z", 1);
+    let log = stamped("2026-01-02T08:05:00Z", &numbered(0..1))
+        + &stamped("2026-01-02T08:00:02Z", &numbered(1..2));
     replay(&log).expect(0, &["inferred UTC+02:00 for 1 block", "took UTC for 1 other block"]);
     run_on(&log, &["search", "--verb", "none"]).expect(1, &["UTC+02:00\n"]);
     assert!(!replay(numbered(0..2)).err.contains("took UTC"));

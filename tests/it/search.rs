@@ -1,6 +1,6 @@
 //! `search`, and the filters that all commands share.
 
-use crate::support::logs::{Block, audit_id, numbered};
+use crate::support::logs::{Block, audit_id, numbered, stamped};
 use crate::support::{EXAMPLE, EXAMPLE_AUDIT, Scratch, finish, klogspan, run, run_on};
 
 const ID: &str = "6373e54f-95ea-4f88-a5c1-ac5671302ef7";
@@ -74,12 +74,9 @@ fn passing_over_most_of_a_file_changes_nothing() {
 
 #[test]
 fn a_late_stamp_keeps_the_zone_of_blocks_that_were_passed_over() {
-    let stamped = |stamp: &str, log: String| -> String {
-        log.lines().map(|line| format!("{stamp} {line}\n")).collect()
-    };
-    let log = stamped("2026-01-02T08:00:01Z", numbered(0..1))
+    let log = stamped("2026-01-02T08:00:01Z", &numbered(0..1))
         + &"other text\n".repeat(200_000)
-        + &stamped("2026-01-02T08:05:00Z", numbered(1..2));
+        + &stamped("2026-01-02T08:05:00Z", &numbered(1..2));
     let scratch = Scratch::new();
     let found =
         run(&["search", &scratch.write("api.log", log), "--json", "--audit-id", &audit_id(1)]);
@@ -164,8 +161,7 @@ fn every_command_has_the_same_filters() {
 
 #[test]
 fn a_time_with_no_zone_is_on_the_logs_clock() {
-    let in_kolkata = |line: &str| format!("2026-01-02T04:30:02Z {line}\n");
-    let log: String = numbered(0..3).lines().map(in_kolkata).collect();
+    let log = stamped("2026-01-02T04:30:02Z", &numbered(0..3));
     for (since, until) in [
         ("2026-01-02 10:00:01", "2026-01-02 10:00:01.5"),
         ("2026-01-02T04:30:01Z", "2026-01-02T04:30:01.5Z"),

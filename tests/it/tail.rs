@@ -69,6 +69,12 @@ impl Rig {
         fs::rename(self.scratch.path(from), self.scratch.path(to)).unwrap();
     }
 
+    /// Makes or turns a link, in one step.
+    fn link(&self, name: &str, target: &str) {
+        std::os::unix::fs::symlink(target, self.scratch.path("next")).unwrap();
+        self.rename("next", name);
+    }
+
     /// As the kubelet does it.
     fn compress(&self, name: &str) {
         self.scratch
@@ -193,8 +199,7 @@ fn files_with_the_same_banner_are_kept_apart() {
 fn new_files_restarts_and_links_are_picked_up() {
     let (rig, log) = (Rig::new(), numbered(0..6));
     let link = |target: &str| {
-        std::os::unix::fs::symlink(rig.scratch.path(target), rig.scratch.path("next")).unwrap();
-        rig.rename("next", "logs/current.log");
+        rig.link("logs/current.log", &rig.scratch.path(target));
     };
     let tail = rig.tail("logs/*.log", &[]);
     tail.wait_for("no file matches yet");
@@ -217,8 +222,7 @@ fn files_that_are_all_named_by_date_are_one_log() {
         let rig = Rig::new();
         let write = |day: usize, text: &[u8]| {
             let file = rig.scratch.write(&format!("api-2026-01-0{day}.log"), text);
-            std::os::unix::fs::symlink(file, rig.scratch.path("next")).unwrap();
-            rig.rename("next", "api.INFO");
+            rig.link("api.INFO", &file);
         };
         let mut days = log.as_bytes().chunks(log.len() / 5 + 1).enumerate();
         days.by_ref().take(2).for_each(|(day, text)| write(day + 1, text));
@@ -256,7 +260,7 @@ fn a_date_in_a_links_name_hides_no_rotation_of_its_target() {
     let rig = Rig::new();
     rig.scratch.write("real/0.log.1", numbered(0..1));
     let target = rig.scratch.write("real/0.log", numbered(1..2));
-    std::os::unix::fs::symlink(target, rig.scratch.path("api-20260102.log")).unwrap();
+    rig.link("api-20260102.log", &target);
     let _tail = rig.tail("api-20260102.log", &[]);
     rig.assert_receives(&numbered(0..2));
 }
@@ -266,8 +270,7 @@ fn a_link_that_moved_while_we_were_down_is_a_gap() {
     let rig = Rig::new();
     for (number, name) in ["a", "a", "b"].into_iter().enumerate() {
         let file = rig.scratch.write(name, numbered(number..number + 1));
-        std::os::unix::fs::symlink(file, rig.scratch.path("next")).unwrap();
-        rig.rename("next", "current");
+        rig.link("current", &file);
         let mut tail = rig.tail("current", &[]);
         assert!(tail.stop("TERM") == Some(0) && tail.output().contains("gap") == (name == "b"));
     }
@@ -283,8 +286,7 @@ fn a_link_that_leads_to_another_pod_changes_the_resource() {
             &format!("ns_{pod}_{}/api/0.log", "ab".repeat(16)),
             numbered(number..number + 1),
         );
-        std::os::unix::fs::symlink(file, rig.scratch.path("next")).unwrap();
-        rig.rename("next", "current");
+        rig.link("current", &file);
         eventually("it has arrived", || rig.receiver.accepted().len() > 2 * number);
         assert_eq!(rig.receiver.accepted()[2 * number].resource["k8s.pod.name"], pod);
     }

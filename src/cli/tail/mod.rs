@@ -19,7 +19,6 @@ use super::sending::SendFlags;
 use super::{Status, say};
 use crate::export::Patience;
 use crate::follow::{Logs, Patterns, StateDir};
-use crate::input::rotation::Rotation;
 use follower::Follower;
 use metrics::Metrics;
 
@@ -62,9 +61,7 @@ pub fn run(flags: Flags) -> Result<Status> {
     let (patterns, filter) = (Patterns::new(&paths)?, flags.filter.filter()?);
     let output = flags.send.output.as_ref().map(std::path::absolute).transpose()?;
     ensure!(
-        !output.as_ref().is_some_and(|output| patterns
-            .covers(Rotation::of(&output.to_string_lossy()).live_name.as_ref())
-            || patterns.covers(output)),
+        !output.as_ref().is_some_and(|output| patterns.would_read(output)),
         "--output is one of the logs to follow; choose another name"
     );
 

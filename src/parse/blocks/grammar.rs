@@ -25,10 +25,7 @@ impl Draft {
     /// `may_hold` takes the names of a nested trace and an item, and helps to sort shuffled lines.
     pub fn into_block(mut self, may_hold: fn(&str, &str) -> bool) -> (Option<Block>, Option<Loss>) {
         let all_lost = |draft: &Self, kind| {
-            (
-                None,
-                Some(Loss { lines: draft.marked_lines, ..draft.loss(kind, draft.position.line) }),
-            )
+            (None, Some(draft.loss(kind, draft.marked_lines, draft.position.line)))
         };
         if let Some(refusal) = self.refusal {
             return all_lost(&self, refusal);
@@ -74,7 +71,7 @@ impl Draft {
             match entry {
                 Some(entry) => entries.push(entry),
                 None => {
-                    loss.get_or_insert_with(|| self.loss(DamageKind::Unreadable, line.number))
+                    loss.get_or_insert_with(|| self.loss(DamageKind::Unreadable, 0, line.number))
                         .lines += 1
                 }
             }
@@ -113,8 +110,8 @@ impl Draft {
         (Some(block), loss)
     }
 
-    fn loss(&self, kind: DamageKind, line: u64) -> Loss {
-        Loss { kind, lines: 0, source: self.source.clone(), line }
+    fn loss(&self, kind: DamageKind, lines: u64, line: u64) -> Loss {
+        Loss { kind, lines, source: self.source.clone(), line }
     }
 }
 

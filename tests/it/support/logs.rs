@@ -77,3 +77,8 @@ impl Block {
 pub fn numbered(numbers: Range<usize>) -> String {
     numbers.map(|number| Block::numbered(number).text()).collect()
 }
+
+/// The log with `stamp` before each line.
+pub fn stamped(stamp: &str, log: &str) -> String {
+    log.lines().map(|line| format!("{stamp} {line}\n")).collect()
+}
