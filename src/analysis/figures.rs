@@ -136,13 +136,20 @@ impl Figures {
     fn order_by_duration(&mut self, calls: &[Call]) {
         let requests = calls.iter().enumerate().filter(|(_, call)| call.is_request());
         let mut order: Vec<_> = requests.map(|(index, call)| (-call.duration(), index)).collect();
-        order.sort_unstable();
+        if order.is_empty() {
+            return;
+        }
         let [p50, p90, p99, max] = [50, 90, 99, 100].map(|percent| {
-            let found = order.get(order.len() * (100 - percent) / 100);
-            found.map_or(Duration::ZERO, |&(negated, _)| -negated)
+            let place = order.len() * (100 - percent) / 100;
+            -order.select_nth_unstable(place).1.0
         });
+        if order.len() > SLOWEST {
+            order.select_nth_unstable(SLOWEST);
+            order.truncate(SLOWEST);
+        }
+        order.sort_unstable();
         self.percentiles = Percentiles { p50, p90, p99, max };
-        self.slowest = order.iter().take(SLOWEST).map(|&(_, index)| index).collect();
+        self.slowest = order.iter().map(|&(_, index)| index).collect();
     }
 
     /// The causes that took any time, by the most.

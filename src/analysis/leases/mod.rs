@@ -120,7 +120,7 @@ impl LeaseLog {
             };
             renewal::judge_all(attempts, deadline, &mut renewals);
         }
-        renewals.sort_by_key(|lease| lease.renewal.end);
+        renewals.sort_by_cached_key(|lease| lease.renewal.end);
         settle(&mut renewals, events, names);
         renewals
     }
