@@ -80,14 +80,23 @@ impl Json {
     }
 
     fn text(&mut self, text: &str) -> &mut Self {
-        // Nearly all text needs no escape, and this test is vectorised.
-        if text
-            .bytes()
-            .fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\'))
-        {
+        if needs_escapes(text.as_bytes()) {
             _ = serde_json::to_writer(&mut self.0, text);
             return self;
         }
         self.raw("\"").raw(text).raw("\"")
+    }
+}
+
+/// Nearly all text needs none, and is short. A chunk of eight bytes takes a few instructions.
+fn needs_escapes(text: &[u8]) -> bool {
+    let any_in = |bytes: &[u8]| {
+        bytes
+            .iter()
+            .fold(false, |any, &byte| any | (byte < b' ') | (byte == b'"') | (byte == b'\\'))
+    };
+    match text.last_chunk::<8>() {
+        Some(last) => any_in(last) || text.as_chunks::<8>().0.iter().any(|chunk| any_in(chunk)),
+        None => any_in(text),
     }
 }
