@@ -146,9 +146,10 @@ pub fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
     text.split_at(text.iter().take_while(|b| b.is_ascii_digit()).count())
 }
 
+/// `digits` are known to be digits.
 fn billionths(digits: &[u8]) -> i64 {
-    let digits = &digits[..digits.len().min(9)];
-    number(digits).map_or(0, |value| value * 10_i64.pow(9 - digits.len() as u32))
+    let digit = |place| digits.get(place).map_or(0, |digit| i64::from(digit - b'0'));
+    (0..9).fold(0, |value, place| value * 10 + digit(place))
 }
 
 #[cfg(test)]
