@@ -47,6 +47,10 @@ pub fn query(query: &str, path: &str) -> String {
         LazyLock::new(|| pattern(r"([^&;#=]+)=([^&#]*?)(&|#|\\+u0026|$)"));
 
     let is_proxied = Target::of(path).subresource == Some("proxy");
+    // With nothing encoded, a secret needs a telling word or a user's `@` somewhere.
+    if !is_proxied && !query.contains(['%', '@']) && !is_secret_key(query) {
+        return query.into();
+    }
     let redacted = PAIR.replace_all(query, |pair: &Captures<'_>| {
         let is_secret = is_proxied || is_secret_key(&pair[1]) || holds_a_secret(&pair[2]);
         [&pair[1], "=", if is_secret { REDACTED } else { &pair[2] }, &pair[3]].concat()
