@@ -43,7 +43,7 @@ impl TimedBlock {
     }
 
     pub fn audit_id(&self) -> Option<&str> {
-        self.block().field(0, "audit-id")
+        self.block().audit_id()
     }
 }
 
@@ -169,8 +169,7 @@ impl Group {
     }
 
     pub fn audit_id(&self) -> Option<&str> {
-        let recorded = || Some(&*self.record()?.id).filter(|id| !id.is_empty());
-        self.block.as_ref().and_then(TimedBlock::audit_id).or_else(recorded)
+        self.block.as_ref().and_then(TimedBlock::audit_id).or_else(|| self.record()?.audit_id())
     }
 
     /// Whether it is work that may have been done for a request that is logged apart.

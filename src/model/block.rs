@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
+use borsh::{BorshDeserialize, BorshSerialize};
 
-use super::{Target, redact};
+use super::{Target, attribute, redact};
 use crate::time::{Duration, LocalTime, UtcOffset};
 
 /// A part of a block's text. Blocks are limited in size, so 32 bits are plenty.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, BorshSerialize, BorshDeserialize)]
 pub struct Slice {
     start: u32,
     end: u32,
@@ -39,14 +39,14 @@ impl Slice {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub enum ItemKind {
     Block,
     Nested,
     Step,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub enum Grammar {
     /// Up to 1.18: the header states its zone, and steps count from the block's start.
     Old {
@@ -56,7 +56,7 @@ pub enum Grammar {
 }
 
 /// The block itself, a nested trace or a step.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, BorshSerialize, BorshDeserialize)]
 pub struct Item {
     pub kind: ItemKind,
     pub name: Slice,
@@ -71,7 +71,7 @@ pub struct Item {
     pub subtree_end: usize,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub struct Block {
     pub id: u64,
     pub grammar: Grammar,
@@ -105,6 +105,7 @@ impl Block {
     }
 
     /// The value of a field, unless it is absent or empty.
+    #[inline]
     pub fn field(&self, item: usize, key: &str) -> Option<&str> {
         self.place_of(item, key).map(|place| self.text_of(place))
     }
@@ -114,12 +115,20 @@ impl Block {
     }
 
     /// Where a field's value is, unless it is absent or empty.
+    // Inlined, a constant key is compared without a call.
+    #[inline]
     pub fn place_of(&self, item: usize, key: &str) -> Option<Slice> {
         let fields = &self.fields[self.items[item].fields.range()];
-        let (_, value) = fields
-            .iter()
-            .find(|(name, _)| self.text.as_bytes().get(name.range()) == Some(key.as_bytes()))?;
+        let is_key = |name: Slice| {
+            name.range().len() == key.len()
+                && self.text.as_bytes().get(name.range()) == Some(key.as_bytes())
+        };
+        let (_, value) = fields.iter().find(|&&(name, _)| is_key(name))?;
         Some(*value).filter(|value| !value.range().is_empty())
+    }
+
+    pub fn audit_id(&self) -> Option<&str> {
+        self.field(0, attribute::AUDIT_ID)
     }
 
     pub fn is_whole(&self) -> bool {

@@ -1,11 +1,12 @@
 //! One call, as etcd logged it. It holds keys and sizes, never values.
 
-use serde::{Deserialize, Serialize};
+use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::time::Duration;
 
 /// etcd writes up to three records of a call, each with some of these fields.
-#[derive(Clone, Debug, Default, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Hash, BorshSerialize, BorshDeserialize)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub struct EtcdCall {
     pub records: EtcdRecords,
     pub method: EtcdMethod,
@@ -31,7 +32,8 @@ pub struct EtcdCall {
 }
 
 /// Which records a call was put together from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, BorshSerialize, BorshDeserialize)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub struct EtcdRecords {
     /// `request stats`: the whole gRPC call, on the member that was asked.
     pub stats: bool,
@@ -41,7 +43,8 @@ pub struct EtcdRecords {
     pub apply: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, BorshSerialize, BorshDeserialize)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub enum EtcdMethod {
     #[default]
     Range,
@@ -64,7 +67,8 @@ impl EtcdMethod {
     }
 }
 
-#[derive(Clone, Debug, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Hash, BorshSerialize, BorshDeserialize)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub struct EtcdStep {
     pub name: String,
     pub duration: Duration,

@@ -1,8 +1,8 @@
 //! A line that says that something happened. Where it says for how long, its interval has that length.
 
-use serde::{Deserialize, Serialize};
+use borsh::{BorshDeserialize, BorshSerialize};
 
-#[derive(Clone, Debug, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Hash, BorshSerialize, BorshDeserialize)]
 pub struct Event {
     pub kind: EventKind,
     /// The line's message as it stands, redacted and cut to a few hundred bytes, to cite.
@@ -12,7 +12,7 @@ pub struct Event {
 /// An etcd member's id.
 pub type MemberId = u64;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, BorshSerialize, BorshDeserialize)]
 pub enum EventKind {
     /// The process began, or stated its version as it did.
     Started {
@@ -111,7 +111,7 @@ pub enum EventKind {
 }
 
 /// What etcd answered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, BorshSerialize, BorshDeserialize)]
 pub enum StorageFault {
     TimedOut,
     /// Also a timeout that etcd puts down to its leader's failure.
@@ -124,7 +124,7 @@ pub enum StorageFault {
 }
 
 /// What the apiserver was doing when its storage failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, BorshSerialize, BorshDeserialize)]
 pub enum StorageUse {
     /// Answering a request, which ends with this line.
     Request,

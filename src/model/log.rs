@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use serde::{Deserialize, Serialize};
 
 use super::Emitter;
@@ -27,7 +28,7 @@ impl Log {
 }
 
 /// The place of a record in its log.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, BorshSerialize, BorshDeserialize)]
 pub struct Position {
     pub line: u64,
     /// Counts all bytes that the scanner was fed, across files.

@@ -18,6 +18,7 @@ pub mod redact;
 mod request;
 mod server;
 mod span;
+mod target;
 mod trace;
 mod tree;
 
@@ -34,8 +35,9 @@ pub use log::{Log, LogKind, Position, UsedLog};
 pub use moment::{Moment, UnclearDay};
 pub use observation::{Body, Clock, Observation, Origin, YearBasis, ZoneBasis};
 pub use record::{Latencies, Load, LoadShare, RequestLog, RequestRecord};
-pub use request::{Operation, Request, SLOW, Target, is_server_trouble, program};
+pub use request::{Operation, Request, SLOW, is_server_trouble, program, program_length};
 pub use server::{ServerFacts, Visibility};
 pub use span::{Callee, Join, Layer, Span};
+pub use target::Target;
 pub use trace::{Subject, Trace};
 pub use tree::{Heading, IncidentMention, Row, Tree};

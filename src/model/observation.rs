@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use serde::{Deserialize, Serialize};
 
 use super::{Block, Emitter, EtcdCall, Event, Load, Position, RequestRecord};
@@ -17,9 +18,9 @@ pub struct Observation {
     pub body: Body,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub enum Body {
-    Block(Block),
+    Block(Box<Block>),
     Request(Box<RequestRecord>),
     Etcd(Box<EtcdCall>),
     Event(Box<Event>),
@@ -40,7 +41,19 @@ pub struct Origin {
 }
 
 /// The clock on which people see a time in this log.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    BorshSerialize,
+    BorshDeserialize,
+)]
 pub struct Clock {
     pub offset: UtcOffset,
     pub basis: ZoneBasis,
@@ -49,7 +62,19 @@ pub struct Clock {
 
 /// How a zone is known.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    BorshSerialize,
+    BorshDeserialize,
 )]
 pub enum ZoneBasis {
     /// The line states its instant, and its offset is only a way to show it.
@@ -72,7 +97,19 @@ pub enum ZoneBasis {
 }
 
 /// A klog header has no year.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    BorshSerialize,
+    BorshDeserialize,
+)]
 pub enum YearBasis {
     #[default]
     Known,

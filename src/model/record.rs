@@ -1,12 +1,13 @@
 //! A finished request, as an audit event or an httplog line has it.
 
-use serde::{Deserialize, Serialize};
+use borsh::{BorshDeserialize, BorshSerialize};
 
 use super::Operation;
 use crate::time::Duration;
 
 /// It lasts from receipt to completion, and holds nothing that must not be exported.
-#[derive(Clone, Debug, Default, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Hash, BorshSerialize, BorshDeserialize)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub struct RequestRecord {
     pub log: RequestLog,
     /// Empty in the httplog lines of servers before 1.22.
@@ -35,9 +36,26 @@ pub struct RequestRecord {
     pub latencies: Latencies,
 }
 
+impl RequestRecord {
+    pub fn audit_id(&self) -> Option<&str> {
+        Some(&*self.id).filter(|id| !id.is_empty())
+    }
+}
+
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    BorshSerialize,
+    BorshDeserialize,
 )]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub enum RequestLog {
     #[default]
     Audit,
@@ -45,7 +63,8 @@ pub enum RequestLog {
 }
 
 /// What the server measured of a request. Zero means only that it says nothing.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Hash, BorshSerialize, BorshDeserialize)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub struct Latencies {
     /// In priority and fairness.
     pub queue: Duration,
@@ -60,14 +79,14 @@ pub struct Latencies {
 }
 
 /// All requests that one log shows to have ended in one second, fast ones too. Streams are left out.
-#[derive(Clone, Debug, Default, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Hash, BorshSerialize, BorshDeserialize)]
 pub struct Load {
     pub log: RequestLog,
     pub shares: Vec<LoadShare>,
 }
 
 /// The requests of one user through one program.
-#[derive(Clone, Debug, Default, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Hash, BorshSerialize, BorshDeserialize)]
 pub struct LoadShare {
     /// Empty in httplog.
     pub user: String,

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use super::{
     Block, Body, Callee, Cause, Clock, Layer, Observation, Operation, Origin, Request, RequestLog,
-    RequestRecord, Span, Split, Target, attribute,
+    RequestRecord, Span, Split, Target,
 };
 use crate::time::{Duration, Interval};
 
@@ -57,8 +57,7 @@ impl Trace {
 
     /// The request's audit-id, exactly as logged.
     pub fn audit_id(&self) -> Option<&str> {
-        let logged = self.block().and_then(|block| block.field(0, attribute::AUDIT_ID));
-        logged.or_else(|| Some(&*self.record()?.id).filter(|id| !id.is_empty()))
+        self.block().and_then(Block::audit_id).or_else(|| self.record()?.audit_id())
     }
 
     /// A field of its block's first line, such as `user-agent`, unless it is absent or empty.

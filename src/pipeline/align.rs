@@ -103,13 +103,15 @@ fn slow_object(seen: &Observation) -> Option<&str> {
         Body::Etcd(call) => call.key.as_deref(),
         _ => None,
     };
-    place?.rsplit('/').find(|segment| !segment.is_empty())
+    let path = place?.trim_end_matches('/');
+    let start = memchr::memrchr(b'/', path.as_bytes()).map_or(0, |slash| slash + 1);
+    Some(&path[start..]).filter(|segment| !segment.is_empty())
 }
 
 fn audit_id(seen: &Observation) -> Option<&str> {
     match &seen.body {
-        Body::Block(block) => block.field(0, "audit-id"),
-        Body::Request(record) => Some(&*record.id).filter(|id| !id.is_empty()),
+        Body::Block(block) => block.audit_id(),
+        Body::Request(record) => record.audit_id(),
         Body::Event(event) => match &event.kind {
             EventKind::TimedOut { audit_id, .. } => audit_id.as_deref(),
             _ => None,

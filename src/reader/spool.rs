@@ -92,7 +92,7 @@ impl Sorter<'_> {
         let record = (self.number_of(&seen.origin), seen.position, seen.clock, &seen.body);
         let start = self.buffer.len();
         self.buffer.extend([0; Header::BYTES]);
-        postcard::to_io(&record, &mut self.buffer).map_err(io::Error::other)?;
+        borsh::to_writer(&mut self.buffer, &record)?;
         let header = Header { length: self.buffer.len() - start - Header::BYTES, mark };
         self.buffer[start..start + Header::BYTES].copy_from_slice(&header.encode());
         self.unsorted.push(Unsorted {
@@ -189,7 +189,7 @@ impl Spool {
             let (section, lane, ref mut cursor): (&Section, LaneId, Cursor) = cursors[index];
             let Some((header, record)) = cursor.next(&self.store)? else { continue };
             let (origin, position, clock, body): (usize, _, _, _) =
-                postcard::from_bytes(record).map_err(io::Error::other)?;
+                borsh::from_slice(record)?;
             let (origin, interval) = (section.origins[origin].clone(), header.mark.interval);
             let mut seen = Observation { origin, position, interval, clock, body };
             corrections.apply(lane, &mut seen);

@@ -97,7 +97,7 @@ impl Observer {
         if let Some(loss) = loss {
             self.damage.entry(loss.kind).or_default().add(loss.lines, &loss.source.name, loss.line);
         }
-        let mut block = block?;
+        let mut block = Box::new(block?);
         block.redact();
         let label = envelope::stream_label(block.envelope());
         let label = label.or_else(|| envelope::node_label(block.envelope()));

@@ -3,13 +3,16 @@
 use std::fmt;
 use std::ops::{Add, Sub};
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveDateTime};
 use serde::{Deserialize, Serialize};
 
 use super::{DAY, Duration, HOUR, Instant, MINUTE};
 
 /// A date and a time with no zone.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize,
+)]
 pub struct LocalTime(pub(super) Duration);
 
 impl LocalTime {
@@ -88,7 +91,19 @@ impl Sub for LocalTime {
 
 /// How far a clock is ahead of UTC.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    BorshSerialize,
+    BorshDeserialize,
 )]
 pub struct UtcOffset(Duration);
 

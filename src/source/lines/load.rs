@@ -2,11 +2,10 @@
 
 use std::hash::BuildHasher;
 
-use bstr::ByteSlice;
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
-use crate::model::{Load, LoadShare, Operation, RequestLog, program};
+use crate::model::{Load, LoadShare, Operation, RequestLog, program_length};
 use crate::source::limits::{LOAD_NAMES, TALLIED_NAMES};
 use crate::source::request::Outline;
 use crate::source::text;
@@ -30,7 +29,8 @@ impl Tally {
     }
 
     pub fn add(&mut self, request: &Outline<'_>) {
-        let share = self.share(&request.user, program(&request.user_agent.to_str_lossy()));
+        let client = &request.user_agent[..program_length(&request.user_agent)];
+        let share = self.share(&request.user, client);
         share.add(&LoadShare {
             requests: 1,
             lists: u32::from(request.operation == Operation::List),
@@ -40,7 +40,7 @@ impl Tally {
         });
     }
 
-    fn share(&mut self, user: &[u8], client: &str) -> &mut LoadShare {
+    fn share(&mut self, user: &[u8], client: &[u8]) -> &mut LoadShare {
         let hash = FixedState::default().hash_one((user, client));
         if let Some(&index) = self.indices.get(&hash) {
             return &mut self.shares[index];
@@ -49,7 +49,7 @@ impl Tally {
             return &mut self.others;
         }
         self.indices.insert(hash, self.shares.len());
-        let (user, client) = (text::name(user), text::name(client.as_bytes()));
+        let (user, client) = (text::name(user), text::name(client));
         self.shares.push_mut(LoadShare { user, client, ..LoadShare::default() })
     }
 
