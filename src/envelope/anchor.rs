@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, Match, MatchKind, packed};
+use bstr::ByteSlice;
 use memchr::memmem::Finder;
 
 use super::naming::BANNER_OPENINGS;
 use super::passage::{Mark, Marking};
-use super::{json, paste};
-use crate::time::parse;
+use super::{json, klog, paste};
 
 /// Some text that each line of one kind holds.
 #[derive(Clone, Copy)]
@@ -83,6 +83,8 @@ pub struct Anchors {
     mark_word: Finder<'static>,
     /// The anchors' texts, then the mark's word, then the banners' openings.
     all: Searcher,
+    /// None of those has a digit or holds another, so the text up to one's end shows what it is.
+    are_distinct: bool,
 }
 
 /// Left to itself, the automaton hunts for a few patterns by single bytes that it takes to be rare,
@@ -116,10 +118,19 @@ impl Anchors {
     pub fn new(marking: Marking, anchors: &[Anchor]) -> Self {
         let word = &marking.opening[..marking.opening.len() - 1];
         let texts = anchors.iter().map(|anchor| anchor.text);
-        let all =
-            Searcher::new(&Vec::from_iter(texts.clone().chain([word]).chain(BANNER_OPENINGS)));
-        let finders = texts.map(Finder::new).collect();
-        Self { anchors: anchors.to_vec(), finders, marking, mark_word: Finder::new(word), all }
+        let patterns = Vec::from_iter(texts.clone().chain([word]).chain(BANNER_OPENINGS));
+        let is_distinct = |text: &&[u8]| {
+            !text.iter().any(u8::is_ascii_digit)
+                && patterns.iter().filter(|other| other.contains_str(text)).count() == 1
+        };
+        Self {
+            anchors: anchors.to_vec(),
+            finders: texts.map(Finder::new).collect(),
+            marking,
+            mark_word: Finder::new(word),
+            all: Searcher::new(&patterns),
+            are_distinct: patterns.iter().all(is_distinct),
+        }
     }
 
     /// The first hit from `from` on that its source wants.
@@ -130,13 +141,7 @@ impl Anchors {
     /// `hit` if its source wants it, or else the next such.
     pub(super) fn wanted_from(&self, record: &[u8], mut hit: Hit) -> Option<Hit> {
         loop {
-            let anchor = match hit.kind {
-                HitKind::Mark | HitKind::Banner => return Some(hit),
-                HitKind::Message { anchor }
-                | HitKind::Key { anchor }
-                | HitKind::QuotedKey { anchor } => anchor,
-            };
-            if (self.anchors[anchor].is_wanted)(record, hit.start) {
+            if self.is_wanted(record, hit) {
                 return Some(hit);
             }
             if ends_last_header(&record[hit.end..]) || self.sole_object(record, hit).is_some() {
@@ -144,6 +149,27 @@ impl Anchors {
             }
             hit = self.any(record, hit.end)?;
         }
+    }
+
+    pub(super) fn is_wanted(&self, record: &[u8], hit: Hit) -> bool {
+        match hit.kind {
+            HitKind::Mark | HitKind::Banner => true,
+            HitKind::Message { anchor }
+            | HitKind::Key { anchor }
+            | HitKind::QuotedKey { anchor } => (self.anchors[anchor].is_wanted)(record, hit.start),
+        }
+    }
+
+    /// Whether `hit`, which is the first in `earlier`, is surely the first in `later` too.
+    /// In a run of like lines, that is told much faster than it is found.
+    pub(super) fn recurs(&self, hit: Hit, earlier: &[u8], later: &[u8]) -> bool {
+        let deciding = ..hit.end + "\" :".len();
+        self.are_distinct
+            && matches!(hit.kind, HitKind::Message { .. } | HitKind::Key { .. })
+            && earlier
+                .get(deciding)
+                .zip(later.get(deciding))
+                .is_some_and(|(earlier, later)| are_alike_but_for_digits(earlier, later))
     }
 
     /// The first hit from `from` on, wanted or not.
@@ -222,7 +248,16 @@ impl Anchors {
 /// Whether this follows the file's name in the header of a record's last message: `:134] "HTTP" …`.
 /// Another header or a mark would have a bracket, and one byte is found faster than all anchors.
 fn ends_last_header(after: &[u8]) -> bool {
-    let message =
-        after.strip_prefix(b":").and_then(|line| parse::split_digits(line).1.strip_prefix(b"]"));
-    message.is_some_and(|message| memchr::memchr(b']', message).is_none())
+    klog::after_file(after).is_some_and(|message| memchr::memchr(b']', message).is_none())
+}
+
+/// Whether two texts of one length differ only in their digits. Whole chunks take one instruction.
+fn are_alike_but_for_digits(one: &[u8], other: &[u8]) -> bool {
+    let are_alike = |one: &[u8; 16], other: &[u8; 16]| {
+        let pairs = one.iter().zip(other);
+        pairs.fold(true, |all, (a, b)| all & ((a == b) | (a.is_ascii_digit() & b.is_ascii_digit())))
+    };
+    let mut chunks = one.as_chunks().0.iter().zip(other.as_chunks().0);
+    one.last_chunk().zip(other.last_chunk()).is_some_and(|(one, other)| are_alike(one, other))
+        && chunks.all(|(one, other)| are_alike(one, other))
 }

@@ -27,6 +27,11 @@ pub fn headers(text: &[u8]) -> impl DoubleEndedIterator<Item = Header> {
     memchr::memchr_iter(b'.', text).filter_map(|dot| header_at(text, dot.checked_sub(DOT)?))
 }
 
+/// The message, if `text` is the end of a header after its file's name: `:134] "HTTP" …`.
+pub fn after_file(text: &[u8]) -> Option<&[u8]> {
+    parse::split_digits(text.strip_prefix(b":")?).1.strip_prefix(b"]")
+}
+
 pub fn starts_with_header(text: &[u8]) -> bool {
     header_at(text, 0).is_some()
 }

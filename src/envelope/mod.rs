@@ -35,13 +35,14 @@ mod unwrapper;
 pub use anchor::{Anchor, Anchors, Shape};
 pub use json::string_length;
 pub use line::Line;
-pub use naming::{emitter, emitter_in_path};
+pub use naming::{BANNER_OPENINGS, emitter, emitter_in_path};
 pub use passage::{Layout, Mark, MarkedText, Marking, PassageReader, Surroundings};
 pub use paste::trim_padding;
 pub use quoting::unescape;
+pub use records::Stops;
 pub use stamp::{STAMP_DELAY, instants};
 pub use streams::{node_label, stream_label};
-pub use unwrapper::{Sinks, Unwrapper};
+pub use unwrapper::{Passed, Sinks, Unwrapper};
 
 /// What the unwrapper refuses, so that no input can exhaust it. `docs/inputs.md` states these.
 mod limits {

@@ -8,7 +8,7 @@ use super::anchor::HitKind;
 use super::heading::Headings;
 use super::passage::{Layout, PassageReader, Surroundings};
 use super::peel::{self, Habits, Peeler};
-use super::records::{Attention, DatedLines, Record, RecordKind, Records, Supply};
+use super::records::{Attention, DatedLines, Record, RecordKind, Records, Stops, Supply};
 use super::{Anchors, Line, naming};
 use crate::model::Log;
 
@@ -16,6 +16,13 @@ use crate::model::Log;
 pub struct Sinks<'a, R> {
     pub passages: &'a mut R,
     pub lines: &'a mut dyn FnMut(Line<'_>),
+}
+
+/// What is known of a piece that is skipped, so that it need not be gone through again.
+#[derive(Clone, Copy, Default)]
+pub struct Passed {
+    pub newlines: u64,
+    pub may_have_banner: bool,
 }
 
 /// Turns the bytes of logs, in pieces of any size, into lines.
@@ -65,12 +72,24 @@ impl Unwrapper {
         self.scan(Supply::More, sinks);
     }
 
-    /// Counts the lines in `bytes` and heeds their banners, but looks for nothing else.
-    pub fn skip(&mut self, bytes: &[u8]) {
+    /// The same, with what [`Stops::ahead`] found in `bytes`.
+    pub fn feed_searched(
+        &mut self,
+        bytes: &[u8],
+        stops: Stops,
+        sinks: &mut Sinks<'_, impl PassageReader>,
+    ) {
+        self.records.push_searched(bytes, stops);
+        self.scan(Supply::More, sinks);
+    }
+
+    /// Heeds the banners in `bytes`, but looks for nothing else.
+    pub fn skip(&mut self, bytes: &[u8], passed: Passed) {
         const LONGEST_BANNER: usize = 1 << 10;
         let first_end = bytes.find_byte(b'\n').unwrap_or(bytes.len());
         let first_line = [self.records.waiting(), &bytes[..first_end.min(LONGEST_BANNER)]].concat();
-        let section = naming::last_section(&bytes[first_end..], &self.input)
+        let later_lines = if passed.may_have_banner { &bytes[first_end..] } else { &[] };
+        let section = naming::last_section(later_lines, &self.input)
             .or_else(|| naming::last_section(&first_line, &self.input));
         if let Some(section) = section {
             self.section = section;
@@ -79,7 +98,7 @@ impl Unwrapper {
         let tail_start = bytes.len().saturating_sub(LONGEST_BANNER);
         let whole_lines =
             bytes[tail_start..].rfind_byte(b'\n').map_or(bytes.len(), |at| tail_start + at + 1);
-        self.records.skip(&bytes[..whole_lines]);
+        self.records.skip(whole_lines, passed.newlines);
         self.dated = DatedLines::of_section_at(self.records.fed());
         self.records.push(&bytes[whole_lines..]);
         self.headings.clear();

@@ -3,10 +3,13 @@
 //! A trace's evidence may be anywhere in any input, so `gather` reads them all into a `spool`.
 //! [`Evidence`] then correlates what is there, in the order of time, as often as it is asked to.
 
+mod ahead;
 mod evidence;
 mod focus;
 mod gather;
+mod id_search;
 mod parser;
+mod share;
 mod skipped;
 mod spool;
 mod summary;

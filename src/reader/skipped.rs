@@ -1,7 +1,7 @@
 //! What a search near some ids passed over.
 
 use crate::envelope::klog;
-use crate::time::{Interval, SECOND, UtcOffset, Yearless, parse};
+use crate::time::{DAY, Duration, Interval, SECOND, UtcOffset, Yearless, parse};
 
 /// A chunk's first and last klog headers are looked for this far from its ends.
 const EDGE: usize = 32 << 10;
@@ -10,21 +10,37 @@ const EDGE: usize = 32 << 10;
 pub struct Skipped {
     /// It had lines that might have joined the traces.
     pub has_other_logs: bool,
-    /// The times of each chunk's first and last line, where it has klog headers.
-    chunks: Vec<Option<[Yearless; 2]>>,
+    /// Nothing for a chunk with no klog headers.
+    chunks: Vec<Option<Ends>>,
 }
 
-impl Skipped {
-    pub fn add_chunk(&mut self, chunk: &[u8]) {
+/// The times of a chunk's first and last line.
+#[derive(Clone, Copy, Debug)]
+pub struct Ends([Yearless; 2]);
+
+impl Ends {
+    pub fn of(chunk: &[u8]) -> Option<Self> {
         let time = |text: &[u8], header: klog::Header| {
             let [month, day] = [1, 3].map(|at| parse::number(&text[header.start + at..][..2]));
             Some(Yearless { month: month? as u8, day: day? as u8, time_of_day: header.clock })
         };
         let (head, tail) =
             (&chunk[..chunk.len().min(EDGE)], &chunk[chunk.len().saturating_sub(EDGE)..]);
-        let first = klog::headers(head).next().and_then(|header| time(head, header));
-        let last = klog::headers(tail).next_back().and_then(|header| time(tail, header));
-        self.chunks.push(first.zip(last).map(Into::into));
+        let first = time(head, klog::headers(head).next()?)?;
+        Some(Self([first, time(tail, klog::headers(tail).next_back()?)?]))
+    }
+
+    /// By the shorter way round the clock.
+    pub fn apart(self) -> Duration {
+        let Self([first, last]) = self;
+        let difference = (last.time_of_day - first.time_of_day).abs();
+        difference.min(DAY - difference)
+    }
+}
+
+impl Skipped {
+    pub fn add_chunk(&mut self, ends: Option<Ends>) {
+        self.chunks.push(ends);
     }
 
     pub fn absorb(&mut self, other: Self) {
@@ -42,7 +58,7 @@ impl Skipped {
             Some(Interval::at(time.nearest(interval.start.at(offset))?.in_zone(offset)))
         };
         // Where time runs back, one log ends and another begins, and their ends are not known.
-        let range = |[first, last]: [Yearless; 2]| {
+        let range = |Ends([first, last])| {
             let (first, last) = (at(first)?, at(last)?);
             (first <= last.shifted(SECOND)).then(|| first.hull(last))
         };

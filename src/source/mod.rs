@@ -21,5 +21,5 @@ mod text;
 pub use apiserver::failure_in;
 pub use dating::{Dated, Dating};
 pub use lines::{AuditCounts, Demand};
-pub use observer::{LineReader, Observer, Statement};
+pub use observer::{LineReader, Observer};
 pub use scanner::{Scanner, Sought};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::block::text::{Assembler, Draft, MARKING};
-use crate::envelope::{Anchor, Anchors, Line, Sinks, Unwrapper};
+use crate::envelope::{Anchor, Anchors, Line, Passed, Sinks, Stops, Unwrapper};
 use crate::model::Log;
 
 /// Blocks, and the lines with certain anchors. It is slow to make and cheap to clone.
@@ -13,6 +13,11 @@ pub struct Sought(Arc<Anchors>);
 impl Sought {
     pub fn new(anchors: &[Anchor]) -> Self {
         Self(Arc::new(Anchors::new(MARKING, anchors)))
+    }
+
+    /// The part of a scanner's work on `bytes` that any thread can do ahead.
+    pub fn stops(&self, bytes: &[u8]) -> Stops {
+        Stops::ahead(bytes, &self.0)
     }
 }
 
@@ -43,11 +48,17 @@ impl Scanner {
         self.unwrapper.feed(bytes, &mut Sinks { passages: &mut self.assembler, lines: take });
     }
 
-    /// Counts the lines in `bytes` without looking for blocks or anchors in them.
-    pub fn skip(&mut self, bytes: &[u8]) {
+    /// The same, with what [`Sought::stops`] found in `bytes`.
+    pub fn feed_searched(&mut self, bytes: &[u8], stops: Stops, take: &mut impl FnMut(Line<'_>)) {
+        let sinks = &mut Sinks { passages: &mut self.assembler, lines: take };
+        self.unwrapper.feed_searched(bytes, stops, sinks);
+    }
+
+    /// Passes over `bytes` without looking for blocks or anchors in them.
+    pub fn skip(&mut self, bytes: &[u8], passed: Passed) {
         // No block may be joined across the gap, as if it had lost nothing.
         self.assembler.expire(u64::MAX);
-        self.unwrapper.skip(bytes);
+        self.unwrapper.skip(bytes, passed);
     }
 
     /// Takes the text so far as ended: what follows does not continue its last line.

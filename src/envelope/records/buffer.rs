@@ -110,13 +110,18 @@ impl Buffer {
         }
     }
 
-    /// Empties the window, and moves it past `bytes`.
-    pub fn skip(&mut self, bytes: &[u8]) {
+    /// Whether the bytes that were pushed are known to stay as they came.
+    pub fn is_as_pushed(&self) -> bool {
+        self.line_ends == LineEnds::Lf
+    }
+
+    /// Empties the window, and moves it past so many bytes and line breaks.
+    pub fn skip(&mut self, bytes: usize, newlines: u64) {
         self.line_at(self.end());
-        self.start = self.end() + bytes.len() as u64;
+        self.start = self.end() + bytes as u64;
         self.bytes.clear();
         self.counted = self.start;
-        self.newlines += bytecount::count(bytes, b'\n') as u64;
+        self.newlines += newlines;
     }
 
     /// What is pushed next is the start of another file.

@@ -7,7 +7,7 @@
 mod buffer;
 mod cut;
 mod dated;
-mod search;
+mod stops;
 
 use std::ops::Range;
 
@@ -17,12 +17,14 @@ use super::json::{self, ObjectEnd};
 use super::limits::{OBJECT_BYTES, OBJECT_LEAD};
 use crate::model::Position;
 use buffer::Buffer;
-use cut::{Cut, Cutter, ELEMENT_REACH};
+use cut::{Cut, Cutter, ELEMENT_REACH, SEGMENT};
 pub use dated::{DatedLines, is_dated};
+pub use stops::Stops;
 
 /// Which records are wanted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Attention {
+    #[default]
     Anchors,
     /// Also those in which a container runtime may have split a line.
     AnchorsAndFragments,
@@ -96,8 +98,10 @@ pub struct Records {
     floor: u64,
     /// Where the last object ended. An object reaches back past other records, but not past this.
     object_floor: u64,
-    /// The lines from the cursor to this offset are known to hold no wanted anchor.
-    searched: u64,
+    /// Among the lines that were searched last.
+    stops: Stops,
+    /// Those that came with the last piece.
+    stops_ahead: Option<Stops>,
     /// That of the last record with a mark, and so of the unmarked ones around it.
     syntax: Syntax,
     /// An object whose end has not come.
@@ -115,9 +119,16 @@ impl Records {
         self.buffer.push(bytes, self.consumed());
     }
 
-    /// Passes over `bytes`, and over any text that is waiting for them.
-    pub fn skip(&mut self, bytes: &[u8]) {
-        self.buffer.skip(bytes);
+    /// The same, with what [`Stops::ahead`] found in `bytes`.
+    pub fn push_searched(&mut self, bytes: &[u8], stops: Stops) {
+        let stops = stops.at(self.fed());
+        self.push(bytes);
+        self.stops_ahead = Some(stops).filter(|_| self.buffer.is_as_pushed());
+    }
+
+    /// Passes over so many bytes and line breaks, and over any text that is waiting for them.
+    pub fn skip(&mut self, bytes: usize, newlines: u64) {
+        self.buffer.skip(bytes, newlines);
         let end = self.buffer.end();
         let buffer = std::mem::take(&mut self.buffer);
         *self = Self { buffer, cursor: end, floor: end, object_floor: end, ..Self::default() };
@@ -202,23 +213,30 @@ impl Records {
 
     /// Moves the cursor to the next line that must be looked at.
     fn pass_over(&mut self, attention: Attention, anchors: &Anchors) -> Option<Hit> {
-        if !self.reach_searched(attention, anchors) {
-            return None;
+        loop {
+            if !self.stops.cover(self.cursor, attention) {
+                self.stops = self.search(attention, anchors)?;
+            }
+            match self.stops.next(self.cursor, attention) {
+                Some((line_start, hit)) => {
+                    self.cursor = line_start;
+                    return hit;
+                }
+                None => self.cursor = self.stops.lines().end,
+            }
         }
-        let stop = search::next_stop(self.waiting(), anchors);
-        self.searched = self.cursor + stop.line_start as u64;
-        if self.reach_searched(attention, anchors) { stop.hit } else { None }
     }
 
-    /// Passes the lines that have been searched, and returns whether no fragment was in the way.
-    fn reach_searched(&mut self, attention: Attention, anchors: &Anchors) -> bool {
-        let lines = self.buffer.between(self.cursor, self.searched.max(self.cursor));
-        let fragment = match attention {
-            Attention::AnchorsAndFragments => search::first_fragment(lines, anchors),
-            _ => None,
-        };
-        self.cursor += fragment.unwrap_or(lines.len()) as u64;
-        fragment.is_none()
+    /// The stops among the next lines. Nothing if the very next is unfinished, or very long.
+    fn search(&mut self, attention: Attention, anchors: &Anchors) -> Option<Stops> {
+        let cursor = self.cursor;
+        self.stops_ahead.take_if(|ahead| ahead.cover(cursor, attention)).or_else(|| {
+            let searched = self.stops_ahead.as_ref().map(|ahead| ahead.lines().start);
+            let end = searched.filter(|&start| start > cursor).unwrap_or(self.fed());
+            let text = self.buffer.between(cursor, end.min(cursor + SEGMENT as u64));
+            let stops = Stops::of(text, 0, attention, anchors).at(cursor);
+            (!stops.lines().is_empty()).then_some(stops)
+        })
     }
 
     fn open_object(&mut self, key_start: u64, key_end: u64) {

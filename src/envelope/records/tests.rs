@@ -128,7 +128,7 @@ fn the_first_line_shows_how_lines_end() {
 fn skipped_lines_are_counted() {
     let mut records = Records::default();
     records.push(b"a\nb");
-    records.skip(b"\nSlow SQL\n");
+    records.skip(b"\nSlow SQL\n".len(), 2);
     records.push(b"Slow SQL\n");
     let position = records.next(Attention::Anchors, Supply::More, &ANCHORS).unwrap().position;
     assert_eq!((position.line, position.offset, position.last_offset), (4, 13, 21));

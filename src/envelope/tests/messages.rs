@@ -139,7 +139,8 @@ fn a_banner_in_skipped_text_still_counts() {
         let mut services = Vec::new();
         let mut take = |line: Line<'_>| services.push(line.emitter().service);
         let mut unwrapper = Unwrapper::new(Log::named("log"), ANCHORS.clone());
-        log.as_bytes().chunks(size).for_each(|piece| unwrapper.skip(piece));
+        let passed = crate::envelope::Passed { newlines: 0, may_have_banner: true };
+        log.as_bytes().chunks(size).for_each(|piece| unwrapper.skip(piece, passed));
         let sinks = &mut Sinks { passages: &mut NoPassages, lines: &mut take };
         unwrapper.feed(format!("{NO_LEADER}\n").as_bytes(), sinks);
         assert_eq!(services.last(), Some(&Service::Other("coredns".into())), "{size}");

@@ -67,7 +67,7 @@ struct Found {
     stamp: Option<Written>,
 }
 
-fn read_in_pieces(log: &str, size: usize) -> Vec<Found> {
+fn read_in_pieces(log: &str, size: usize, is_searched_ahead: bool) -> Vec<Found> {
     let mut found = Vec::new();
     let mut take = |line: Line<'_>| {
         found.push(Found {
@@ -81,16 +81,22 @@ fn read_in_pieces(log: &str, size: usize) -> Vec<Found> {
     let sinks = &mut Sinks { passages: &mut NoPassages, lines: &mut take };
     let mut unwrapper = Unwrapper::new(Log::named("log"), ANCHORS.clone());
     for piece in log.as_bytes().chunks(size) {
-        unwrapper.feed(piece, sinks);
+        if is_searched_ahead {
+            unwrapper.feed_searched(piece, super::Stops::ahead(piece, &ANCHORS), sinks);
+        } else {
+            unwrapper.feed(piece, sinks);
+        }
     }
     unwrapper.interrupt(sinks);
     found
 }
 
-/// All lines, which must not depend on the size of the reads.
+/// All lines, which must not depend on the size of the reads, or on who searches them.
 fn read(log: &str) -> Vec<Found> {
-    let found = read_in_pieces(log, usize::MAX);
-    assert!(found == read_in_pieces(log, 7 + log.len() / 100), "{log:.2000}");
+    let found = read_in_pieces(log, usize::MAX, false);
+    for (size, is_searched_ahead) in [(7 + log.len() / 100, false), (1 + log.len() / 3, true)] {
+        assert!(found == read_in_pieces(log, size, is_searched_ahead), "{log:.2000}");
+    }
     found
 }
 

@@ -4,22 +4,26 @@
 //! size the runs go to a temporary file that has no name, so nobody else can open it and nothing
 //! is left behind. Reading merges the runs.
 
+mod cursor;
+mod sorter;
+
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::io;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use foldhash::HashMap;
 use tempfile::SpooledTempFile;
 
 use crate::model::{Observation, Origin};
 use crate::pipeline::{Corrections, LaneId, Mark};
 use crate::time::{Instant, Interval};
+use cursor::Cursor;
+pub use sorter::Sorter;
 
-const RUN_BYTES: usize = 4 << 20;
 const IN_MEMORY_BYTES: usize = 8 << 20;
-const READ_BYTES: usize = 32 << 10;
+
+type Store = Mutex<SpooledTempFile>;
 
 /// Comes before each record, so that it can be ordered or passed over without decoding it.
 struct Header {
@@ -58,15 +62,9 @@ struct Run {
     bytes: Range<u64>,
 }
 
-struct Unsorted {
-    lane: LaneId,
-    end: Instant,
-    bytes: Range<usize>,
-}
-
 /// Several [`Sorter`]s may write to it at once.
 pub struct Spool {
-    store: Mutex<SpooledTempFile>,
+    store: Arc<Store>,
     sections: Vec<Section>,
 }
 
@@ -78,83 +76,15 @@ pub struct Section {
     origins: Vec<Arc<Origin>>,
 }
 
-pub struct Sorter<'a> {
-    store: &'a Mutex<SpooledTempFile>,
-    section: Section,
-    buffer: Vec<u8>,
-    unsorted: Vec<Unsorted>,
-    origin_numbers: HashMap<Arc<Origin>, usize>,
-    last_origin: usize,
-}
-
-impl Sorter<'_> {
-    pub fn push(&mut self, seen: &Observation, lane: LaneId, mark: Mark) -> io::Result<()> {
-        let record = (self.number_of(&seen.origin), seen.position, seen.clock, &seen.body);
-        let start = self.buffer.len();
-        self.buffer.extend([0; Header::BYTES]);
-        borsh::to_writer(&mut self.buffer, &record)?;
-        let header = Header { length: self.buffer.len() - start - Header::BYTES, mark };
-        self.buffer[start..start + Header::BYTES].copy_from_slice(&header.encode());
-        self.unsorted.push(Unsorted {
-            lane,
-            end: seen.interval.end,
-            bytes: start..self.buffer.len(),
-        });
-        if self.buffer.len() >= RUN_BYTES { self.flush() } else { Ok(()) }
-    }
-
-    pub fn finish(mut self) -> io::Result<Section> {
-        self.flush()?;
-        Ok(self.section)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.unsorted.sort_by_key(|record| (record.lane, record.end));
-        let mut store = self.store.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut offset = store.seek(SeekFrom::End(0))?;
-        let mut out = BufWriter::with_capacity(8 * READ_BYTES, &mut *store);
-        for records in self.unsorted.chunk_by(|one, other| one.lane == other.lane) {
-            let start = offset;
-            for record in records {
-                out.write_all(&self.buffer[record.bytes.clone()])?;
-                offset += record.bytes.len() as u64;
-            }
-            let (lane, first_end) = (records[0].lane, records[0].end);
-            self.section.runs.push(Run { lane, first_end, bytes: start..offset });
-        }
-        self.buffer.clear();
-        self.unsorted.clear();
-        out.flush()
-    }
-
-    fn number_of(&mut self, origin: &Arc<Origin>) -> usize {
-        let origins = &mut self.section.origins;
-        if !origins.get(self.last_origin).is_some_and(|last| Arc::ptr_eq(last, origin)) {
-            self.last_origin = *self.origin_numbers.entry(origin.clone()).or_insert_with(|| {
-                origins.push(origin.clone());
-                origins.len() - 1
-            });
-        }
-        self.last_origin
-    }
-}
-
 impl Spool {
     pub fn new() -> Self {
         // Where no file can be made, as in a read-only container, memory is better than no answer.
         let in_memory = if tempfile::tempfile().is_ok() { IN_MEMORY_BYTES } else { usize::MAX };
-        Self { store: Mutex::new(SpooledTempFile::new(in_memory)), sections: Vec::new() }
+        Self { store: Arc::new(Mutex::new(SpooledTempFile::new(in_memory))), sections: Vec::new() }
     }
 
-    pub fn sorter(&self) -> Sorter<'_> {
-        Sorter {
-            store: &self.store,
-            section: Section::default(),
-            buffer: Vec::new(),
-            unsorted: Vec::new(),
-            origin_numbers: HashMap::default(),
-            last_origin: 0,
-        }
+    pub fn sorter(&self) -> Sorter {
+        Sorter::new(self.store.clone())
     }
 
     /// Observations that end together come in the order in which their sections were added.
@@ -188,8 +118,7 @@ impl Spool {
         while let Some(Reverse((_, index))) = next_ends.pop() {
             let (section, lane, ref mut cursor): (&Section, LaneId, Cursor) = cursors[index];
             let Some((header, record)) = cursor.next(&self.store)? else { continue };
-            let (origin, position, clock, body): (usize, _, _, _) =
-                borsh::from_slice(record)?;
+            let (origin, position, clock, body): (usize, _, _, _) = borsh::from_slice(record)?;
             let (origin, interval) = (section.origins[origin].clone(), header.mark.interval);
             let mut seen = Observation { origin, position, interval, clock, body };
             corrections.apply(lane, &mut seen);
@@ -200,54 +129,6 @@ impl Spool {
                 next_ends.push(Reverse((corrections.instant(lane, next.mark.interval.end), index)));
             }
         }
-        Ok(())
-    }
-}
-
-/// A place in a run. It has a buffer only from its first record to its last.
-struct Cursor {
-    unread: Range<u64>,
-    buffer: Vec<u8>,
-    /// `buffer[..taken]` has been handed out.
-    taken: usize,
-}
-
-impl Cursor {
-    fn new(run: &Run) -> Self {
-        Self { unread: run.bytes.clone(), buffer: Vec::new(), taken: 0 }
-    }
-
-    fn peek(&mut self, store: &Mutex<SpooledTempFile>) -> io::Result<Option<Header>> {
-        if self.unread.is_empty() && self.taken == self.buffer.len() {
-            (self.buffer, self.taken) = (Vec::new(), 0);
-            return Ok(None);
-        }
-        self.fill(store, Header::BYTES)?;
-        Ok(Some(Header::decode(&self.buffer[self.taken..])))
-    }
-
-    fn next(&mut self, store: &Mutex<SpooledTempFile>) -> io::Result<Option<(Header, &[u8])>> {
-        let Some(header) = self.peek(store)? else { return Ok(None) };
-        self.fill(store, Header::BYTES + header.length)?;
-        let start = self.taken + Header::BYTES;
-        self.taken = start + header.length;
-        Ok(Some((header, &self.buffer[start..self.taken])))
-    }
-
-    /// Afterwards the buffer holds at least `wanted` bytes that have not been handed out.
-    fn fill(&mut self, store: &Mutex<SpooledTempFile>, wanted: usize) -> io::Result<()> {
-        let held = self.buffer.len() - self.taken;
-        if held >= wanted {
-            return Ok(());
-        }
-        self.buffer.drain(..std::mem::take(&mut self.taken));
-        let more = (wanted.max(READ_BYTES) as u64).min(self.unread.end - self.unread.start);
-        self.buffer.resize(held + more as usize, 0);
-        let mut store = store.lock().unwrap_or_else(PoisonError::into_inner);
-        store.seek(SeekFrom::Start(self.unread.start))?;
-        store.read_exact(&mut self.buffer[held..])?;
-        self.unread.start += more;
-        assert!(self.buffer.len() >= wanted, "a run holds whole records");
         Ok(())
     }
 }
@@ -265,7 +146,8 @@ mod tests {
         let mut sorter = spool.sorter();
         for line in 0..400 {
             let end = Instant::default() + Duration::millis(random.i64(0..100));
-            let text = random.alphabetic().to_string().repeat(random.usize(0..3 * READ_BYTES));
+            let text =
+                random.alphabetic().to_string().repeat(random.usize(0..3 * cursor::READ_BYTES));
             written.push((end, line, text.clone()));
             let seen = Observation {
                 origin: Arc::default(),
