@@ -1,7 +1,7 @@
 //! Finds the ends of JSON's strings, objects and elements, in text that need not be valid JSON.
 
 use bstr::ByteSlice;
-use memchr::{memchr2_iter, memchr3};
+use memchr::{memchr, memchr2_iter, memchr3, memrchr2};
 
 use super::limits::OBJECT_LEAD;
 
@@ -50,7 +50,11 @@ pub fn unescaped_quotes(text: &[u8]) -> impl Iterator<Item = usize> {
 
 /// Whether a string is open at the end of `text`.
 pub fn is_string_open(text: &[u8]) -> bool {
-    !unescaped_quotes(text).count().is_multiple_of(2)
+    let quotes = match memchr(b'\\', text) {
+        Some(_) => unescaped_quotes(text).count(),
+        None => bytecount::count(text, b'"'),
+    };
+    !quotes.is_multiple_of(2)
 }
 
 /// Whether a backslash escapes the byte after `text`.
@@ -76,6 +80,10 @@ pub fn closes_quoted_key(after: &[u8]) -> bool {
 /// The brace that opens the object around `inside`, which is in no string.
 pub fn object_start(text: &[u8], inside: usize) -> Option<usize> {
     let floor = inside.saturating_sub(OBJECT_LEAD);
+    // Most keys are near the start of their line, with no other brace between.
+    if floor == 0 && text.starts_with(b"{") && memrchr2(b'{', b'}', &text[..inside]) == Some(0) {
+        return Some(0);
+    }
     let (mut at, mut depth) = (inside, 0_usize);
     while at > floor {
         at -= 1;

@@ -4,12 +4,11 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use memchr::memchr_iter;
-use memchr::memmem::Finder;
 use regex::bytes::Regex;
 
 use super::limits::CLIENT_TEXT;
 use super::quoting::{Location, Quoted};
-use super::{json, klog, paste, pattern};
+use super::{Needle, json, klog, paste, pattern};
 use crate::time::parse;
 
 /// The start of the first logger's header in `text`: klog's, or that of etcd up to 3.4.
@@ -74,8 +73,7 @@ pub fn prefix_length(line: &[u8]) -> usize {
 /// The object around this string, if the program itself logs JSON: `{"ts":…,"msg":"…"}`.
 /// A shipper may use the same keys, but its string then holds a line with a header, or more JSON.
 pub fn logged_object(line: &[u8], string: &Quoted) -> Option<Range<usize>> {
-    static TIME_KEY: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("\"ts\""));
-    static TEXT_KEY: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("\"msg\""));
+    static KEYS: LazyLock<[Needle; 2]> = LazyLock::new(|| ["\"ts\"", "\"msg\""].map(Needle::new));
     let contents = &line[string.range.clone()];
     let holds_a_line =
         contents.starts_with(b"{\\\"") || header_up_to(contents, klog::LONGEST).is_some();
@@ -85,7 +83,7 @@ pub fn logged_object(line: &[u8], string: &Quoted) -> Option<Range<usize>> {
     let start = json::object_start(line, string.range.start.checked_sub(1)?)?;
     let is_whole_line = !line[..start].contains(&b'{') && json::is_one_element(&line[start..]);
     let end = if is_whole_line { line.len() } else { start + json::object_length(&line[start..]) };
-    let has_keys = [&TIME_KEY, &TEXT_KEY].iter().all(|key| key.find(&line[start..end]).is_some());
+    let has_keys = KEYS.iter().all(|key| key.is_in(&line[start..end]));
     (end > string.range.end && has_keys).then_some(start..end)
 }
 

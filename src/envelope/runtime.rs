@@ -8,7 +8,7 @@ use memchr::memmem::Finder;
 use memchr::{memchr, memchr_iter, memrchr};
 use regex::bytes::Regex;
 
-use super::{Anchors, json, pattern};
+use super::{Anchors, Needle, json, pattern};
 
 /// A runtime's record: some text, and whether the line goes on after it.
 #[derive(Debug, PartialEq)]
@@ -126,9 +126,9 @@ fn may_be_json(record: &[u8]) -> bool {
 
 /// Spares a program's own JSON the patterns, which are slow on text that is full of quotes.
 fn has_a_runtimes_key(record: &[u8]) -> bool {
-    static KEYS: LazyLock<[Finder<'static>; 3]> =
-        LazyLock::new(|| [r#""log":"#, r#""logtag":"#, r#""_p":"#].map(Finder::new));
-    KEYS.iter().any(|key| key.find(record).is_some())
+    static KEYS: LazyLock<[Needle; 3]> =
+        LazyLock::new(|| [r#""log":"#, r#""logtag":"#, r#""_p":"#].map(Needle::new));
+    KEYS.iter().any(|key| key.is_in(record))
 }
 
 /// The flag and the text in ` stderr F text`.

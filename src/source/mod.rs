@@ -12,7 +12,6 @@ mod httplog;
 mod kine;
 mod limits;
 pub mod lines;
-mod needle;
 mod observer;
 mod request;
 mod scanner;

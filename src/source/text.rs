@@ -1,13 +1,20 @@
 //! Logged bytes as text that may be kept: valid, redacted and of a bounded length.
 
+use std::borrow::Cow;
+
 use bstr::ByteSlice;
 
 use super::limits::{CITATION_BYTES, NAME_BYTES};
 use crate::model::redact;
 
+/// Faster than `from_utf8_lossy` on short text that is valid, as nearly all is.
+pub fn lossy(logged: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(logged).map_or_else(|_| logged.to_str_lossy(), Cow::Borrowed)
+}
+
 /// It is redacted before it is cut, since half a credential is not recognised as one.
 pub fn within(limit: usize, logged: &[u8]) -> String {
-    let text = logged.to_str_lossy();
+    let text = lossy(logged);
     let redacted = redact::text(&text);
     redacted[..redacted.floor_char_boundary(limit)].into()
 }
@@ -22,7 +29,7 @@ pub fn citation(logged: &[u8]) -> String {
 
 /// `10.0.0.7` for `10.0.0.7:41522`, and `::1` for `[::1]:41522`.
 pub fn host(address: &[u8]) -> Option<String> {
-    let (host, _port) = address.rsplit_once_str(":")?;
+    let host = &address[..address.rfind_byte(b':')?];
     let host = host.strip_prefix(b"[").and_then(|host| host.strip_suffix(b"]")).unwrap_or(host);
     (!host.is_empty()).then(|| name(host))
 }

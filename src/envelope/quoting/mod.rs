@@ -6,8 +6,7 @@ pub mod table;
 
 use std::ops::Range;
 
-use bstr::ByteSlice;
-use memchr::memchr;
+use memchr::{memchr, memchr2_iter};
 
 pub use detect::Clues;
 pub use escapes::unescape;
@@ -47,10 +46,8 @@ impl Quoted {
         let key = key_at_end(before);
         let nth = if key.is_empty() {
             unescaped_quotes(before).count() / 2
-        } else if before.len() < 2 * key.len() {
-            0
         } else {
-            before[..before.len() - key.len()].find_iter(key).count()
+            key_ends(&before[..before.len() - key.len()], key).count()
         };
         Self {
             range: opening.map_or(0, |quote| quote + 1)..inside + string_length(&text[inside..]),
@@ -81,7 +78,7 @@ impl Quoted {
                 string_from(quotes.iter().rev().nth(2 * nth)? + 1)
             }
             Location::Value { key, nth } => {
-                let start = text.find_iter(key).nth(*nth)? + key.len();
+                let start = key_ends(text, key).nth(*nth)?;
                 match &text[start..] {
                     [b'"', ..] => string_from(start + 1),
                     // logfmt leaves a single word unquoted.
@@ -144,6 +141,15 @@ fn strings_from(text: &[u8], first: Range<usize>) -> impl Iterator<Item = Range<
         let start = text.len() - rest.len();
         Some(start..start + string_length(rest))
     })
+}
+
+/// Where each occurrence of `key` ends. Making a searcher would cost more than this search does.
+fn key_ends(text: &[u8], key: &[u8]) -> impl Iterator<Item = usize> {
+    let blanks = key.len() - key.trim_ascii_end().len();
+    let signs = memchr2_iter(b':', b'=', text);
+    signs
+        .map(move |sign| sign + 1 + blanks)
+        .filter(move |&end| text.get(..end).is_some_and(|up_to_it| up_to_it.ends_with(key)))
 }
 
 /// The `"key": ` or `key=` that `text` ends with.

@@ -14,7 +14,11 @@ impl<'a> Annotations<'a> {
     pub fn new(fields: impl Iterator<Item = Field<'a>>) -> Self {
         // Elasticsearch's shippers replace the dots in keys.
         let dotted = |key| Value::Quoted(key).bytes().replace("_", ".");
-        let mut all: Vec<_> = fields.map(|field| (dotted(field.key), field.value)).collect();
+        let may_be_read = |field: &Field<'_>| {
+            field.key.starts_with(b"apiserver") || field.key.starts_with(b"failed-open")
+        };
+        let mut all: Vec<_> =
+            fields.filter(may_be_read).map(|field| (dotted(field.key), field.value)).collect();
         all.sort_by(|(a, _), (b, _)| a.cmp(b));
         Self(all)
     }

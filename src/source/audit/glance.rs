@@ -4,24 +4,22 @@
 
 use std::sync::LazyLock;
 
+use super::layout::{self, TIMESTAMP};
+use crate::envelope::Needle;
 use crate::source::entry::quoted;
-use crate::source::needle::Needle;
 use crate::source::request::is_notable;
 use crate::time::{Duration, parse};
 
 /// A longer record has bodies, or is many events.
 const LONGEST: usize = 64 << 10;
-const TIMESTAMP: usize = "2026-01-02T15:04:05.000000Z".len();
 
 struct Needles {
     code: Needle,
-    received: Needle,
     failed_open: Needle,
 }
 
 static NEEDLES: LazyLock<Needles> = LazyLock::new(|| Needles {
     code: Needle::new("\"code\":"),
-    received: Needle::new("\"requestReceivedTimestamp\":\""),
     failed_open: Needle::new("failed-open"),
 });
 
@@ -66,13 +64,7 @@ fn outcome(event: &[u8]) -> Option<(Duration, u16)> {
     let ([digits @ .., b'}'], rest) = NEEDLES.code.after(event)?.split_first_chunk::<4>()? else {
         return None;
     };
-    let (received, rest) = NEEDLES.received.after(rest)?.split_first_chunk::<TIMESTAMP>()?;
-    let (completed, rest) =
-        rest.strip_prefix(b"\",\"stageTimestamp\":\"")?.split_first_chunk::<TIMESTAMP>()?;
-    // A body may hold an event of its own, and one that is cut may run on into the next.
-    if !rest.trim_ascii_end().ends_with(b"}") || NEEDLES.received.is_in(rest) {
-        return None;
-    }
+    let [received, completed] = layout::times(rest)?;
     Some((within_a_day(received, completed)?, parse::number(digits)? as u16))
 }
 

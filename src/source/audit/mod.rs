@@ -2,6 +2,7 @@
 
 mod annotations;
 pub mod glance;
+mod layout;
 #[cfg(test)]
 pub mod tests;
 
@@ -33,7 +34,7 @@ pub struct Event<'a> {
     fields: OnceCell<Vec<Field<'a>>>,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default, PartialEq)]
 struct Values<'a> {
     id: Option<Value<'a>>,
     stage: Option<Value<'a>>,
@@ -46,22 +47,31 @@ struct Values<'a> {
     completed: Option<Value<'a>>,
 }
 
-pub fn parse(text: &[u8]) -> Result<Event<'_>, Skip> {
-    let mut values = Values::default();
-    for field in Fields::of_object(text) {
-        let (slot, value) = match field.key {
-            b"auditID" => (&mut values.id, Some(field.value)),
-            b"stage" => (&mut values.stage, Some(field.value)),
-            b"requestURI" => (&mut values.uri, Some(field.value)),
-            b"verb" => (&mut values.verb, Some(field.value)),
-            b"userAgent" => (&mut values.user_agent, Some(field.value)),
-            b"requestReceivedTimestamp" => (&mut values.received, Some(field.value)),
-            b"stageTimestamp" => (&mut values.completed, Some(field.value)),
-            key if key.starts_with(b"user") => (&mut values.user, child(field, "user", "username")),
-            _ => (&mut values.code, child(field, "responseStatus", "code")),
-        };
-        *slot = slot.or_else(|| stated(value?));
+impl<'a> Values<'a> {
+    fn of(text: &'a [u8]) -> Self {
+        let mut values = Self::default();
+        for field in Fields::of_object(text) {
+            let (slot, value) = match field.key {
+                b"auditID" => (&mut values.id, Some(field.value)),
+                b"stage" => (&mut values.stage, Some(field.value)),
+                b"requestURI" => (&mut values.uri, Some(field.value)),
+                b"verb" => (&mut values.verb, Some(field.value)),
+                b"userAgent" => (&mut values.user_agent, Some(field.value)),
+                b"requestReceivedTimestamp" => (&mut values.received, Some(field.value)),
+                b"stageTimestamp" => (&mut values.completed, Some(field.value)),
+                key if key.starts_with(b"user") => {
+                    (&mut values.user, child(field, "user", "username"))
+                }
+                _ => (&mut values.code, child(field, "responseStatus", "code")),
+            };
+            *slot = slot.or_else(|| stated(value?));
+        }
+        values
     }
+}
+
+pub fn parse(text: &[u8]) -> Result<Event<'_>, Skip> {
+    let values = layout::values(text).unwrap_or_else(|| Values::of(text));
     if values.stage.is_some_and(|stage| glance::is_early_stage(stage.raw())) {
         return Err(Skip::Early);
     }

@@ -159,3 +159,26 @@ fn a_cut_event_is_counted_and_spoils_no_other() {
         assert_eq!(readings[0].request().operation, Operation::List);
     }
 }
+
+#[test]
+fn the_layout_gives_what_the_parser_does_or_nothing() {
+    let plain = event("get", 7, 200);
+    let mimic = r#"{"userAgent":"x","responseStatus":{"code":1},"requestReceivedTimestamp":"y"}"#;
+    let mut events = vec![
+        with_bodies(&plain, mimic),
+        with_bodies(&plain, mimic).replace(r#""userAgent":"kubectl/v1.34.0","#, ""),
+        with_bodies(&plain, &plain),
+        plain.replace(r#""claim""#, r#""userAgent""#),
+        plain.replace("kubectl", r#"\",\"responseStatus\":{\"code\":1"#),
+        plain.replace(r#","code":200"#, ""),
+        plain.replace("ann", ""),
+    ];
+    for cut in 0..plain.len() {
+        events.extend([plain[..cut].into(), format!("{}{}", &plain[..cut], event("list", 9, 404))]);
+    }
+    for event in events.iter().map(String::as_bytes) {
+        let quick = super::layout::values(event);
+        assert!(quick.is_none_or(|it| it == super::Values::of(event)), "{}", event.escape_ascii());
+    }
+    assert_eq!(super::layout::values(plain.as_bytes()), Some(super::Values::of(plain.as_bytes())));
+}

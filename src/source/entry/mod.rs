@@ -45,6 +45,7 @@ impl<'a> Entry<'a> {
             .unwrap_or_else(|| Self::plain(leading_time(text), text))
     }
 
+    #[inline]
     pub fn get(&self, key: &str) -> Option<Value<'a>> {
         self.listed().iter().find(|field| field.key == key.as_bytes()).map(|field| field.value)
     }
@@ -55,7 +56,7 @@ impl<'a> Entry<'a> {
 
     /// `status.go`
     pub fn file(&self) -> &'a [u8] {
-        self.caller.split_once_str(":").map_or(self.caller, |(file, _)| file)
+        self.caller.find_byte(b':').map_or(self.caller, |colon| &self.caller[..colon])
     }
 
     /// The error that it reports, by klog's name for it or by zap's.
@@ -74,10 +75,14 @@ impl<'a> Entry<'a> {
 
     /// Its message, and those of its fields that are named in `keys`.
     pub fn with_fields(&self, keys: &[&str]) -> Vec<u8> {
-        let mut words = self.message.to_vec();
+        const USUAL_BYTES: usize = 192;
+        let mut words = Vec::with_capacity(USUAL_BYTES);
+        words.extend_from_slice(&self.message);
         for &Field { key, value } in self.listed() {
             if keys.iter().any(|wanted| wanted.as_bytes() == key) && !value.raw().is_empty() {
-                words.extend([b" ", key, b"=", &value.bytes()].concat());
+                for part in [b" ", key, b"=", &value.bytes()] {
+                    words.extend_from_slice(part);
+                }
             }
         }
         words

@@ -2,9 +2,12 @@
 //!
 //! A request may hold a stored value or a token, so none of its text is kept but its keys.
 
+use std::sync::LazyLock;
+
 use bstr::ByteSlice;
 
 use super::proto::{self, Message};
+use crate::envelope::Needle;
 use crate::model::{Body, EtcdCall, EtcdMethod, EtcdRecords, EtcdStep};
 use crate::source::entry::{Entry, Value, quoted};
 use crate::source::finding::Finding;
@@ -31,14 +34,14 @@ pub fn read(entry: &Entry<'_>) -> Option<Finding> {
 
 fn stats(entry: &Entry<'_>) -> Option<Finding> {
     let full_method = entry.get("response type")?.bytes();
-    let name = full_method.rsplit_once_str("/")?.1;
+    let name = &full_method[full_method.rfind_byte(b'/')? + 1..];
     let length = entry.get("time spent")?.duration()?;
     // A defragmentation has lines of its own, and at the debug level every call has this one.
     if name == b"Defragment" || length < Duration::millis(100) {
         return None;
     }
     let request = entry.get("request content").map(Value::bytes).unwrap_or_default();
-    let mut call = asked(method(name), Message(&request));
+    let mut call = asked(method(name), &Message::of(&request));
     call.records.stats = true;
     call.remote = entry.get("remote").and_then(|remote| text::host(remote.raw()));
     // A call that failed has no response, which is logged as one of no size.
@@ -48,14 +51,17 @@ fn stats(entry: &Entry<'_>) -> Option<Finding> {
         call.response_count = entry.get("response count").and_then(Value::number);
     }
     let start = entry.get("start time").and_then(Value::instant);
-    Some(finding(call, &entry.with_fields(&["time spent"]), start, length))
+    Some(finding(call, entry.with_fields(&["time spent"]), start, length))
 }
 
 fn trace(entry: &Entry<'_>) -> Option<Finding> {
     let (_, operation) = entry.message.split_once_str("] ")?;
     let length = entry.get("duration")?.duration()?;
     let detail = entry.get("detail").map(Value::bytes).unwrap_or_default();
-    let value = |name: &str| detail_value(&detail, name);
+    let fields = detail_fields(&detail);
+    let value = |name: &str| {
+        fields.iter().find_map(|field| field.strip_prefix(name.as_bytes())?.strip_prefix(b":"))
+    };
     let steps = entry.get("steps").into_iter().flat_map(Value::elements);
     let call = EtcdCall {
         records: EtcdRecords { trace: true, ..EtcdRecords::default() },
@@ -68,19 +74,29 @@ fn trace(entry: &Entry<'_>) -> Option<Finding> {
         ..EtcdCall::default()
     };
     let start = entry.get("start").and_then(Value::instant);
-    Some(finding(call, &entry.with_fields(&["duration"]), start, length))
+    Some(finding(call, entry.with_fields(&["duration"]), start, length))
 }
 
-/// In `{range_begin:/a; range_end:; response_count:1; }`.
-fn detail_value<'a>(detail: &'a [u8], name: &str) -> Option<&'a [u8]> {
-    let mut fields = detail.strip_prefix(b"{")?.split_str("; ");
-    fields.find_map(|field| field.strip_prefix(name.as_bytes())?.strip_prefix(b":"))
+/// Those of `{range_begin:/a; range_end:; response_count:1; }`.
+fn detail_fields(detail: &[u8]) -> Vec<&[u8]> {
+    static SEPARATOR: LazyLock<Needle> = LazyLock::new(|| Needle::new("; "));
+    let (mut rest, mut fields) =
+        (detail.strip_prefix(b"{").unwrap_or_default(), Vec::with_capacity(8));
+    while let Some(field) = SEPARATOR.before(rest) {
+        fields.push(field);
+        rest = &rest[field.len() + "; ".len()..];
+    }
+    fields.push(rest);
+    fields
 }
 
 /// `trace[7] 'process raft request' {any:fields; } (duration: 2.7s)`
 fn step(logged: &[u8]) -> Option<EtcdStep> {
-    let name = text::citation(text::between(logged, "] '", "' ")?);
-    let (_, duration) = logged.strip_suffix(b")")?.rsplit_once_str("(duration: ")?;
+    static NEEDLES: LazyLock<[Needle; 2]> = LazyLock::new(|| ["] '", "' "].map(Needle::new));
+    let [opening, closing] = &*NEEDLES;
+    let name = text::citation(closing.before(opening.after(logged)?)?);
+    let duration =
+        logged[logged.rfind_byte(b'(')?..].strip_prefix(b"(duration: ")?.strip_suffix(b")")?;
     let (duration, waits_for_raft) = (parse::duration(duration)?, RAFT_STEPS.contains(&&*name));
     Some(EtcdStep { name, duration, waits_for_raft })
 }
@@ -89,7 +105,7 @@ fn slow_apply(entry: &Entry<'_>) -> Option<Finding> {
     let bytes = |key| entry.get(key).map(Value::bytes).unwrap_or_default();
     let access = if bytes("prefix").is_empty() { Access::Write } else { Access::Read };
     let call = applied(access, &bytes("request"), &bytes("response"), entry.error().as_deref());
-    Some(finding(call, &entry.with_fields(&["took"]), None, entry.get("took")?.duration()?))
+    Some(finding(call, entry.with_fields(&["took"]), None, entry.get("took")?.duration()?))
 }
 
 /// `read-only range request "…" with result "…" took too long (1.2s) to execute`, up to 3.4.
@@ -109,7 +125,7 @@ fn slow_apply_in_words(message: &[u8]) -> Option<Finding> {
         None => applied(access, &request, &result, None),
     };
     let words = [b"request took too long (", took, b") to execute"].concat();
-    Some(finding(call, &words, None, parse::duration(took)?))
+    Some(finding(call, words, None, parse::duration(took)?))
 }
 
 enum Access {
@@ -118,7 +134,7 @@ enum Access {
 }
 
 fn applied(access: Access, request: &[u8], response: &[u8], error: Option<&[u8]>) -> EtcdCall {
-    let (request, response) = (Message(request), Message(response));
+    let (request, response) = (Message::of(request), Message::of(response));
     let method = match (access, request.operation()) {
         (Access::Read, None) => EtcdMethod::Range,
         (Access::Read, Some(_)) => EtcdMethod::Txn,
@@ -131,11 +147,11 @@ fn applied(access: Access, request: &[u8], response: &[u8], error: Option<&[u8]>
         response_count: response.number("range_response_count"),
         response_bytes: response.number("size"),
         error: error.map(|error| text::within(MESSAGE_BYTES, error)),
-        ..asked(method, request)
+        ..asked(method, &request)
     }
 }
 
-fn asked(method: EtcdMethod, request: Message<'_>) -> EtcdCall {
+fn asked(method: EtcdMethod, request: &Message<'_>) -> EtcdCall {
     EtcdCall {
         method,
         key: request.key("key"),
@@ -160,15 +176,23 @@ fn method(name: &[u8]) -> EtcdMethod {
     }
 }
 
-fn finding(mut call: EtcdCall, words: &[u8], start: Option<Instant>, length: Duration) -> Finding {
-    let mut excerpt = format!("{}: {}", words.as_bstr(), call.method.name());
+fn finding(
+    mut call: EtcdCall,
+    mut words: Vec<u8>,
+    start: Option<Instant>,
+    length: Duration,
+) -> Finding {
+    words.extend(b": ");
+    words.extend(call.method.name().as_bytes());
     if let Some(key) = &call.key {
-        excerpt += &format!(" {key}");
+        words.push(b' ');
+        words.extend(key.as_bytes());
     }
     if let Some(size) = call.response_bytes {
-        excerpt += &format!(" size:{size}");
+        words.extend(b" size:");
+        words.extend(size.to_string().as_bytes());
     }
-    call.excerpt = text::citation(excerpt.as_bytes());
+    call.excerpt = text::citation(&words);
     let end = start.map(|start| Written::Instant(start + length.or_zero()));
     Finding::new(Body::Etcd(Box::new(call))).lasting(length).ending(end)
 }

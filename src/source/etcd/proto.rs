@@ -5,8 +5,10 @@ use bstr::ByteSlice;
 use crate::source::entry::quoted;
 use crate::source::text;
 
-#[derive(Clone, Copy)]
-pub struct Message<'a>(pub &'a [u8]);
+const USUAL_ITEMS: usize = 16;
+
+/// Its items at all depths, with their names.
+pub struct Message<'a>(Vec<(&'a [u8], Item<'a>)>);
 
 #[derive(Clone, Copy)]
 enum Item<'a> {
@@ -17,35 +19,40 @@ enum Item<'a> {
 }
 
 impl<'a> Message<'a> {
-    /// The first such key, at any depth.
-    pub fn key(self, name: &str) -> Option<String> {
-        let Item::Bytes(escaped) = self.first(name)? else { return None };
-        key(&unescape(escaped))
+    pub fn of(text: &'a [u8]) -> Self {
+        let mut items = Vec::with_capacity(USUAL_ITEMS);
+        items.extend(Self::items(text));
+        Self(items)
     }
 
-    pub fn number(self, name: &str) -> Option<u64> {
+    /// The first such key, at any depth.
+    pub fn key(&self, name: &str) -> Option<String> {
+        let Item::Bytes(escaped) = self.first(name)? else { return None };
+        if escaped.contains(&b'\\') { key(&unescape(escaped)) } else { key(escaped) }
+    }
+
+    pub fn number(&self, name: &str) -> Option<u64> {
         text::unsigned(self.word(name)?)
     }
 
-    pub fn word(self, name: &str) -> Option<&'a [u8]> {
+    pub fn word(&self, name: &str) -> Option<&'a [u8]> {
         if let Item::Word(word) = self.first(name)? { Some(word) } else { None }
     }
 
     /// The name of the first nested message that is no header: `txn`, `lease_grant`.
-    pub fn operation(self) -> Option<&'a [u8]> {
+    pub fn operation(&self) -> Option<&'a [u8]> {
         let is_operation = |name, item| matches!(item, Item::Opening) && name != b"header";
-        self.items().find(|&(name, item)| is_operation(name, item)).map(|(name, _)| name)
+        self.0.iter().find(|&&(name, item)| is_operation(name, item)).map(|&(name, _)| name)
     }
 
-    fn first(self, wanted: &str) -> Option<Item<'a>> {
-        self.items().find(|(name, _)| *name == wanted.as_bytes()).map(|(_, item)| item)
+    fn first(&self, wanted: &str) -> Option<Item<'a>> {
+        self.0.iter().find(|(name, _)| *name == wanted.as_bytes()).map(|&(_, item)| item)
     }
 
     /// Strings are stepped over whole, so nothing inside a stored value is taken for a name.
-    fn items(self) -> impl Iterator<Item = (&'a [u8], Item<'a>)> {
+    fn items(mut rest: &'a [u8]) -> impl Iterator<Item = (&'a [u8], Item<'a>)> {
         let is_in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
         let word = move |text: &'a [u8]| text.split_at(text.iter().take_while(is_in_word).count());
-        let mut rest = self.0;
         std::iter::from_fn(move || {
             loop {
                 let (name, after) = word(rest);
@@ -56,7 +63,10 @@ impl<'a> Message<'a> {
                         let (contents, after) = quoted(&after[1..])?;
                         (Item::Bytes(contents), after)
                     }
-                    [b':', after @ ..] => (Item::Word(word(after).0), word(after).1),
+                    [b':', after @ ..] => {
+                        let (value, after) = word(after);
+                        (Item::Word(value), after)
+                    }
                     [_, after @ ..] => {
                         rest = after;
                         continue;
@@ -71,6 +81,9 @@ impl<'a> Message<'a> {
 
 /// One spelling of a key, whichever record has it. The next page of a list starts at a NUL.
 pub fn key(bytes: &[u8]) -> Option<String> {
+    if !bytes.iter().any(u8::is_ascii_control) {
+        return (!bytes.is_empty()).then(|| text::name(bytes));
+    }
     let mut shown = String::new();
     for character in bytes.chars() {
         if character.is_ascii_control() {
@@ -79,7 +92,7 @@ pub fn key(bytes: &[u8]) -> Option<String> {
             shown.push(character);
         }
     }
-    (!shown.is_empty()).then(|| text::name(shown.as_bytes()))
+    Some(text::name(shown.as_bytes()))
 }
 
 fn unescape(mut escaped: &[u8]) -> Vec<u8> {

@@ -5,7 +5,7 @@
 use std::sync::LazyLock;
 
 use super::Access;
-use crate::source::needle::Needle;
+use crate::envelope::Needle;
 use crate::source::request::is_notable;
 use crate::time::{Duration, parse};
 
@@ -54,8 +54,8 @@ pub fn may_be_notable(record: &[u8], anchor: usize) -> bool {
 /// What follows `httplog.go:134`.
 fn after_caller(record: &[u8], anchor: usize) -> Option<&[u8]> {
     let text = record.get(anchor..record.len().min(anchor + REACH))?;
-    let colon = text.iter().take(16).position(|&byte| byte == b':')?;
-    Some(parse::split_digits(&text[colon + 1..]).1)
+    let line = text.strip_prefix(b"httplog.go:").or_else(|| text.strip_prefix(b"wrap.go:"))?;
+    Some(parse::split_digits(line).1)
 }
 
 impl Needles {

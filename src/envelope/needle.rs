@@ -28,6 +28,11 @@ impl Needle {
         self.0.find(text).is_some()
     }
 
+    /// What stands before its first place in `text`.
+    pub fn before<'a>(&self, text: &'a [u8]) -> Option<&'a [u8]> {
+        Some(&text[..self.0.find(text)?])
+    }
+
     /// What follows its first place in `text`.
     pub fn after<'a>(&self, text: &'a [u8]) -> Option<&'a [u8]> {
         Some(&text[self.0.find(text)? + self.0.needle().len()..])
