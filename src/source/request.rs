@@ -7,7 +7,7 @@ use percent_encoding::percent_decode;
 
 use super::limits::NAME_BYTES;
 use super::text;
-use crate::model::{Operation, RequestLog, Target, is_server_trouble, redact};
+use crate::model::{Operation, Request, RequestLog, Target, is_server_trouble, redact};
 use crate::time::Duration;
 
 /// etcd logs a call from this length, so a shorter request has nothing to be joined with.
@@ -40,8 +40,9 @@ impl Outline<'_> {
     }
 
     pub fn is_stream(&self) -> bool {
-        matches!(self.operation, Operation::Watch | Operation::Connect)
-            || Target::of(&self.path.to_str_lossy()).is_stream()
+        let (operation, status, path) = (self.operation, self.status, &*text::lossy(&self.path));
+        Request { operation, status, path, target: Target::of(path), ..Request::default() }
+            .is_stream()
     }
 }
 
@@ -56,7 +57,7 @@ pub fn path_of(uri: &[u8]) -> String {
 }
 
 pub fn query_of(uri: &[u8]) -> Option<String> {
-    let mut query = redact::query(&split_uri(uri).1?.to_str_lossy(), &path_of(uri));
+    let mut query = redact::query(&text::lossy(split_uri(uri).1?), &path_of(uri));
     query.truncate(query.floor_char_boundary(NAME_BYTES));
     Some(query)
 }
