@@ -182,3 +182,14 @@ fn the_layout_gives_what_the_parser_does_or_nothing() {
     }
     assert_eq!(super::layout::values(plain.as_bytes()), Some(super::Values::of(plain.as_bytes())));
 }
+
+#[test]
+fn what_is_long_by_nature_is_no_load() {
+    let counted = |event: &str| {
+        let readings = read_with(Demand::WithLoad, event).0;
+        readings.iter().any(|it| matches!(it.body, crate::model::Body::Load(_)))
+    };
+    let profile = event("get", 9000, 200).replace("/api/v1/namespaces/a/pods", "/debug/pprof");
+    let events = [event("get", 9000, 200), event("get", 9000, 101), profile];
+    assert_eq!(events.map(|event| counted(&event)), [true, false, false]);
+}
