@@ -71,6 +71,26 @@ fn a_webhook_that_is_always_slow_hides_no_other_incident() {
 }
 
 #[test]
+fn steady_slowness_hides_no_burst_and_takes_none_of_its_evidence() {
+    let slow =
+        |index: usize| Block::numbered(100_000 + index).during(index as i64 * 2000, 600).text();
+    let steady: String = (0..900).map(slow).collect();
+    let burst: String = (0..3).map(|index| stall(600_000 + index * 500, 1900)).collect();
+    let found = report(&(steady.clone() + &burst + &slow_sync(600_500)));
+    assert_eq!(reasons(&found), ["etcd-disk", "none"]);
+    let requests = [0, 1].map(|index| found["incidents"][index]["requests"].as_u64().unwrap());
+    assert!((12..=14).contains(&requests[0]) && requests[0] + requests[1] == 912, "{requests:?}");
+    assert_eq!(reasons(&report(&steady)), ["none"]);
+}
+
+#[test]
+fn long_trouble_with_one_reason_stays_one_incident_through_its_bursts() {
+    let stalls = (1..60).map(|index| stall(index * 3000, 1500) + &slow_sync(index * 3000));
+    let burst = (0..60).map(|index| Block::numbered(9000 + index).during(88_600, 1400).text());
+    assert_eq!(reasons(&report(&stalls.chain(burst).collect::<String>())), ["etcd-disk"]);
+}
+
+#[test]
 fn a_member_that_is_long_gone_explains_no_later_stall() {
     let dials: String = (0..1800).map(|index| refused(index * 2000)).collect();
     let found = report(&(dials + &stall(HOUR / 2, 6000)));

@@ -1,12 +1,14 @@
 //! Stretches of trouble, and why they happened.
 //!
-//! `stretches` finds when there was trouble. For each, `scene` gathers what the logs hold of that
-//! time, and the `rules` look there for a reason.
+//! `stretches` finds when there was trouble, from its `signs`. For each, `scene` gathers what the
+//! logs hold of that time, and the `rules` look there for a reason.
 
+mod bursts;
 mod reason;
 mod rhythm;
 mod rules;
 mod scene;
+mod signs;
 mod stretches;
 
 use std::cmp::Reverse;
@@ -21,7 +23,7 @@ use super::{
     figures, leases,
 };
 use crate::model::{Cause, SLOW, Split, program};
-use crate::time::{Duration, Instant, Interval};
+use crate::time::{Duration, Instant, Interval, MINUTE};
 use scene::Scene;
 use stretches::Stretch;
 
@@ -37,6 +39,8 @@ const VICTIMS: usize = 10;
 #[derive(Clone, Debug)]
 pub struct Incident {
     pub interval: Interval,
+    /// It is the trouble that went on between other incidents.
+    pub is_steady: bool,
     /// The apiservers that the logs show to be in it.
     pub servers: Vec<Name>,
     /// Some of its requests are from an audit log that does not say whose they are.
@@ -85,7 +89,10 @@ impl Incident {
         // Most of a flood's waiting is its own.
         let by_others: Duration = self.clients.iter().map(|client| client.tally.total).sum();
         let waited = if self.culprit().is_some() { by_others + waited / 10 } else { waited };
-        (has_lost_a_lease, waited + self.interval.length())
+        let harm = waited + self.interval.length();
+        // What is always there counts for a minute of it, so that the bursts come first.
+        let minutes = self.interval.length().nanos() / MINUTE.nanos();
+        (has_lost_a_lease, if self.is_steady { waited / minutes.max(1) } else { harm })
     }
 }
 
@@ -113,10 +120,12 @@ pub(super) struct Found {
 /// An incident with no call that passes the filters is kept only if `is_wanted` says so.
 pub(super) fn find(facts: &Facts<'_>, is_wanted: impl Fn(Interval) -> bool) -> Found {
     let stretches = stretches::find(facts);
-    let mut ends: Vec<Instant> = stretches.incidents.iter().map(|it| it.interval.end).collect();
+    let chosen = stretches.incidents.into_iter().flat_map(|it| whole_or_parts(it, facts));
+    let chosen: Vec<Stretch> = chosen.collect();
+    let mut ends: Vec<Instant> = chosen.iter().map(|it| it.interval.end).collect();
     ends.sort_unstable();
     let mut incidents = Vec::new();
-    for stretch in stretches.incidents {
+    for stretch in chosen {
         let has_selected =
             stretch.calls.iter().any(|&index| facts.calls[index as usize].is_selected);
         if has_selected || is_wanted(stretch.interval) {
@@ -128,6 +137,19 @@ pub(super) fn find(facts: &Facts<'_>, is_wanted: impl Fn(Interval) -> bool) -> F
     }
     incidents.sort_by_cached_key(|(incident, _)| Reverse(incident.harm()));
     Found { incidents, long_spells: stretches.long_spells }
+}
+
+/// Long trouble with bursts is one incident only if one reason accounts for all of it.
+fn whole_or_parts(mut whole: Stretch, facts: &Facts<'_>) -> Vec<Stretch> {
+    let parts = std::mem::take(&mut whole.parts);
+    let reason = |stretch: &Stretch| {
+        Some(rules::diagnose(&Scene::new(stretch, Instant::MIN, facts))?.explanation.reason())
+    };
+    let agrees =
+        |part: &Stretch, shared| reason(part).map_or(!part.is_steady(), |own| own == shared);
+    let has_one_reason =
+        || reason(&whole).is_some_and(|shared| parts.iter().all(|part| agrees(part, shared)));
+    if parts.is_empty() || has_one_reason() { vec![whole] } else { parts }
 }
 
 fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
@@ -159,6 +181,7 @@ fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
     let new_leader = scene.interregnums.iter().rev().find_map(|it| it.new_leader);
     Incident {
         interval: stretch.interval,
+        is_steady: stretch.is_steady(),
         servers: servers(&calls, &scene),
         is_partly_unplaced: calls.iter().any(|call| call.server.is_none()),
         requests: count(Call::is_request),
@@ -171,7 +194,7 @@ fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
         evidence,
         clients: victims(|call| call.client),
         namespaces: victims(|call| call.namespace),
-        leases: endangered(facts.renewals, stretch.interval),
+        leases: endangered(facts.renewals, stretch),
         restarted,
         new_leader: new_leader.map(|id| facts.history.member(id)),
         load: scene.load,
@@ -209,9 +232,12 @@ fn trouble_lines(scene: &Scene<'_>) -> Vec<Citation> {
     lines.into_iter().flatten().collect()
 }
 
-fn endangered(renewals: &[Lease], incident: Interval) -> Vec<Lease> {
+fn endangered(renewals: &[Lease], stretch: &Stretch) -> Vec<Lease> {
+    let incident = stretch.interval;
     let until = |time| renewals.partition_point(|lease| lease.renewal.end < time);
     let ended = &renewals[until(incident.start)..until(incident.end + LEASE_AFTERMATH)];
     let began_in_it = |it: &Lease| it.renewal.start <= incident.end || it.loss.is_some();
-    leases::worst_of_each(ended.iter().filter(|it| it.risk >= Risk::Possible && began_in_it(it)))
+    let is_a_bursts = |it: &Lease| stretch.has_gap_at(it.renewal.padded(LEASE_AFTERMATH));
+    let at_risk = ended.iter().filter(|it| it.risk >= Risk::Possible);
+    leases::worst_of_each(at_risk.filter(|it| began_in_it(it) && !is_a_bursts(it)))
 }

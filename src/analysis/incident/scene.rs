@@ -1,7 +1,8 @@
 //! All that the logs hold of one incident, and the measures that the rules share.
 
 use super::Facts;
-use super::stretches::{self, Stretch};
+use super::signs;
+use super::stretches::Stretch;
 use crate::analysis::etcd::{Activity, EtcdRecord};
 use crate::analysis::history::{Interregnum, Restart};
 use crate::analysis::{Call, Citation, Occurrence, UsageChange};
@@ -31,23 +32,22 @@ impl<'a> Scene<'a> {
     pub fn new(stretch: &Stretch, calm_since: Instant, facts: &'a Facts<'a>) -> Self {
         let interval = stretch.interval;
         let its_calls = stretch.calls.iter().map(|&index| &facts.calls[index as usize]);
-        let calls: Vec<&Call> =
-            its_calls.filter(|call| stretches::is_trouble(call, facts)).collect();
+        let calls: Vec<&Call> = its_calls.filter(|call| signs::is_trouble(call, facts)).collect();
         let mut split = Split::default();
         for call in &calls {
             split += call.split();
         }
-        let mut events = near(facts.events, interval, |event| event.interval);
-        events.extend(near(facts.request_errors, interval, |event| event.interval));
+        let mut events = near(facts.events, stretch, |event| event.interval);
+        events.extend(near(facts.request_errors, stretch, |event| event.interval));
         Self {
             facts,
             interval,
             calls,
             split,
             events,
-            etcd: near(&facts.etcd.records, interval, |record| record.interval),
-            restarts: near(&facts.history.restarts, interval, |restart| restart.down),
-            interregnums: near(&facts.history.interregnums, interval, |it| it.interval),
+            etcd: near(&facts.etcd.records, stretch, |record| record.interval),
+            restarts: near(&facts.history.restarts, stretch, |restart| restart.down),
+            interregnums: near(&facts.history.interregnums, stretch, |it| it.interval),
             load: facts.load.change(interval, calm_since),
         }
     }
@@ -123,11 +123,16 @@ impl<'a> Scene<'a> {
 }
 
 /// `sorted` is in the order of its starts.
-fn near<T>(sorted: &[T], incident: Interval, interval: impl Fn(&T) -> Interval) -> Vec<&T> {
-    let reach = incident.padded(SKEW);
+fn near<'a, T>(
+    sorted: &'a [T],
+    incident: &Stretch,
+    interval: impl Fn(&T) -> Interval,
+) -> Vec<&'a T> {
+    let reach = incident.interval.padded(SKEW);
     let from = |time| sorted.partition_point(|item| interval(item).start < time);
     let candidates = &sorted[from(reach.start - LOOK_BACK)..from(reach.end)];
-    candidates.iter().filter(|item| interval(item).overlaps(reach)).collect()
+    let is_its = |time: Interval| time.overlaps(reach) && !incident.has_gap_at(time.padded(SKEW));
+    candidates.iter().filter(|item| is_its(interval(item))).collect()
 }
 
 /// The union of some intervals, each widened by the clocks' skew.
