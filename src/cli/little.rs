@@ -15,7 +15,16 @@ pub fn explain(summary: &Summary, matched: u64) -> Vec<String> {
     let with_remedy = |why: String| std::iter::once(why).chain(REMEDY.map(String::from)).collect();
     let line = |why: &str| vec![why.to_owned()];
     let version = summary.server.version().unwrap_or_default();
-    match summary.visibility() {
+    let visibility = summary.visibility();
+    let may_hide_trouble = visibility == Visibility::Blind
+        || (visibility != Visibility::Requests && summary.traces == 0);
+    if let Some(range) = summary.short_audit_range().filter(|_| may_hide_trouble) {
+        return vec![format!(
+            "the audit log covers only {}, less than the apiserver's log: this does not show that nothing was slow at other times; add its rotated files",
+            range.describe(summary.offset)
+        )];
+    }
+    match visibility {
         Visibility::Blind => with_remedy(format!(
             "kube-apiserver {version} logs no Trace[...] block below -v=2, and no audit log was given: this does not show that nothing was slow"
         )),
@@ -28,7 +37,7 @@ pub fn explain(summary: &Summary, matched: u64) -> Vec<String> {
             line("no whole Trace[...] block found; each starts at a line with \"(total time:\"")
         }
         Visibility::Requests => {
-            line("nothing was slow: no logged request took 500 ms, or ended in 429 or 5xx")
+            line("nothing was slow: no finished request took 500 ms, or ended in 429 or 5xx")
         }
         Visibility::Blocks => vec![format!(
             "no Trace[...] block found, though kube-apiserver {version} logs one for each request that spends 500 ms in its handler; an audit log would also show queueing and quick failures"

@@ -8,7 +8,7 @@ use crate::input::InputError;
 use crate::model::{Finding, LogKind, ServerFacts, Trace, UsedLog, Visibility, ZoneBasis};
 use crate::source::AuditCounts;
 use crate::source::block::text::{Damage, DamageKind};
-use crate::time::{Interval, UtcOffset};
+use crate::time::{Interval, MINUTE, UtcOffset};
 
 /// What a reading found, and what it could not use.
 #[derive(Debug, Default)]
@@ -52,7 +52,19 @@ impl Summary {
     }
 
     pub(crate) fn visibility(&self) -> Visibility {
-        if self.has(LogKind::Audit) { Visibility::Requests } else { self.server.visibility() }
+        let has_every_request = self.has(LogKind::Audit) && self.short_audit_range().is_none();
+        if has_every_request { Visibility::Requests } else { self.server.visibility() }
+    }
+
+    /// The time that the audit logs cover, if the apiservers' own logs reach well beyond it.
+    pub(crate) fn short_audit_range(&self) -> Option<Interval> {
+        let range_of = |kind| {
+            let logs = self.logs.iter().filter(|log| log.kind == kind);
+            logs.map(|log| log.range).reduce(Interval::hull)
+        };
+        // Files are not fetched at one moment, and a server logs before it serves.
+        let (audit, servers) = (range_of(LogKind::Audit)?, range_of(LogKind::Apiserver)?);
+        (!audit.padded(MINUTE).contains(servers)).then_some(audit)
     }
 
     pub(crate) fn note_trace(&mut self, trace: &Trace) {

@@ -125,6 +125,25 @@ fn a_log_with_no_slow_request_may_still_have_an_incident() {
 }
 
 #[test]
+fn an_audit_log_clears_only_the_time_that_it_covers() {
+    let event = |at: i64| {
+        let [received, done] = [at, at + 5].map(|at| time(at, "%FT%T%.6fZ"));
+        let event = json!({ "auditID": audit_id(at as usize), "requestURI": "/api", "verb": "get",
+            "requestReceivedTimestamp": received, "stageTimestamp": done });
+        format!("{event}\n")
+    };
+    let server = klog(0, "server.go:147] Version: v1.34.3") + &klog(HOUR, "a.go:1] synced");
+    for (last, visibility, words) in
+        [(HOUR - 9000, "requests", "nothing was slow: no"), (9000, "none", "covers only")]
+    {
+        let scratch = Scratch::new();
+        let audit = scratch.write("audit.log", event(2000) + &event(last));
+        let found = run(&["report", "--json", &scratch.write("api.log", &server), &audit]);
+        assert_eq!(found.expect(1, &[words]).json()[0]["visibility"], visibility);
+    }
+}
+
+#[test]
 fn one_servers_start_hides_no_stall_on_another() {
     let start = klog(0, "server.go:147] Version: v1.30.1")
         + &klog(900, "secure_serving.go:211] Serving securely on [::]:6443");
