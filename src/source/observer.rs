@@ -47,7 +47,7 @@ impl LineReader {
         };
         self.sources.read(&line, &mut keep);
         if matches!(line.anchor, Line::FIRST | Line::LAST)
-            && let Some(written) = lines::written_at(&line)
+            && let Some(written) = self.sources.written_at(&line, &mut keep)
         {
             // An audit log in which nothing is notable must still be known for one.
             let body =

@@ -144,6 +144,20 @@ fn an_audit_log_clears_only_the_time_that_it_covers() {
 }
 
 #[test]
+fn a_line_that_states_its_zone_stays_among_those_that_do_not() {
+    let client = |at| {
+        let line = json!({ "level": "warn", "ts": time(at, "%FT%T%.6f+0530"), "logger": "etcd-client",
+            "caller": "v3@v3.6.4/retry_interceptor.go:65", "msg": "retrying of unary invoker failed",
+            "error": "rpc error: code = Unavailable desc = etcdserver: request timed out" });
+        format!("{line}\n")
+    };
+    let start = klog(0, "flags.go:64] FLAG: --a=1") + &klog(1, "server.go:147] Version: v1.34.3");
+    let found = report(&(start + &client(99_000) + &stall(100_000, 1500) + &client(101_000)));
+    assert_eq!(reasons(&found), ["none"]);
+    assert_eq!(found["sources"][0]["start"].as_str().unwrap()[..19], time(0, "%FT%T"));
+}
+
+#[test]
 fn one_servers_start_hides_no_stall_on_another() {
     let start = klog(0, "server.go:147] Version: v1.30.1")
         + &klog(900, "secure_serving.go:211] Serving securely on [::]:6443");

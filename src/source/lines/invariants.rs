@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::{AUDIT, Demand, LineSources, Reading, written_at};
+use super::{AUDIT, Demand, LineSources, Reading};
 use crate::envelope::Line;
 use crate::model::{Body, Log, Position};
 use crate::source::limits::{CITATION_BYTES, LIST_ITEMS, LOAD_NAMES, NAME_BYTES};
@@ -27,7 +27,10 @@ pub fn check_line_sources(bytes: &[u8]) {
             let envelope = b"2026-01-02T10:00:00Z";
             let line =
                 Line { anchor: AUDIT, text, envelope, log: &log, position: Position::default() };
-            assert!(written_at(&line).is_some(), "the envelope has a time");
+            assert!(
+                sources.written_at(&line, &mut check_limits).is_some(),
+                "the envelope has a time"
+            );
             sources.read(&line, &mut check_limits);
             sources.read(&Line { anchor: AUDIT + 1, ..line }, &mut check_limits);
         }

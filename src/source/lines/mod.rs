@@ -82,6 +82,17 @@ impl LineSources {
         self.streams.flush(None, out);
     }
 
+    /// Any line's own time, or else its envelope's: for the first and the last line of a log.
+    pub fn written_at(
+        &mut self,
+        line: &Line<'_>,
+        out: &mut impl FnMut(&Line<'_>, Reading),
+    ) -> Option<Written> {
+        let own = audit::written_at(line.text).map(Written::Instant);
+        own.or_else(|| self.streams.of(line, out).time_of(&Entry::of(line.text)))
+            .or_else(|| line.stamp())
+    }
+
     pub fn audit_counts(&self) -> AuditCounts {
         self.audit_counts
     }
@@ -103,20 +114,20 @@ impl LineSources {
 
     fn read_message(&mut self, line: &Line<'_>, out: &mut impl FnMut(&Line<'_>, Reading)) {
         let entry = Entry::of(line.text);
-        let written = || entry.time.or_else(|| line.stamp());
         if let Some(access) = httplog::parse(&entry) {
-            if let Some(end) = written() {
+            if let Some(end) = entry.time.or_else(|| line.stamp()) {
                 self.take_request(line, end, &access.outline(), || access.record(), out);
             }
             return;
         }
         let stream = self.streams.of(line, out);
+        let time = stream.time_of(&entry);
         let finding = etcd::read(&entry)
             .or_else(|| kine::read(&entry))
             .or_else(|| stream.apiserver.read(&entry))
             .or_else(|| election::read(&entry));
         if let Some(Finding { end, length, service, body }) = finding
-            && let Some(written) = end.or_else(written)
+            && let Some(written) = end.or(time).or_else(|| line.stamp())
             && let Some(reading) = stream.admit(Reading { written, length, service, body })
         {
             out(line, reading);
@@ -149,12 +160,6 @@ impl Demand {
             letters.take(start.len()).eq(start.bytes())
         })
     }
-}
-
-/// Any line's own time, or else its envelope's: for the first and the last line of a log.
-pub fn written_at(line: &Line<'_>) -> Option<Written> {
-    let own = audit::written_at(line.text).map(Written::Instant);
-    own.or_else(|| Entry::of(line.text).time).or_else(|| line.stamp())
 }
 
 /// Whether a log's first or last line shows it to be an audit log, though nothing in it is notable.

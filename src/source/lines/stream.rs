@@ -7,9 +7,10 @@ use super::load::Tally;
 use crate::envelope::Line;
 use crate::model::{Body, Emitter, EventKind, Log, Position, StorageUse};
 use crate::source::apiserver::Apiserver;
+use crate::source::entry::Entry;
 use crate::source::limits::{LIST_ITEMS, STREAMS};
 use crate::source::request::Outline;
-use crate::time::{DAY, Duration, SECOND, UtcOffset, Written};
+use crate::time::{DAY, Duration, SECOND, UtcOffset, Written, parse};
 
 /// Of a flood of one error, one line in this time is kept.
 const FLOOD_STEP: Duration = Duration::millis(100);
@@ -23,6 +24,8 @@ pub struct Stream {
     emitter: Emitter,
     label: Option<String>,
     pub apiserver: Apiserver,
+    /// Its own lines have klog's header, which states no zone.
+    has_local_clock: bool,
     defrag_began: Option<Written>,
     /// The step of time in which each kind of error was last kept.
     floods: Vec<(EventKind, Duration)>,
@@ -69,11 +72,36 @@ impl Streams {
 impl Stream {
     fn new(log: Arc<Log>, emitter: Emitter, label: Option<String>) -> Self {
         let (apiserver, floods, seconds) = Default::default();
-        Self { log, emitter, label, apiserver, defrag_began: None, floods, seconds }
+        Self {
+            log,
+            emitter,
+            label,
+            apiserver,
+            has_local_clock: false,
+            defrag_began: None,
+            floods,
+            seconds,
+        }
     }
 
     fn is_in(&self, log: &Arc<Log>) -> bool {
         Arc::ptr_eq(&self.log, log) || self.log.family == log.family
+    }
+
+    /// etcd's client states the zone that the lines around it leave in doubt. It must stay on their
+    /// clock, or its lines would lie hours from them for as long as they are taken for UTC.
+    pub fn time_of(&mut self, entry: &Entry<'_>) -> Option<Written> {
+        self.has_local_clock |= matches!(entry.time, Some(Written::Yearless(_)));
+        if let Some(Written::Instant(instant)) = entry.time
+            && self.has_local_clock
+            && entry.file() == b"retry_interceptor.go"
+            && let Some((local, _)) =
+                entry.get("ts").and_then(|it| parse::leading_local_time(it.raw()))
+            && local.in_zone(UtcOffset::UTC) != instant
+        {
+            return Some(Written::Local(local));
+        }
+        entry.time
     }
 
     /// The reading as earlier lines complete it, or nothing if it only repeats one.

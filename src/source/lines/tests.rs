@@ -219,7 +219,9 @@ fn the_edges_of_any_log_have_a_time() {
         each_line(&Demand::Notable, log.as_bytes(), |line| {
             if line.anchor >= Line::FIRST {
                 assert_eq!(is_audit_event(&line), log.contains("auditID"));
-                edges.push(written_at(&line).map(time));
+                edges.push(
+                    LineSources::new(Demand::Notable).written_at(&line, &mut |_, _| {}).map(time),
+                );
             }
         });
         assert_eq!(edges, [Some(expected.into()), Some(expected.into())], "{log}");
