@@ -10,6 +10,8 @@ use crate::{Damage, DamageKind, Summary};
 
 /// Logs of one kind that are listed one by one.
 const LISTED_LOGS: usize = 5;
+/// One in so many.
+const FEW_JOINS: u64 = 20;
 
 /// `matched` is the number of results.
 pub fn conclude(summary: &Summary, matched: u64) -> Status {
@@ -129,6 +131,14 @@ fn joins(summary: &Summary) -> Vec<String> {
             number(joins.joined_etcd_calls),
             counted(joins.etcd_calls, "slow call")
         ));
+        // Where the clocks agree, far more than this find their requests.
+        if joins.joined_etcd_calls * FEW_JOINS < joins.etcd_calls
+            && joins.etcd_calls.min(joins.request_blocks.max(summary.audit.events)) >= FEW_JOINS
+        {
+            lines.push(
+                "the logs hardly meet: if the hosts' clocks are over 2 s apart, a reason that rests on etcd's log may be wrong; check that, the cluster, the hours and --timezone".into(),
+            );
+        }
     }
     lines
 }

@@ -351,3 +351,16 @@ fn a_write_goes_only_to_a_request_that_could_make_it() {
         assert_eq!(owners("", &[event], &call("Txn", &write, 5, 890)), [expected], "{verb} {rest}");
     }
 }
+
+#[test]
+fn a_clock_that_is_too_far_off_is_named_as_a_doubt() {
+    for (minute, is_doubted) in [("T03:57:", false), ("T03:59:", true)] {
+        let scratch = Scratch::new();
+        for member in ["etcd-1.log", "etcd-2.log", "etcd-3.log"] {
+            let log = std::fs::read_to_string(format!("examples/incident/{member}")).unwrap();
+            scratch.write(&format!("etcd/{member}"), log.replace("T03:57:", minute));
+        }
+        let said = run(&["report", "examples/incident/audit.log", &scratch.path("etcd")]).err;
+        assert_eq!(said.contains("the logs hardly meet"), is_doubted, "{said}");
+    }
+}
