@@ -175,6 +175,12 @@ impl Block {
 
     /// Points each name and value that has a credential at a copy without. Ids hash the header as logged.
     pub fn redact(&mut self) {
+        for item in 0..self.items.len() {
+            if let Some(Cow::Owned(redacted)) = self.error(item).map(redact::message) {
+                let last_field = self.items[item].fields.range().end - 1;
+                self.fields[last_field].1 = Slice::append(&mut self.text, redacted.as_bytes());
+            }
+        }
         if !redact::may_hold_secret(&self.text) {
             return;
         }

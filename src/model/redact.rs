@@ -1,4 +1,4 @@
-//! Keeps credentials in URLs out of every output. Sources call it, so nothing after them sees one.
+//! Keeps credentials out of every output. Sources call it, so nothing after them sees one.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -40,6 +40,27 @@ pub fn text(text: &str) -> Cow<'_, str> {
     if redacted == text { text.into() } else { redacted.into_owned().into() }
 }
 
+/// An error's words, which may also quote a header, a setting or a database's address.
+pub fn message(message: &str) -> Cow<'_, str> {
+    static SECRET: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(concat!(
+            r#"(Bearer +|(?i-u:password|passwd|pwd|token|secret)=(?:\\*")?)[^ \t\r\n&;,"\\]+"#,
+            r"|[[:word:].-]+:[^ \t\r\n@]+(@(?:tcp|unix)\()",
+        ))
+    });
+    // Few messages have any of these, and the pattern takes a while to make.
+    if !message.contains(['=', '@', 'B']) {
+        return message.into();
+    }
+    let without_urls = text(message);
+    let redacted = SECRET.replace_all(&without_urls, |found: &Captures<'_>| {
+        let kept = |group| found.get(group).map_or("", |it| it.as_str());
+        let is_prose = found[0].eq_ignore_ascii_case("bearer token");
+        if is_prose { found[0].into() } else { [kept(1), REDACTED, kept(2)].concat() }
+    });
+    if redacted == message { message.into() } else { redacted.into_owned().into() }
+}
+
 /// The query of a request for `path`. A proxied request may carry anything, so it keeps no value.
 pub fn query(query: &str, path: &str) -> String {
     // JSON may escape an ampersand.
@@ -77,6 +98,21 @@ fn holds_a_secret(value: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_message_loses_the_secrets_that_it_quotes() {
+        let prose = r#"invalid Bearer token; secret "tls" not found"#;
+        for (logged, kept) in [
+            ("Authorization: Bearer ey.J-1, got 401", "Authorization: Bearer REDACTED, got 401"),
+            ("host=db password=hunter2 port=1", "host=db password=REDACTED port=1"),
+            (r#"api_Token="a1" failed"#, r#"api_Token="REDACTED" failed"#),
+            ("open root:p4ss@tcp(db:3306)/k", "open REDACTED@tcp(db:3306)/k"),
+            ("Post https://u:p@h/a?token=1&b=2", "Post https://REDACTED@h/a?token=REDACTED&b=2"),
+            (prose, prose),
+        ] {
+            assert_eq!(message(logged), kept);
+        }
+    }
 
     #[test]
     fn credentials_in_urls_are_replaced() {

@@ -1,5 +1,6 @@
 //! What a source makes of one line.
 
+use super::limits::CITATION_BYTES;
 use super::text;
 use crate::model::{Body, Event, EventKind, Service};
 use crate::time::{Duration, Written};
@@ -19,7 +20,7 @@ impl Finding {
 
     /// `words` are cited, so they hold no stored value.
     pub fn event(kind: EventKind, words: &[u8]) -> Self {
-        Self::new(Body::Event(Box::new(Event { kind, text: text::citation(words) })))
+        Self::new(Body::Event(Box::new(Event { kind, text: text::message(CITATION_BYTES, words) })))
     }
 
     pub fn lasting(self, length: Duration) -> Self {

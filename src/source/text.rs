@@ -13,18 +13,21 @@ pub fn lossy(logged: &[u8]) -> Cow<'_, str> {
 }
 
 /// It is redacted before it is cut, since half a credential is not recognised as one.
-pub fn within(limit: usize, logged: &[u8]) -> String {
-    let text = lossy(logged);
-    let redacted = redact::text(&text);
+fn cut(redacted: &str, limit: usize) -> String {
     redacted[..redacted.floor_char_boundary(limit)].into()
 }
 
+/// Words that another program may have chosen, such as an error's.
+pub fn message(limit: usize, logged: &[u8]) -> String {
+    cut(&redact::message(&lossy(logged)), limit)
+}
+
 pub fn name(logged: &[u8]) -> String {
-    within(NAME_BYTES, logged)
+    cut(&redact::text(&lossy(logged)), NAME_BYTES)
 }
 
 pub fn citation(logged: &[u8]) -> String {
-    within(CITATION_BYTES, logged)
+    cut(&redact::text(&lossy(logged)), CITATION_BYTES)
 }
 
 /// `10.0.0.7` for `10.0.0.7:41522`, and `::1` for `[::1]:41522`.
@@ -50,8 +53,8 @@ mod tests {
 
     #[test]
     fn a_cut_leaves_no_part_of_a_password_or_of_a_letter() {
-        assert_eq!(within(16, b"https://ann:SECRET@example.com"), "https://REDACTED");
-        assert_eq!(within(4, "12.µs".as_bytes()), "12.");
+        assert_eq!(message(16, b"https://ann:SECRET@example.com"), "https://REDACTED");
+        assert_eq!(message(4, "12.µs".as_bytes()), "12.");
     }
 
     #[test]

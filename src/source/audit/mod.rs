@@ -141,7 +141,7 @@ impl<'a> Event<'a> {
             message: self
                 .nested("responseStatus", "message")
                 .filter(|_| status.is_some_and(is_server_trouble))
-                .map(|message| text::within(MESSAGE_BYTES, &message.bytes())),
+                .map(|message| text::message(MESSAGE_BYTES, &message.bytes())),
             object_name: self.nested("objectRef", "name").map(name),
             revision: self
                 .nested("objectRef", "resourceVersion")

@@ -146,7 +146,7 @@ fn applied(access: Access, request: &[u8], response: &[u8], error: Option<&[u8]>
         records: EtcdRecords { apply: true, ..EtcdRecords::default() },
         response_count: response.number("range_response_count"),
         response_bytes: response.number("size"),
-        error: error.map(|error| text::within(MESSAGE_BYTES, error)),
+        error: error.map(|error| text::message(MESSAGE_BYTES, error)),
         ..asked(method, &request)
     }
 }
