@@ -1,6 +1,6 @@
 //! Which files the user's paths, folders and globs lead to.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -45,17 +45,28 @@ impl Listing {
 
     /// Adds the files at or below `root` that `is_wanted` takes, by their path from there.
     fn add_below(&mut self, root: &Path, is_wanted: impl Fn(&Path) -> bool) {
-        for entry in WalkDir::new(root).sort_by_file_name() {
-            match entry {
-                Ok(entry) => {
-                    let path = entry.into_path();
-                    if path.strip_prefix(root).is_ok_and(&is_wanted) {
-                        self.add_entry(path);
+        // Links may lead to one folder by many ways, or to one that holds the root.
+        let real_root = fs::canonicalize(root).unwrap_or_default();
+        let mut entered: HashSet<PathBuf> = real_root.ancestors().map(PathBuf::from).collect();
+        let mut folders = VecDeque::from([root.to_owned()]);
+        while let Some(folder) = folders.pop_front() {
+            for entry in WalkDir::new(folder).sort_by_file_name() {
+                match entry {
+                    Ok(link)
+                        if link.depth() > 0 && link.path_is_symlink() && link.path().is_dir() =>
+                    {
+                        let is_new =
+                            fs::canonicalize(link.path()).is_ok_and(|it| entered.insert(it));
+                        folders.extend(is_new.then(|| link.into_path()));
                     }
-                }
-                Err(error) => {
-                    let path = error.path().unwrap_or(root).to_owned();
-                    self.fail(&path, error.into());
+                    Ok(entry) if entry.path().strip_prefix(root).is_ok_and(&is_wanted) => {
+                        self.add_entry(entry.into_path());
+                    }
+                    Ok(_) => {}
+                    Err(error) => {
+                        let path = error.path().unwrap_or(root).to_owned();
+                        self.fail(&path, error.into());
+                    }
                 }
             }
         }

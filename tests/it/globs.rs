@@ -37,6 +37,17 @@ fn a_glob_leads_to_files_and_folders() {
 }
 
 #[test]
+fn a_linked_folder_is_read_once() {
+    let node = node();
+    node.write("logs/own.log", numbered(20..21));
+    for name in ["logs/a", "logs/b"] {
+        std::os::unix::fs::symlink(node.path("pods/dns[1]"), node.path(name)).unwrap();
+    }
+    let summary = klogspan::Reader::new([node.path("logs")]).read(|_| ControlFlow::Continue(()));
+    assert_eq!((summary.blocks, summary.duplicates, summary.errors.len()), (9, 0, 0));
+}
+
+#[test]
 fn every_command_takes_a_glob_and_names_one_that_matches_nothing() {
     let node = node();
     for command in [&["report"][..], &["search"], &["replay", "-o", "-"]] {
