@@ -115,7 +115,7 @@ fn card<'a>(report: &Report, words: &Wording<'a>, incident: &'a Incident) -> Inc
         period: incident.interval.into(),
         when: text.when,
         headline: text.headline,
-        cause: incident.split.cause().as_str(),
+        cause: incident.cause.as_str(),
         why: text.why,
         evidence: incident.evidence.iter().map(line).collect(),
         effects: text.effects,
