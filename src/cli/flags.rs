@@ -255,8 +255,10 @@ fn status(text: &str) -> Result<RangeInclusive<u16>, &'static str> {
     let bound = |digit| {
         text.replace(['x', 'X'], digit).parse().ok().filter(|code| (100..600).contains(code))
     };
+    let is_class_or_code = !text.trim_end_matches(['x', 'X']).contains(['x', 'X']);
     bound("0")
         .zip(bound("9"))
+        .filter(|_| is_class_or_code)
         .map(|(low, high)| low..=high)
         .ok_or("write a code such as 409, or a class such as 5xx")
 }

@@ -22,10 +22,13 @@ pub fn parse(text: &str, zone: Option<Zone>, repeated: RepeatedHour) -> Result<M
     })
 }
 
-/// `15:04:05.000`, or any start of that. The hour may have one digit.
+/// `15:04:05.000`, or its first fields. The hour may have one digit.
 fn clock(text: &str) -> Option<Duration> {
-    let padded = if text.find(':') == Some(1) { format!("0{text}") } else { text.into() };
+    let has_short_hour = text.split(':').next().is_some_and(|hour| hour.len() == 1);
+    let padded = if has_short_hour { format!("0{text}") } else { text.into() };
     let rest = "00:00:00".get(padded.len()..).unwrap_or_default();
+    // Half a field, as in `15:4`, could be either half.
+    (padded.len() % 3 != 1 || rest.is_empty()).then_some(())?;
     parse::clock(format!("{padded}{rest}").as_bytes())
 }
 
