@@ -8,7 +8,7 @@ use super::{Citation, Name, Names};
 use crate::model::{
     Cause, Operation, Request, Slice, Split, Subject, Trace, is_server_trouble, redact,
 };
-use crate::time::{Duration, Interval, MICROSECOND};
+use crate::time::{Duration, Interval};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Work {
@@ -46,8 +46,7 @@ pub struct Call {
     pub incident: Option<u32>,
     /// It passes the filters. The others are kept until they have helped to explain these.
     pub(super) is_selected: bool,
-    /// In microseconds, which halves the size of a [`Split`].
-    times: [u32; Cause::ALL.len()],
+    pub split: Split,
     audit_id: Slice,
     quote: Quote,
     webhooks: Range<u32>,
@@ -73,14 +72,6 @@ impl Call {
     /// The server failed it, or turned it away. A 404 or a 409 is the client's affair.
     pub fn was_let_down(&self) -> bool {
         self.status.map_or(self.has_failed, is_server_trouble)
-    }
-
-    pub fn split(&self) -> Split {
-        let mut split = Split::default();
-        for (cause, time) in Cause::ALL.into_iter().zip(self.times) {
-            split.add(cause, MICROSECOND * i64::from(time));
-        }
-        split
     }
 }
 
@@ -145,7 +136,6 @@ impl Calls {
             (trace.cause(), client.filter(|_| trace.subject == Subject::Request(Operation::List)));
         let status = request.and_then(|request| request.status);
         let (file, line) = trace.location();
-        let micros = |cause| trace.split[cause].or_zero().nanos() / MICROSECOND.nanos();
         let call = Call {
             interval: trace.interval(),
             work: match trace.subject {
@@ -168,7 +158,7 @@ impl Calls {
             line,
             incident: None,
             is_selected,
-            times: Cause::ALL.map(|cause| micros(cause).try_into().unwrap_or(u32::MAX)),
+            split: trace.split,
             audit_id: self.keep_audit_id(trace.audit_id().unwrap_or_default()),
             quote: self.quotes.offer((cause, lister), trace.interval(), || quote(trace)),
             webhooks: self.keep_webhooks(trace, names),
@@ -238,7 +228,7 @@ pub mod samples {
             line: 1,
             incident: None,
             is_selected: true,
-            times: Default::default(),
+            split: Split::default(),
             audit_id: Slice::default(),
             quote: Quote::default(),
             webhooks: 0..0,

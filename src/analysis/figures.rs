@@ -119,7 +119,7 @@ impl Figures {
     }
 
     fn count(&mut self, call: &Call) {
-        self.split += call.split();
+        self.split += call.split;
         if !call.is_request() {
             self.background += 1;
             return;

@@ -22,7 +22,7 @@ pub struct Stall {
 impl Stall {
     fn of(call: &Call) -> Self {
         let (server, interval) = (call.server, call.interval);
-        Self { server, interval, traces: 1, stalls: 0, split: call.split() }
+        Self { server, interval, traces: 1, stalls: 0, split: call.split }
     }
 
     fn absorb(&mut self, other: &Self) {

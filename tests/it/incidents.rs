@@ -158,6 +158,13 @@ fn a_line_that_states_its_zone_stays_among_those_that_do_not() {
 }
 
 #[test]
+fn a_request_of_hours_has_all_of_its_time_among_the_causes() {
+    let found = report(&Block::numbered(1).during(0, 2 * HOUR).text());
+    let total: f64 = list(&found["causes"]).iter().map(|it| it["total_ms"].as_f64().unwrap()).sum();
+    assert_eq!(total.round(), 7_200_000.0);
+}
+
+#[test]
 fn one_servers_start_hides_no_stall_on_another() {
     let start = klog(0, "server.go:147] Version: v1.30.1")
         + &klog(900, "secure_serving.go:211] Serving securely on [::]:6443");

@@ -163,7 +163,7 @@ fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
     let count = |wanted: fn(&Call) -> bool| calls.iter().filter(|call| wanted(call)).count() as u64;
     let mut split = Split::default();
     for call in &calls {
-        split += call.split();
+        split += call.split;
     }
     let culprit = names.get(explanation.as_ref().ok().and_then(Explanation::culprit));
     let victims = |key: fn(&Call) -> Option<Name>| {

@@ -35,7 +35,7 @@ impl<'a> Scene<'a> {
         let calls: Vec<&Call> = its_calls.filter(|call| signs::is_trouble(call, facts)).collect();
         let mut split = Split::default();
         for call in &calls {
-            split += call.split();
+            split += call.split;
         }
         let mut events = near(facts.events, stretch, |event| event.interval);
         events.extend(near(facts.request_errors, stretch, |event| event.interval));

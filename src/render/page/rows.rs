@@ -91,7 +91,7 @@ impl<'a> Columns<'a> {
         self.background.push((!call.is_request()).into());
         self.titles.push(report.names[call.name].into());
 
-        let split = call.split();
+        let split = call.split;
         let others =
             Cause::ALL.into_iter().filter(|&it| it != call.cause && split[it].is_positive());
         self.other_causes.push(others.map(|cause| (cause.as_str(), micros(split[cause]))));

@@ -54,7 +54,7 @@ fn describe(scene: &Scene<'_>, cause: Cause) -> Option<Diagnosis> {
     let used = |call: &Call, wanted: Name| calls.webhooks(call).iter().any(|it| it.name == wanted);
     let call =
         scene.cite_slowest_call(|it| timed.map_or(it.cause == cause, |row| used(it, row.name)));
-    let waits = scene.calls.iter().map(|call| call.split()[cause]);
+    let waits = scene.calls.iter().map(|call| call.split[cause]);
     let explanation = Explanation::Callee {
         cause,
         name: name.map(String::from),
