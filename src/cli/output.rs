@@ -67,6 +67,13 @@ impl Output {
         &self.path
     }
 
+    /// For a run that has nothing to write.
+    pub fn leave_alone(&self) {
+        if self.occupant == Occupant::EarlierOutput {
+            say(&format!("{} still holds an earlier run's output", self.path.display()));
+        }
+    }
+
     /// Earlier output stays whole until [`Writing::finish`].
     pub fn create(self) -> Result<Writing> {
         let target = match self.occupant {
@@ -118,23 +125,23 @@ impl Writing {
 
     /// Replaces earlier output only if the run ends with `Status::Done`.
     pub fn finish(self, status: Status) -> Result<Written> {
-        let Output { path, occupant } = self.output;
+        let Output { path, occupant } = &self.output;
         match self.target {
             // In an input folder, the next run could not tell an empty file from a new log.
-            Target::InPlace(file) if occupant == Occupant::Nothing && is_empty(&file) => {
+            Target::InPlace(file) if *occupant == Occupant::Nothing && is_empty(&file) => {
                 drop(file);
-                fs::canonicalize(&path).and_then(fs::remove_file).map(|()| Written::Discarded)
+                fs::canonicalize(path).and_then(fs::remove_file).map(|()| Written::Discarded)
             }
             Target::InPlace(_) => Ok(Written::Kept),
             Target::Beside { draft, earlier } if status == Status::Done => {
                 draft.persist(earlier).map(|_| Written::Kept).map_err(Into::into)
             }
             Target::Beside { .. } => {
-                say(&format!("{} still holds an earlier run's output", path.display()));
+                self.output.leave_alone();
                 Ok(Written::Discarded)
             }
         }
-        .with_context(|| cannot_write(&path))
+        .with_context(|| cannot_write(path))
     }
 }
 

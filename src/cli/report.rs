@@ -68,6 +68,7 @@ pub fn run(flags: Flags) -> Result<Status> {
         let status = if summary.errors.is_empty() { Status::Done } else { Status::Failed };
         write_page(output, &render_page(&report, &evidence, &flags.read)?, status)?
     } else {
+        output.inspect(Output::leave_alone);
         None
     };
     let mut out = stdout();
