@@ -1,8 +1,9 @@
 //! The ways to write a time after `--since` or `--until`.
 
+use std::time::SystemTime;
+
 use anyhow::{Context, Result};
 
-use super::flags::now;
 use crate::model::Moment;
 use crate::time::{Duration, Instant, Zone, parse};
 
@@ -11,6 +12,10 @@ use crate::time::{Duration, Instant, Zone, parse};
 pub enum RepeatedHour {
     Earlier,
     Later,
+}
+
+pub fn now() -> Instant {
+    SystemTime::now().into()
 }
 
 /// A time with no zone is in the log's.

@@ -7,7 +7,8 @@ use std::time::Duration;
 use anyhow::Result;
 use indicatif::ProgressBar;
 
-use super::flags::{ReadFlags, now};
+use super::flags::ReadFlags;
+use super::moment::now;
 use super::output::{Output, Writing, Written};
 use super::sending::{SendFlags, explain};
 use super::{Status, progress, say, summary};
@@ -21,7 +22,7 @@ use crate::{correlate, time};
 const EXAMPLES: &str = "\
 Examples:
   klogspan replay kube-apiserver.log
-  klogspan replay logs/ --audit-log audit/ --endpoint https://otel.example:4317
+  klogspan replay logs/ audit/ --endpoint https://otel.example:4317
   klogspan replay sosreport.tar.xz --min-duration 2s --output spans.jsonl";
 
 /// Send the traces in historic logs to a Collector or to Jaeger

@@ -22,7 +22,7 @@ const EXAMPLES: &str = "\
 Examples:
   klogspan report kube-apiserver.log
   klogspan report must-gather.tar.gz --open
-  klogspan report logs/ --audit-log audit.log --since 2h --html incident.html
+  klogspan report logs/ audit.log --since 2h --html incident.html
   journalctl -u k3s | klogspan report --json";
 
 /// Say what went wrong, why, and what to do

@@ -127,5 +127,6 @@ fn an_empty_report_says_that_the_page_is_an_earlier_one() {
     let scratch = Scratch::new();
     let args = ["report", crate::support::EXAMPLE, "--html", &scratch.path("page.html")];
     crate::support::run(&args).expect(0, &["wrote"]);
-    crate::support::run(&[&args[..], &["--verb", "none"]].concat()).expect(1, &["an earlier run's output"]);
+    crate::support::run(&[&args[..], &["--verb", "none"]].concat())
+        .expect(1, &["an earlier run's output"]);
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Flags;
 use super::screen::Screen;
-use crate::cli::flags::now;
+use crate::cli::moment::now;
 use crate::cli::{Status, say, sending, stdout};
 use crate::jaeger::{EARLIEST, Jaeger, SEARCH_DEPTH};
 use crate::model::{Filter, Moment};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::cli::flags;
+use crate::cli::moment;
 use crate::follow::{Chunk, Logs, News, Saved, Start};
 use crate::pipeline::Live;
 use crate::time::Instant;
@@ -17,7 +17,7 @@ pub struct Relay {
 
 impl Relay {
     pub fn new(logs: Logs, live: Live) -> Self {
-        let (began, began_at) = (std::time::Instant::now(), flags::now());
+        let (began, began_at) = (std::time::Instant::now(), moment::now());
         Self { logs, live, buffer: Vec::new(), began, began_at }
     }
 

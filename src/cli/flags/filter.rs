@@ -1,34 +1,15 @@
-//! The flags that commands share, and the values that they become.
+//! The filters that every command has, and the values that they become.
 
-use std::io::IsTerminal;
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use regex::Regex;
 
-use super::moment::{self, RepeatedHour};
-use super::output::Output;
-use super::say;
-use crate::model::{Cause, Filter, IdPattern, LogKind};
-use crate::reader::{Evidence, Scope};
-use crate::time::{Instant, UtcOffset, Zone};
-use crate::{Input, Reader};
-
-#[derive(clap::Args)]
-#[group(skip)]
-pub struct ReadFlags {
-    /// Log files, folders, archives or quoted globs; - or nothing for standard input
-    #[arg(value_name = "INPUT")]
-    inputs: Vec<PathBuf>,
-    /// One more input; an audit log is also recognised among the others
-    #[arg(long = "audit-log", value_name = "PATH")]
-    audit_logs: Vec<PathBuf>,
-    #[command(flatten)]
-    pub filter: FilterFlags,
-}
+use crate::cli::moment::{self, RepeatedHour};
+use crate::model::{Cause, Filter, IdPattern};
+use crate::time::{UtcOffset, Zone};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -92,65 +73,6 @@ pub struct FilterFlags {
     /// HTTP status, such as 429 or 5xx; needs an audit log or httplog lines
     #[arg(long = "status", value_name = "CODE", value_delimiter = ',', value_parser = status, help_heading = "Filters")]
     statuses: Vec<RangeInclusive<u16>>,
-}
-
-impl ReadFlags {
-    pub fn reader(&self) -> Result<Reader> {
-        ensure!(
-            !self.inputs.is_empty() || !std::io::stdin().is_terminal(),
-            "no log to read; name a file, a folder or an archive, or pipe one in"
-        );
-        let inputs = self.logs();
-        let reads_stdin_twice = inputs.iter().any(|input| matches!(input, Input::Stdin))
-            && self.audit_logs.contains(&"-".into());
-        ensure!(
-            !reads_stdin_twice,
-            "the log and the audit log cannot both come from standard input"
-        );
-        let mut reader = self.audit_logs.iter().fold(Reader::new(inputs), Reader::audit_log);
-        if let Some(zone) = self.filter.timezone {
-            reader = reader.timezone(zone);
-        }
-        Ok(reader)
-    }
-
-    /// Reads all inputs. The filter comes with it, since a time of day takes its date from them.
-    pub fn gather(&self, reader: &Reader, scope: &Scope) -> Result<(Evidence, Filter)> {
-        let mut filter = self.filter.filter()?;
-        let evidence = reader.gather(scope);
-        if let Some(range) = evidence.range() {
-            filter.date(range, evidence.summary.offset)?;
-        }
-        let has_audit_log = evidence.summary.has(LogKind::Audit);
-        if !(has_audit_log || filter.users.is_empty()) {
-            say("--user needs an audit log, and the inputs hold none");
-        }
-        Ok((evidence, filter))
-    }
-
-    /// Refuses an output that would cost an input, or any other file that is not ours.
-    pub fn claim_output(&self, path: &Path) -> Result<Output> {
-        let mut inputs = self.logs();
-        inputs.extend(self.audit_logs.iter().map(Input::from));
-        Output::claim(path, &inputs)
-    }
-
-    /// The arguments with which another command would read the same logs. `LOG` stands for a pipe.
-    pub fn input_arguments(&self) -> Vec<String> {
-        let inputs = self.logs().into_iter().chain(self.audit_logs.iter().map(Input::from));
-        let names = inputs.map(|input| match &input {
-            Input::Path(path) if !input.is_pipe() => path.display().to_string(),
-            _ => "LOG".into(),
-        });
-        names.chain(self.filter.timezone.map(|zone| format!("--timezone={zone}"))).collect()
-    }
-
-    fn logs(&self) -> Vec<Input> {
-        if self.inputs.is_empty() {
-            return vec![Input::Stdin];
-        }
-        self.inputs.iter().map(Input::from).collect()
-    }
 }
 
 impl FilterFlags {
@@ -240,10 +162,6 @@ impl FilterFlags {
         ];
         filters.into_iter().filter(|(_, values)| !values.is_empty())
     }
-}
-
-pub fn now() -> Instant {
-    SystemTime::now().into()
 }
 
 fn cause() -> impl TypedValueParser<Value = Cause> {

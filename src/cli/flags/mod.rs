@@ -1,0 +1,7 @@
+//! The flags that commands share.
+
+mod filter;
+mod read;
+
+pub use filter::FilterFlags;
+pub use read::ReadFlags;
