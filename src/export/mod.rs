@@ -5,7 +5,7 @@
 mod resource;
 mod span_data;
 
-pub use resource::{Resources, SERVICE_NAME};
+pub use resource::Resources;
 
 #[cfg(feature = "cli")]
 mod delivery;

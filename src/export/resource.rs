@@ -7,8 +7,6 @@ use opentelemetry_sdk::Resource;
 
 use crate::model::{Emitter, Instance, Service, attribute};
 
-pub const SERVICE_NAME: &str = attribute::SERVICE;
-
 /// What the user sets, which beats what a log says about its server.
 #[derive(Clone, Debug)]
 pub struct Resources(BTreeMap<String, String>);
@@ -23,7 +21,7 @@ impl Resources {
     /// Later pairs beat earlier ones.
     pub fn new(pairs: impl IntoIterator<Item = (String, String)>) -> Self {
         Self(
-            [(SERVICE_NAME.into(), Service::Apiserver.name().into())]
+            [(attribute::SERVICE.into(), Service::Apiserver.name().into())]
                 .into_iter()
                 .chain(pairs)
                 .collect(),
@@ -32,7 +30,7 @@ impl Resources {
 
     /// The apiserver's. No other service can be renamed.
     pub fn service_name(&self) -> &str {
-        &self.0[SERVICE_NAME]
+        &self.0[attribute::SERVICE]
     }
 
     pub(super) fn attributes<'a>(&'a self, emitter: &'a Emitter) -> BTreeMap<&'a str, &'a str> {
@@ -47,7 +45,7 @@ impl Resources {
         }
         attributes.extend(self.0.iter().map(|(key, value)| (&**key, &**value)));
         if emitter.service != Service::Apiserver {
-            attributes.insert(SERVICE_NAME, emitter.service.name());
+            attributes.insert(attribute::SERVICE, emitter.service.name());
         }
         attributes
     }
@@ -67,13 +65,13 @@ mod tests {
 
     #[test]
     fn the_users_attributes_reach_every_service_but_rename_only_the_apiserver() {
-        let pairs = [(SERVICE_NAME, "api"), ("k8s.cluster.name", "prod")];
+        let pairs = [(attribute::SERVICE, "api"), ("k8s.cluster.name", "prod")];
         let resources = Resources::new(pairs.map(|(key, value)| (key.into(), value.into())));
         for (service, name) in [(Service::Apiserver, "api"), (Service::Etcd, "etcd")] {
             let emitter = Emitter { service, instance: Some(Instance::Host("cp1".into())) };
             assert_eq!(
                 Vec::from_iter(resources.attributes(&emitter)),
-                [("host.name", "cp1"), ("k8s.cluster.name", "prod"), (SERVICE_NAME, name)]
+                [("host.name", "cp1"), ("k8s.cluster.name", "prod"), (attribute::SERVICE, name)]
             );
         }
     }

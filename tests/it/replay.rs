@@ -172,7 +172,7 @@ fn the_hour_that_autumn_repeats_keeps_its_order() {
 
 #[test]
 fn a_shift_moves_all_by_one_offset_and_never_merges() {
-    let now = || chrono::Utc::now().timestamp_nanos_opt().unwrap();
+    let now = || std::time::UNIX_EPOCH.elapsed().unwrap().as_nanos() as i64;
     let (plain, before) = (replay(numbered(0..5)).spans(), now());
     let shifted = run_on(numbered(0..5), &["replay", "-o", "-", "--shift-to-now"])
         .expect(0, &["shifted by"])

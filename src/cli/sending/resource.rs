@@ -4,7 +4,8 @@ use anyhow::{Context, Result};
 use percent_encoding::percent_decode_str;
 
 use super::environment::{Environment, entries};
-use crate::export::{Resources, SERVICE_NAME};
+use crate::export::Resources;
+use crate::model::attribute;
 
 #[derive(clap::Args, Default)]
 #[group(skip)]
@@ -20,7 +21,7 @@ pub struct ResourceFlags {
 impl ResourceFlags {
     /// Flags beat variables, and a service's name beats an attribute.
     pub fn resolve(&self, environment: &mut Environment) -> Result<Resources> {
-        let service = |name| (SERVICE_NAME.to_owned(), name);
+        let service = |name| (attribute::SERVICE.to_owned(), name);
         let listed =
             environment.parsed("OTEL_RESOURCE_ATTRIBUTES", "KEY=VALUE,KEY=VALUE", |list| {
                 entries(list).map(decoded_pair).collect::<Option<Vec<_>>>()

@@ -9,9 +9,11 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::{Metric, Registry};
 
 use super::trouble::Trouble;
+use crate::cli::moment::now;
 use crate::export::Receipt;
 use crate::follow::Logs;
 use crate::model::Visibility;
+use crate::time::SECOND;
 
 /// The loop looks five times a second, whatever the receiver does.
 const STUCK_AFTER: Duration = Duration::from_mins(1);
@@ -89,7 +91,7 @@ impl Metrics {
         self.spans_sent.inc_by(receipt.accepted);
         self.spans_rejected.inc_by(receipt.rejected);
         if receipt.accepted > 0 {
-            self.last_delivery.set(chrono::Utc::now().timestamp());
+            self.last_delivery.set(now().unix_nanos() / SECOND.nanos());
         }
     }
 
