@@ -160,7 +160,7 @@ impl<'a> History<'a> {
             last_line: event,
         };
         match event.kind {
-            EventKind::IsMember { id: Some(id), .. } => _ = self.members.insert(id, event.writer),
+            EventKind::IsMember { id } => _ = self.members.insert(id, event.writer),
             EventKind::Members { ref ids } => self.sizes.push((event.interval.end, ids.len())),
             EventKind::Started { .. } => _ = leaderless.remove(&event.writer),
             EventKind::Stopping => {
@@ -168,12 +168,12 @@ impl<'a> History<'a> {
                     self.interregnums[index].last_until(event.interval.end);
                 }
             }
-            EventKind::LeaderLost { member, leader, .. } => {
+            EventKind::LeaderLost { member, leader } => {
                 self.members.insert(member, event.writer);
                 leaderless.insert(event.writer, self.interregnums.len());
                 self.interregnums.push(since(leader));
             }
-            EventKind::LeaderElected { member, leader, previous, .. } => {
+            EventKind::LeaderElected { member, leader, previous } => {
                 self.members.insert(member, event.writer);
                 let interregnum = match (leaderless.remove(&event.writer), previous) {
                     (Some(index), _) => &mut self.interregnums[index],

@@ -25,8 +25,7 @@ pub enum EventKind {
 
     /// An etcd member said which one it is.
     IsMember {
-        id: Option<MemberId>,
-        name: Option<String>,
+        id: MemberId,
     },
     /// It listed the voting members of its cluster.
     Members {
@@ -41,21 +40,17 @@ pub enum EventKind {
     LeaderLost {
         member: MemberId,
         leader: MemberId,
-        term: u64,
     },
     /// `previous` is known where the member went from one leader straight to the next.
     LeaderElected {
         member: MemberId,
         leader: MemberId,
         previous: Option<MemberId>,
-        term: u64,
     },
     PeerLost {
         peer: MemberId,
     },
-    PeerBack {
-        peer: MemberId,
-    },
+    PeerBack,
     DefragBegan,
     Defragmented,
     /// Routine work, such as a compaction. It shows only that the member ran.
@@ -63,7 +58,7 @@ pub enum EventKind {
     /// The database is over its quota, and refuses writes.
     NoSpace,
 
-    /// The apiserver stated a flag that decides what it logs, or where its etcd is.
+    /// The apiserver stated a flag that decides what it logs.
     Flag {
         name: String,
         value: String,

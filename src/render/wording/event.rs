@@ -19,7 +19,7 @@ impl Wording<'_> {
             LeaderLost { .. } => "lost its leader".into(),
             LeaderElected { .. } => "has a new leader".into(),
             PeerLost { .. } => "lost a peer".into(),
-            PeerBack { .. } => "reached a peer".into(),
+            PeerBack => "reached a peer".into(),
             DefragBegan => "began to defragment".into(),
             Defragmented => "defragmented".into(),
             NoSpace => "database over its quota".into(),

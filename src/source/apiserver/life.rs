@@ -42,8 +42,10 @@ impl Life {
     fn flag(&mut self, flag: &[u8]) -> Option<EventKind> {
         let (name, value) = flag.split_once_str("=")?;
         match name {
-            b"audit-log-path" => {}
-            b"etcd-servers" => self.is_listing_flags = true,
+            b"etcd-servers" => {
+                self.is_listing_flags = true;
+                return None;
+            }
             b"v" if self.is_listing_flags => {}
             b"vmodule" if self.is_listing_flags => self.is_listing_flags = false,
             _ => return None,

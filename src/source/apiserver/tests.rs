@@ -237,7 +237,7 @@ fn only_the_apiservers_start_and_end_count() {
                 r#"vmodule="""#,
                 r#"v="4""#,
             ]),
-            r#"Flag { name: "etcd-servers", value: "[https://REDACTED@h]" }; Flag { name: "v", value: "2" }; Flag { name: "vmodule", value: "" }"#,
+            r#"Flag { name: "v", value: "2" }; Flag { name: "vmodule", value: "" }"#,
         ),
     ]);
 }

@@ -70,16 +70,16 @@ fn delay(entry: &Entry<'_>) -> Option<(EventKind, Duration)> {
 
 /// `raft.node: 5967 changed leader from 5967 to 6d0b at term 4`
 fn election(message: &[u8]) -> Option<EventKind> {
-    let (change, term) = message.strip_prefix(b"raft.node: ")?.split_once_str(" at term ")?;
+    let (change, _term) = message.strip_prefix(b"raft.node: ")?.split_once_str(" at term ")?;
     let words: Vec<&[u8]> = change.splitn_str(8, " ").collect();
-    let (member, leader, term) = (id(words.first()?)?, id(words.last()?)?, text::unsigned(term)?);
+    let (member, leader) = (id(words.first()?)?, id(words.last()?)?);
     let previous = match words[1..] {
-        [b"lost", b"leader", _] => return Some(EventKind::LeaderLost { member, leader, term }),
+        [b"lost", b"leader", _] => return Some(EventKind::LeaderLost { member, leader }),
         [b"elected", b"leader", _] => None,
         [b"changed", b"leader", b"from", previous, b"to", _] => Some(id(previous)?),
         _ => return None,
     };
-    Some(EventKind::LeaderElected { member, leader, previous, term })
+    Some(EventKind::LeaderElected { member, leader, previous })
 }
 
 fn peers(entry: &Entry<'_>) -> Option<EventKind> {
@@ -93,7 +93,7 @@ fn peers(entry: &Entry<'_>) -> Option<EventKind> {
     let (named, state) = message.strip_prefix(b"peer")?.split_once_str(" became ")?;
     let peer = id(entry.get("peer-id").map_or(named.trim_ascii(), Value::raw))?;
     match state {
-        b"active" => Some(EventKind::PeerBack { peer }),
+        b"active" => Some(EventKind::PeerBack),
         _ => state.starts_with(b"inactive").then_some(EventKind::PeerLost { peer }),
     }
 }
@@ -105,17 +105,14 @@ fn members(ids: impl Iterator<Item = Option<MemberId>>) -> Option<EventKind> {
 fn life(entry: &Entry<'_>) -> Option<EventKind> {
     let message = &*entry.message;
     let own_id = || id(entry.get("local-member-id")?.raw());
-    let name_in = |attributes| between(attributes, "{Name:", " ClientURLs:").map(text::name);
     Some(match message {
         b"starting an etcd server" => {
             EventKind::Started { version: entry.get("etcd-version").map(|v| text::name(v.raw())) }
         }
-        b"starting local member" | b"restarting local member" => {
-            EventKind::IsMember { id: Some(own_id()?), name: None }
-        }
-        b"published local member to cluster through raft" => {
-            let name = name_in(entry.get("local-member-attributes")?.raw());
-            EventKind::IsMember { id: own_id(), name }
+        b"starting local member"
+        | b"restarting local member"
+        | b"published local member to cluster through raft" => {
+            EventKind::IsMember { id: own_id()? }
         }
         b"ready to serve client requests" => EventKind::Serving,
         b"received signal; shutting down" => EventKind::Stopping,
@@ -124,14 +121,11 @@ fn life(entry: &Entry<'_>) -> Option<EventKind> {
         {
             EventKind::Stopping
         }
-        _ if message.starts_with(b"published {") => {
-            EventKind::IsMember { id: None, name: Some(name_in(message)?) }
-        }
         _ if message.starts_with(b"starting member ")
             || message.starts_with(b"restarting member ") =>
         {
             let id = id(between(message, "member ", " in cluster ")?)?;
-            EventKind::IsMember { id: Some(id), name: None }
+            EventKind::IsMember { id }
         }
         _ => EventKind::Started {
             version: Some(text::name(message.strip_prefix(b"etcd Version: ")?)),

@@ -275,14 +275,14 @@ fn delays_have_their_lengths() {
 #[test]
 fn rafts_lines_are_read_under_every_logger() {
     for (words, expected) in [
-        ("raft.node: a lost leader b at term 2", "LeaderLost { member: 10, leader: 11, term: 2 }"),
+        ("raft.node: a lost leader b at term 2", "LeaderLost { member: 10, leader: 11 }"),
         (
             "raft.node: a elected leader b at term 3",
-            "LeaderElected { member: 10, leader: 11, previous: None, term: 3 }",
+            "LeaderElected { member: 10, leader: 11, previous: None }",
         ),
         (
             "raft.node: a changed leader from c to b at term 4",
-            "LeaderElected { member: 10, leader: 11, previous: Some(12), term: 4 }",
+            "LeaderElected { member: 10, leader: 11, previous: Some(12) }",
         ),
         (
             "a switched to configuration voters=(10 18446744073709551615) learners=(3)",
@@ -307,21 +307,14 @@ fn rafts_lines_are_read_under_every_logger() {
 fn a_member_tells_of_its_life_its_peers_and_its_upkeep() {
     let plain = |message| zap(message, json!({}));
     let started = r#"Started { version: Some("3.4.16") }"#;
-    let unnamed = "IsMember { id: Some(10), name: None }";
+    let member = "IsMember { id: 10 }";
     let published = json!({ "local-member-id": "a", "local-member-attributes": "{Name:e1 ClientURLs:[http://h]}" });
     assert_kinds([
         (zap("starting an etcd server", json!({ "etcd-version": "3.4.16" })), started),
         (capnslog("etcdmain: etcd Version: 3.4.16"), started),
-        (zap("restarting local member", json!({ "local-member-id": "a" })), unnamed),
-        (capnslog("etcdserver: starting member a in cluster c"), unnamed),
-        (
-            zap("published local member to cluster through raft", published),
-            r#"IsMember { id: Some(10), name: Some("e1") }"#,
-        ),
-        (
-            capnslog("etcdserver: published {Name:e1 ClientURLs:[http://h]} to cluster c"),
-            r#"IsMember { id: None, name: Some("e1") }"#,
-        ),
+        (zap("restarting local member", json!({ "local-member-id": "a" })), member),
+        (capnslog("etcdserver: starting member a in cluster c"), member),
+        (zap("published local member to cluster through raft", published), member),
         (plain("ready to serve client requests"), "Serving"),
         (plain("received signal; shutting down"), "Stopping"),
         (capnslog("pkg/osutil: received terminated signal, shutting down..."), "Stopping"),
@@ -330,7 +323,7 @@ fn a_member_tells_of_its_life_its_peers_and_its_upkeep() {
             "PeerLost { peer: 11 }",
         ),
         (capnslog("rafthttp: peer b became inactive"), "PeerLost { peer: 11 }"),
-        (zap("peer became active", json!({ "peer-id": "b" })), "PeerBack { peer: 11 }"),
+        (zap("peer became active", json!({ "peer-id": "b" })), "PeerBack"),
         (plain("defragmenting"), "DefragBegan"),
         (capnslog("mvcc: finished scheduled compaction at 9 (took 2s)"), "Routine"),
         (zap("alarm raised", json!({ "alarm": "NOSPACE" })), "NoSpace"),
