@@ -162,7 +162,7 @@ impl Figures {
 
     /// In whole percent.
     pub fn share(&self, cause: Cause) -> f64 {
-        (100.0 * self.split[cause].ratio(self.split.total())).round()
+        (100.0 * self.split.share(cause)).round()
     }
 }
 

@@ -3,13 +3,12 @@
 //! Jaeger passes over a child that touches or overlaps the next. It warns of one that is outside
 //! its parent, or has no length.
 
+use super::matching::ROUNDING;
 use crate::model::{Block, ItemKind};
 use crate::source::block::Timing;
 use crate::time::{Duration, Instant, Interval, MICROSECOND};
 
 pub const GAP: Duration = MICROSECOND;
-/// Truncated clocks make neighbours overlap by up to this.
-const ROUNDING: Duration = Duration::millis(2);
 const NEIGHBOURS: usize = 32;
 
 pub fn arrange(block: &Block, timings: &mut [Timing]) {

@@ -32,8 +32,7 @@ impl Line<'_> {
 
     /// The name that grep, compose or `oc adm node-logs` put first on the line.
     pub fn stream_label(&self) -> Option<&str> {
-        let envelope = self.envelope.utf8_chunks().next()?.valid();
-        streams::stream_label(envelope).or_else(|| streams::node_label(envelope))
+        streams::label(self.envelope.utf8_chunks().next()?.valid())
     }
 
     /// The envelope's own time.

@@ -43,7 +43,6 @@ pub use paste::trim_padding;
 pub use quoting::unescape;
 pub use records::Stops;
 pub use stamp::{STAMP_DELAY, instants};
-pub use streams::{node_label, stream_label};
 pub use unwrapper::{Passed, Sinks, Unwrapper};
 
 /// What the unwrapper refuses, so that no input can exhaust it. `docs/inputs.md` states these.

@@ -17,6 +17,11 @@ pub fn stream_label(envelope: &str) -> Option<&str> {
     (is_set_off && is_name(label.as_bytes()) && !is_level && !is_record).then_some(label)
 }
 
+/// The name that grep, compose or `oc adm node-logs` put first on a line.
+pub fn label(envelope: &str) -> Option<&str> {
+    stream_label(envelope).or_else(|| node_label(envelope))
+}
+
 /// Whether a colon after `text` is a clock's, as in grep's `a.log-8-2026-01-02T15:04:05Z`.
 pub(super) fn ends_in_hour(text: &[u8]) -> bool {
     text.last_chunk::<13>()

@@ -101,6 +101,11 @@ impl Split {
         self.0.into_iter().sum()
     }
 
+    /// From 0 to 1.
+    pub fn share(&self, cause: Cause) -> f64 {
+        self[cause].ratio(self.total())
+    }
+
     /// The cause of more than half of the time. A wrong cause is worse than none.
     pub fn cause(&self) -> Cause {
         let half = self.total() / 2;

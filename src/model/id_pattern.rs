@@ -37,11 +37,6 @@ impl IdPattern {
         true
     }
 
-    /// In lower case, and without hyphens.
-    pub fn plain(&self) -> String {
-        String::from_utf8_lossy(&self.significant).into()
-    }
-
     /// The trace id, if this is a whole UUID.
     pub fn trace_id(&self) -> Option<&str> {
         let is_whole =

@@ -56,9 +56,7 @@ impl Scope {
         match self {
             Self::Traces | Self::NearIds(_) => Demand::Notable,
             Self::Load => Demand::WithLoad,
-            Self::Ids(ids) | Self::NearIdsWithLoad(ids) => {
-                Demand::WithIds(ids.iter().map(IdPattern::plain).collect())
-            }
+            Self::Ids(ids) | Self::NearIdsWithLoad(ids) => Demand::WithIds(ids.clone()),
         }
     }
 }

@@ -99,8 +99,7 @@ impl Observer {
         }
         let mut block = Box::new(block?);
         block.redact();
-        let label = envelope::stream_label(block.envelope());
-        let label = label.or_else(|| envelope::node_label(block.envelope()));
+        let label = envelope::streams::label(block.envelope());
         let origin =
             self.origins.of(envelope::emitter(block.envelope(), &draft.log), label, &draft.log);
         let clock = self.dater.block(&origin.family, &block);

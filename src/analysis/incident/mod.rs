@@ -175,9 +175,7 @@ fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
         ranking.truncate(VICTIMS);
         ranking
     };
-    let mut restarted: Vec<Name> = scene.restarts.iter().map(|it| it.started.writer).collect();
-    restarted.sort_unstable();
-    restarted.dedup();
+    let restarted = rules::distinct(scene.restarts.iter().map(|it| it.started.writer));
     let new_leader = scene.interregnums.iter().rev().find_map(|it| it.new_leader);
     Incident {
         interval: stretch.interval,
@@ -219,8 +217,7 @@ fn servers(calls: &[&Call], scene: &Scene<'_>) -> Vec<Name> {
         servers.extend(errors.map(|event| event.writer));
         servers.extend(scene.facts.only_apiserver.filter(|_| !calls.is_empty()));
     }
-    servers.sort_unstable();
-    servers.dedup();
+    let mut servers = rules::distinct(servers);
     servers.sort_by_key(|&server| &scene.facts.names[server]);
     servers
 }

@@ -62,7 +62,7 @@ impl<'a> Scene<'a> {
 
     /// The part of the calls' time that this cause has.
     pub fn share(&self, cause: Cause) -> f64 {
-        self.split[cause].ratio(self.split.total())
+        self.split.share(cause)
     }
 
     /// Whether the logs put most of the time somewhere that trouble in etcd cannot reach.

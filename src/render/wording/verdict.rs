@@ -59,7 +59,7 @@ impl Wording<'_> {
 
     /// `etcd 60%`, for each known cause that is worth a mention. The greatest comes first.
     pub(super) fn shares(&self, split: &Split) -> Vec<String> {
-        let share = |cause: Cause| (100.0 * split[cause].ratio(split.total())).round();
+        let share = |cause: Cause| (100.0 * split.share(cause)).round();
         let mut causes = Cause::ALL.to_vec();
         causes.retain(|&cause| cause != Cause::Unknown && share(cause) >= LEAST_SHARE);
         causes.sort_by_key(|&cause| -split[cause]);

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use super::{AUDIT, Demand, LineSources, Reading};
 use crate::envelope::Line;
-use crate::model::{Body, Log, Position};
+use crate::model::{Body, IdPattern, Log, Position};
 use crate::source::limits::{CITATION_BYTES, LIST_ITEMS, LOAD_NAMES, NAME_BYTES};
 use crate::time::Duration;
 
@@ -15,7 +15,9 @@ use crate::time::Duration;
 /// If one of them does, or if a reading is past a limit.
 pub fn check_line_sources(bytes: &[u8]) {
     let log = Log::named("any");
-    for demand in [Demand::Notable, Demand::WithIds(vec!["a".into()]), Demand::WithLoad] {
+    for demand in
+        [Demand::Notable, Demand::WithIds(Vec::from_iter(IdPattern::new("a"))), Demand::WithLoad]
+    {
         let mut sources = LineSources::new(demand);
         let anchors = sources.anchors();
         for text in bytes.lines() {

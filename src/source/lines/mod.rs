@@ -14,9 +14,9 @@ use super::audit::{self, Skip};
 use super::entry::Entry;
 use super::finding::Finding;
 use super::request::Outline;
-use super::{election, etcd, httplog, kine};
+use super::{election, etcd, httplog, kine, text};
 use crate::envelope::{Anchor, Line};
-use crate::model::{Body, RequestRecord, Service};
+use crate::model::{Body, IdPattern, RequestRecord, Service};
 use crate::time::{Duration, Written};
 
 /// What one line says, before its zone and its year are known.
@@ -34,8 +34,8 @@ pub struct Reading {
 #[derive(Clone, Debug)]
 pub enum Demand {
     Notable,
-    /// Those whose audit-id starts so, in lower case and without hyphens, and the load too.
-    WithIds(Vec<String>),
+    /// Those with such an audit-id, and the load too.
+    WithIds(Vec<IdPattern>),
     /// All, but only as a count for each second.
     WithLoad,
 }
@@ -154,11 +154,9 @@ impl LineSources {
 
 impl Demand {
     fn has_id(&self, id: &[u8]) -> bool {
-        let Self::WithIds(starts) = self else { return false };
-        starts.iter().any(|start| {
-            let letters = id.iter().filter(|&&byte| byte != b'-').map(u8::to_ascii_lowercase);
-            letters.take(start.len()).eq(start.bytes())
-        })
+        let Self::WithIds(wanted) = self else { return false };
+        let id = text::lossy(id);
+        wanted.iter().any(|wanted| wanted.matches(&id))
     }
 }
 

@@ -30,7 +30,7 @@ pub fn read_with(demand: Demand, log: &str) -> (Vec<Reading>, AuditCounts) {
 
 /// How many requests are read when these starts of ids are asked for.
 pub fn requests_with_ids(starts: &[&str], log: &str) -> usize {
-    let demand = Demand::WithIds(starts.iter().map(|&start| start.into()).collect());
+    let demand = Demand::WithIds(starts.iter().filter_map(|start| IdPattern::new(start)).collect());
     read_with(demand, log).0.iter().filter(|it| matches!(it.body, Body::Request(_))).count()
 }
 

@@ -85,7 +85,7 @@ fn cite_each_writer(events: &[&Occurrence]) -> Vec<Citation> {
     events.into_iter().map(|event| event.citation.clone()).collect()
 }
 
-fn distinct(names: impl IntoIterator<Item = Name>) -> Vec<Name> {
+pub fn distinct(names: impl IntoIterator<Item = Name>) -> Vec<Name> {
     let mut names: Vec<Name> = names.into_iter().collect();
     names.sort_unstable();
     names.dedup();
