@@ -9,115 +9,25 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
-use crate::model::{Body, Clock, EventKind, Observation, SLOW, YearBasis, ZoneBasis};
-use crate::time::{Duration, Instant, Interval, UtcOffset, Yearless, Zone};
+use super::corrections::{Correction, Corrections};
+use super::mark::{Likeness, Mark};
+use crate::model::{Clock, Observation, YearBasis, ZoneBasis};
+use crate::time::{Interval, UtcOffset, Yearless, Zone};
 
 /// How much of a lane is compared with the other logs.
 const SAMPLE: usize = 256;
-/// Two accounts of one piece of work agree in length this well, and two hosts' clocks that well.
-const SAME_LENGTH: Duration = Duration::millis(30);
-const SAME_CLOCK: Duration = Duration::seconds(1);
 /// An offset must line up this many times as much as all others together.
 const MAJORITY: u64 = 3;
 /// Further servers share the last lane.
 const MOST_LANES: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct LaneId(usize);
+pub struct LaneId(pub(super) usize);
 
 impl LaneId {
     /// The lane of all whose times are certain.
     pub const CERTAIN: Self = Self(usize::MAX);
-}
-
-/// The little of an observation that is needed to line it up with another.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Mark {
-    pub interval: Interval,
-    /// Its [`Names`] in one word. It is 0 if there are none.
-    pub name: u64,
-}
-
-impl Mark {
-    pub fn of(seen: &Observation) -> Self {
-        let hash = |text: Option<&str>| text.map_or(0, |text| xxh3_64(text.as_bytes()) as u32);
-        let (object, id) = (hash(slow_object(seen)), hash(audit_id(seen)));
-        Self { interval: seen.interval, name: u64::from(id) << 32 | u64::from(object) }
-    }
-
-    fn names(self) -> Names {
-        Names { object: self.name as u32, id: (self.name >> 32) as u32 }
-    }
-
-    /// Another mark can be like it only if they share one of these.
-    pub fn keys(self) -> impl Iterator<Item = u32> {
-        self.names().all()
-    }
-
-    /// The offset at which this mark, whose times were taken for UTC, may be the same work.
-    pub fn offset_from(self, certain: Self) -> Option<(Likeness, UtcOffset)> {
-        let (likeness, local) = (self.likeness(certain)?, self.interval.end.at(UtcOffset::UTC));
-        Some((likeness, UtcOffset::between(local, certain.interval.end, SAME_CLOCK)?))
-    }
-
-    /// Whether the two may tell of the same work, if their clocks allow it.
-    fn likeness(self, other: Self) -> Option<Likeness> {
-        let (ours, theirs) = (self.names(), other.names());
-        if ours.id != 0 && theirs.id != 0 {
-            return (ours.id == theirs.id).then_some(Likeness::SameId);
-        }
-        let is_as_long = (self.interval.length() - other.interval.length()).abs() <= SAME_LENGTH;
-        (ours.object == theirs.object && is_as_long).then_some(Likeness::SameObjectAndLength)
-    }
-}
-
-/// Hashes, with 0 for none.
-#[derive(Clone, Copy)]
-struct Names {
-    object: u32,
-    id: u32,
-}
-
-impl Names {
-    fn all(self) -> impl Iterator<Item = u32> {
-        [self.object, self.id].into_iter().filter(|&name| name != 0)
-    }
-}
-
-/// The stronger comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Likeness {
-    SameId,
-    SameObjectAndLength,
-}
-
-/// The last segment of its path or key, if it was slow enough to be in other logs too.
-fn slow_object(seen: &Observation) -> Option<&str> {
-    let place = match &seen.body {
-        _ if seen.interval.length() < SLOW - SAME_LENGTH => None,
-        Body::Block(block) => block.path().or_else(|| block.field(0, "key")),
-        Body::Request(record) => Some(&*record.path),
-        Body::Etcd(call) => call.key.as_deref(),
-        _ => None,
-    };
-    let path = place?.trim_end_matches('/');
-    let start = memchr::memrchr(b'/', path.as_bytes()).map_or(0, |slash| slash + 1);
-    Some(&path[start..]).filter(|segment| !segment.is_empty())
-}
-
-fn audit_id(seen: &Observation) -> Option<&str> {
-    match &seen.body {
-        Body::Block(block) => block.audit_id(),
-        Body::Request(record) => record.audit_id(),
-        Body::Event(event) => match &event.kind {
-            EventKind::TimedOut { audit_id, .. } => audit_id.as_deref(),
-            _ => None,
-        },
-        _ => None,
-    }
 }
 
 struct Lane {
@@ -243,8 +153,8 @@ impl Lane {
 
     fn add(&mut self, mark: Mark) {
         self.range = self.range.hull(mark.interval);
-        let is_quick = mark.names().object == 0;
-        let rank = (is_quick, foldhash::quality::FixedState::default().hash_one(mark.interval));
+        let rank =
+            (mark.is_quick(), foldhash::quality::FixedState::default().hash_one(mark.interval));
         let is_full = self.sample.len() >= SAMPLE;
         if mark.name != 0
             && !(is_full && self.sample.last_key_value().is_some_and(|(&last, _)| last < rank))
@@ -262,50 +172,4 @@ type Votes = BTreeMap<UtcOffset, u64>;
 pub fn clear_winner(votes: &Votes) -> Option<UtcOffset> {
     let (&offset, &most) = votes.iter().max_by_key(|&(_, count)| count)?;
     (most >= MAJORITY * (votes.values().sum::<u64>() - most)).then_some(offset)
-}
-
-#[derive(Clone, Copy)]
-struct Correction {
-    clock: Clock,
-    years: i64,
-    aligned: Option<UtcOffset>,
-}
-
-/// What is to be done to the times of each lane. It keeps their order.
-#[derive(Default)]
-pub struct Corrections {
-    by_lane: Vec<Correction>,
-    given: Option<Zone>,
-}
-
-impl Corrections {
-    pub fn apply(&self, lane: LaneId, seen: &mut Observation) {
-        if let Some(correction) = self.by_lane.get(lane.0) {
-            seen.clock = self.corrected(correction, seen.interval.end).1;
-            seen.interval = self.interval(lane, seen.interval);
-        }
-    }
-
-    pub fn interval(&self, lane: LaneId, interval: Interval) -> Interval {
-        interval.shifted(self.instant(lane, interval.end) - interval.end)
-    }
-
-    pub fn instant(&self, lane: LaneId, instant: Instant) -> Instant {
-        self.by_lane.get(lane.0).map_or(instant, |it| self.corrected(it, instant).0)
-    }
-
-    pub fn offset(&self, lane: LaneId) -> Option<UtcOffset> {
-        self.by_lane.get(lane.0)?.aligned
-    }
-
-    fn corrected(&self, correction: &Correction, instant: Instant) -> (Instant, Clock) {
-        let Correction { mut clock, years, aligned } = *correction;
-        let local = instant.at(clock.offset).plus_years(years);
-        if let Some(offset) = aligned {
-            clock = Clock { offset, basis: ZoneBasis::Aligned, ..clock };
-        } else if let Some(zone) = self.given.filter(|_| years != 0) {
-            clock.offset = zone.offsets(local).first_time;
-        }
-        (local.in_zone(clock.offset), clock)
-    }
 }

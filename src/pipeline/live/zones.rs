@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Clock, Observation, YearBasis, ZoneBasis};
 use crate::pipeline::Mark;
-use crate::pipeline::align::{Likeness, clear_winner};
+use crate::pipeline::align::clear_winner;
+use crate::pipeline::mark::Likeness;
 use crate::time::UtcOffset;
 
 /// A mark has up to two, so this is about as many as a full queue holds.
