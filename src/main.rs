@@ -1,6 +1,6 @@
 //! The `klogspan` command.
 
-/// Blocks are allocated on one thread and freed on another, which the system's allocators do slowly.
+/// Each request is many small allocations, which the system's allocators make more slowly.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

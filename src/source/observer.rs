@@ -1,84 +1,15 @@
-//! Drafts and lines to observations: who wrote each, and when.
+//! Drafts and statements to observations: who wrote each, and when.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use foldhash::HashSet;
-
+use super::block;
 use super::block::text::{Damage, DamageKind, Draft};
 use super::dating::Dater;
-use super::lines::{self, Demand, LineSources, Reading};
-use super::{Sought, block};
-use crate::envelope::{self, Line};
-use crate::model::{Body, Emitter, Load, Log, Observation, Origin, Position, Service};
-use crate::time::{Duration, Instant, Interval, Written, Zone};
-
-/// A line that has been read, and is not dated yet. It owns its text, so it can change threads.
-pub struct Statement {
-    reading: Reading,
-    origin: Arc<Origin>,
-    stamp: Option<Written>,
-    pub position: Position,
-}
-
-/// Reads the lines that a [`Scanner`](super::Scanner) hands out, while they are still borrowed.
-pub struct LineReader {
-    pub sources: LineSources,
-    origins: Origins,
-    pub statements: Vec<Statement>,
-}
-
-impl LineReader {
-    pub fn new(demand: Demand) -> Self {
-        Self {
-            sources: LineSources::new(demand),
-            origins: Origins::default(),
-            statements: Vec::new(),
-        }
-    }
-
-    pub fn sought(&self) -> Sought {
-        Sought::new(&self.sources.anchors())
-    }
-
-    pub fn read(&mut self, line: Line<'_>) {
-        let mut keep = |line: &Line<'_>, reading| {
-            self.statements.push(Statement::of(line, reading, &mut self.origins));
-        };
-        self.sources.read(&line, &mut keep);
-        if matches!(line.anchor, Line::FIRST | Line::LAST)
-            && let Some(written) = self.sources.written_at(&line, &mut keep)
-        {
-            // An audit log in which nothing is notable must still be known for one.
-            let body =
-                if lines::is_audit_event(&line) { Body::Load(Load::default()) } else { Body::Edge };
-            keep(&line, Reading { written, length: Duration::ZERO, service: None, body });
-        }
-    }
-
-    /// Call it when all logs have ended.
-    pub fn flush(&mut self) {
-        self.sources.flush(&mut |line, reading| {
-            self.statements.push(Statement::of(line, reading, &mut self.origins));
-        });
-    }
-}
-
-impl Statement {
-    fn of(line: &Line<'_>, mut reading: Reading, origins: &mut Origins) -> Self {
-        let mut emitter = line.emitter();
-        // A path or a banner may name a program, but only a line's content shows etcd inside k3s.
-        if let Some(service) = reading.service.take()
-            && (emitter.service == Service::Apiserver || service == Service::Etcd)
-        {
-            emitter.service = service;
-        }
-        let origin = origins.of(emitter, line.stream_label(), line.log);
-        let is_dated = matches!(reading.written, Written::Instant(_));
-        let stamp = if is_dated { None } else { line.stamp() };
-        Self { reading, origin, stamp, position: line.position }
-    }
-}
+use super::line_reader::Statement;
+use super::origins::Origins;
+use crate::envelope;
+use crate::model::{Body, Observation};
+use crate::time::{Instant, Interval, Zone};
 
 pub struct Observer {
     pub dater: Dater,
@@ -119,35 +50,5 @@ impl Observer {
         let (end, clock) = self.dater.line(&origin.family, reading.written, stamp)?;
         let interval = Interval::ending(end, reading.length);
         Some(Observation { origin, position, interval, clock, body: reading.body })
-    }
-}
-
-/// Observations share their origins, of which a log has few.
-#[derive(Default)]
-struct Origins {
-    known: HashSet<Arc<Origin>>,
-    last: Option<Arc<Origin>>,
-}
-
-impl Origins {
-    /// A log whose every line has another label must not fill the memory.
-    const MOST: usize = 4096;
-
-    fn of(&mut self, emitter: Emitter, label: Option<&str>, log: &Log) -> Arc<Origin> {
-        let named = emitter.instance.as_ref().map(|instance| instance.name().clone());
-        let server = named.as_deref().or(label).unwrap_or(&log.family);
-        let is_same = |origin: &&Arc<Origin>| {
-            origin.emitter == emitter && *origin.server == *server && *origin.file == *log.name
-        };
-        if let Some(last) = self.last.as_ref().filter(is_same) {
-            return last.clone();
-        }
-        let (file, family) = (log.name.as_str().into(), log.family.as_str().into());
-        let origin = Origin { emitter, server: server.into(), file, family };
-        let origin = self.known.get(&origin).cloned().unwrap_or_else(|| Arc::new(origin));
-        if self.known.len() < Self::MOST {
-            self.known.insert(origin.clone());
-        }
-        self.last.insert(origin).clone()
     }
 }

@@ -254,7 +254,7 @@ impl Draft {
     /// A block is where its header is.
     fn move_to(&mut self, around: Surroundings<'_>) {
         self.position.line = around.position.line;
-        // Both threads write to the count, which makes a clone slow.
+        // Nearly always it is there already.
         if !Arc::ptr_eq(&self.log, around.log) {
             self.log = around.log.clone();
         }

@@ -1,7 +1,6 @@
 //! A block's text: finding its lines, gathering them, putting them in order, and the grammar.
 //!
-//! The [`Assembler`] hands out [`Draft`]s: the lines of one block, not yet interpreted, so that
-//! another thread can do that part.
+//! The [`Assembler`] hands out [`Draft`]s: the lines of one block, not yet interpreted.
 
 mod assemble;
 mod continuation;
