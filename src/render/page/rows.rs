@@ -10,8 +10,7 @@ use serde::Serialize;
 use super::packed::{micros, unix_millis};
 use crate::analysis::{Call, Report};
 use crate::model::Cause;
-use crate::render::waterfall;
-use crate::render::wording::Wording;
+use crate::render::wording::{self, Wording};
 
 /// The length of a webhook's call that is known only to have failed open.
 const FAILED_OPEN: i64 = -1;
@@ -139,7 +138,7 @@ impl Facet {
 fn labels(report: &Report, words: &Wording<'_>) -> BTreeMap<Facet, BTreeMap<String, String>> {
     let causes = Cause::ALL.map(|cause| (cause.to_string(), words.cause(cause).into()));
     let statuses =
-        report.figures.statuses.keys().map(|&it| (it.to_string(), waterfall::status(it)));
+        report.figures.statuses.keys().map(|&it| (it.to_string(), wording::trace::status(it)));
     [(Facet::Cause, causes.into()), (Facet::Status, statuses.collect())].into()
 }
 

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::packed::packed_json;
 use crate::analysis::{Call, Names};
 use crate::model::{Cause, Row, Trace, Tree};
-use crate::render::waterfall;
+use crate::render::wording;
 use crate::time::{Duration, Instant, Interval, MILLISECOND};
 
 const MOST_WATERFALLS: usize = 10_000;
@@ -109,11 +109,11 @@ struct Span {
 
 impl From<Tree> for Waterfall {
     fn from(tree: Tree) -> Self {
-        let mut facts = waterfall::facts(&tree);
+        let mut facts = wording::trace::facts(&tree);
         facts.extend(
             tree.location.iter().map(|(file, line)| ("logged at", format!("{file}:{line}"))),
         );
-        let (start, wait) = (tree.interval().start, waterfall::wait_row(&tree));
+        let (start, wait) = (tree.interval().start, wording::trace::wait_row(&tree));
         let mut rows = tree.rows;
         rows.splice(1..1, wait);
         Self { facts, spans: rows.into_iter().map(|row| Span::new(row, start)).collect() }
@@ -126,14 +126,14 @@ impl Span {
         let millis = |time: Duration| time.floor(MILLISECOND / 10).as_millis();
         let length = row.interval.length().or_zero();
         Self {
-            name: waterfall::label(&row),
+            name: wording::trace::label(&row),
             depth: row.depth,
             offset: millis(row.interval.start - origin),
             length: millis(length),
-            took: format!("{}{length}", if row.length_bounds.is_some() { "~" } else { "" }),
+            took: wording::trace::length(&row),
             bounds: row.length_bounds.map(|bounds| bounds.map(millis)),
             blame: row.blame.map(Cause::as_str),
-            notes: waterfall::notes(&row).collect(),
+            notes: wording::trace::notes(&row).collect(),
             error: row.error,
             attributes: row.attributes,
         }

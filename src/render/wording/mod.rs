@@ -8,6 +8,7 @@ mod incident;
 mod lease;
 mod reason;
 mod servers;
+pub mod trace;
 mod verdict;
 
 use foldhash::HashMap;
