@@ -11,7 +11,9 @@ use crate::support::process::free_port;
 use crate::support::receiver::{Export, Receiver, Reply, for_each_protocol};
 use crate::support::spans::{Span, sorted};
 use crate::support::tls::{Authority, Files};
-use crate::support::{EXAMPLE, EXAMPLE_SPANS, Run, Scratch, finish, klogspan, run, run_on};
+use crate::support::{
+    EXAMPLE, EXAMPLE_SPANS, INCIDENT, Run, Scratch, finish, klogspan, run, run_on,
+};
 
 fn send(url: &str, protocol: &str, more: &[&str]) -> Run {
     run(&[&["replay", EXAMPLE, "--endpoint", url, "--protocol", protocol], more].concat())
@@ -141,7 +143,6 @@ fn batches_are_capped_and_keep_traces_together() {
 
 #[test]
 fn a_trace_with_spans_of_two_services_arrives_whole_even_when_split() {
-    const INCIDENT: &str = "examples/incident";
     let expected = sorted(run(&["replay", INCIDENT, "--output", "-"]).spans());
     let service = |span: &Span| span.resource["service.name"].clone();
     let is_under_the_apiserver = |child: &Span| {

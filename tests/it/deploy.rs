@@ -5,7 +5,7 @@ use std::fs;
 use glob::Pattern;
 
 use crate::support::process::eventually;
-use crate::tail::{Rig, Scrape};
+use crate::support::rig::{Rig, Scrape};
 
 fn follows(file: &str, path: &str) -> bool {
     let text = fs::read_to_string(file).unwrap();

@@ -34,6 +34,4 @@ mod stock;
 mod support;
 #[cfg(unix)]
 mod tail;
-#[cfg(unix)]
-mod tail_delivery;
 mod verdicts;

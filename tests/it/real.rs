@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use crate::stock::{ControlPlane, kubernetes_tool, lab};
 use crate::support::logs::numbered;
 use crate::support::process::{Process, eventually, free_port, http};
+use crate::support::rig::Rig;
 use crate::support::spans::{Span, blocks, sorted};
 use crate::support::{EXAMPLE, EXAMPLE_AUDIT, Scratch, klogspan, list, run};
-use crate::tail::Rig;
 
 const PORTS: [&str; 5] =
     ["OTLP_GRPC_PORT", "OTLP_HTTP_PORT", "JAEGER_UI_PORT", "JAEGER_OTLP_PORT", "JAEGER_GRPC_PORT"];

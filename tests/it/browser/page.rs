@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::driver::{Browser, Engine};
 use crate::support::{Run, Scratch, run};
 
-pub const INCIDENT: &str = "examples/incident";
+pub use crate::support::INCIDENT;
 
 pub struct Page {
     browser: Browser,

@@ -3,6 +3,8 @@
 pub mod logs;
 pub mod process;
 pub mod receiver;
+#[cfg(unix)]
+pub mod rig;
 pub mod spans;
 pub mod tls;
 
@@ -15,6 +17,7 @@ use serde_json::Value;
 
 pub const EXAMPLE: &str = "examples/kube-apiserver.log";
 pub const EXAMPLE_AUDIT: &str = "examples/audit.jsonl.gz";
+pub const INCIDENT: &str = "examples/incident";
 pub const EXAMPLE_SPANS: usize = 481;
 pub const MS: i64 = 1_000_000;
 

@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use super::Rig;
 use crate::support::logs::numbered;
 use crate::support::process::{Process, eventually};
+use crate::support::rig::Rig;
 use crate::support::{gzip, klogspan, replay};
 
 #[test]

@@ -3,9 +3,9 @@
 use std::fs;
 use std::sync::atomic::Ordering;
 
-use super::{Rig, Scrape};
 use crate::support::logs::numbered;
 use crate::support::process::eventually;
+use crate::support::rig::{Rig, Scrape};
 
 #[test]
 fn a_file_that_went_before_it_was_delivered_is_a_gap() {

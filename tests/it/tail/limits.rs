@@ -1,7 +1,7 @@
 //! Many files, and few descriptors.
 
-use super::Rig;
 use crate::support::logs::numbered;
+use crate::support::rig::Rig;
 
 const ROTATIONS: usize = 300;
 

@@ -5,10 +5,10 @@ use std::sync::atomic::Ordering;
 use std::thread::sleep;
 use std::time::Duration;
 
-use super::Rig;
 use crate::support::gzip;
 use crate::support::logs::numbered;
 use crate::support::process::eventually;
+use crate::support::rig::Rig;
 
 /// The log as a container runtime writes it, with long lines in fragments.
 fn as_cri_records(log: &str) -> Vec<String> {

@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use super::Rig;
 use crate::support::logs::numbered;
 use crate::support::process::{Process, eventually};
+use crate::support::rig::Rig;
 use crate::support::spans::sorted;
 use crate::support::{Scratch, klogspan, run};
 

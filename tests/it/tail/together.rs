@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::sync::atomic::Ordering;
 
-use super::{Rig, Scrape};
+use crate::support::INCIDENT;
 use crate::support::logs::numbered;
 use crate::support::process::{Process, eventually};
+use crate::support::rig::{Rig, Scrape};
 use crate::support::spans::Span;
 use crate::support::{finish, klogspan, replay, run};
-
-const INCIDENT: &str = "examples/incident";
 const STOCK_START: &str = "I0102 09:00:00.000000 1 server.go:150] Version: v1.34.3\n";
 const PART: &str = "\
 I0102 09:59:31.000000 1 trace.go:205] Trace[77]: \"List etcd3\" key:/secrets (02-Jan-2026 09:59:30.000) (total time: 1000ms):
