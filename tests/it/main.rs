@@ -11,6 +11,7 @@ mod deploy;
 mod docs;
 mod envelopes;
 mod etcd;
+mod filters;
 mod forms;
 #[cfg(unix)]
 mod globs;
