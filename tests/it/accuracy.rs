@@ -183,14 +183,9 @@ fn requests_gain_their_true_status_and_user() {
                 request.get("http.response.status_code")
             );
             assert_eq!(event["user"]["username"], request.get("user.name"));
-            assert_eq!(
-                event["userAgent"].as_str().unwrap().get(..20),
-                block
-                    .attributes
-                    .get("user-agent")
-                    .map_or(event["userAgent"].as_str().unwrap(), |agent| agent)
-                    .get(..20)
-            );
+            if let Some(agent) = block.attributes.get("user-agent") {
+                assert_eq!(event["userAgent"].as_str().unwrap().get(..20), agent.get(..20));
+            }
             joined += 1;
         }
     }

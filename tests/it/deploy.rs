@@ -38,6 +38,7 @@ fn the_alerts_use_only_metrics_that_tail_serves() {
     let _tail = rig.tail("api.log", &scrape.flags());
     let rules = fs::read_to_string("deploy/prometheus-rules.yaml").unwrap();
     let series = regex::Regex::new(r#"klogspan_\w+(\{\w+="\w+"\})?"#).unwrap();
+    assert!(series.is_match(&rules));
     for name in series.find_iter(&rules).map(|found| found.as_str()) {
         let is_it =
             |line: &str| line.strip_prefix(name).is_some_and(|rest| rest.starts_with([' ', '{']));

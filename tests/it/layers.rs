@@ -55,7 +55,8 @@ fn a_module_uses_only_those_before_it() {
 
 #[test]
 fn nothing_before_input_does_io_or_reads_a_clock() {
-    let impure = Regex::new(r"std::(fs|io|net|env|process)\b|::now\(|tempfile|tokio").unwrap();
+    let impure =
+        Regex::new(r"std::(\{[^}]*\b)?(fs|io|net|env|process)\b|::now\(|tempfile|tokio").unwrap();
     for (file, module, code) in sources() {
         let found = impure.find(&code).filter(|_| layer(&module) < layer("input"));
         assert!(found.is_none(), "{file} has {found:?}");
