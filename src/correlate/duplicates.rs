@@ -3,7 +3,6 @@
 use std::hash::{Hash, Hasher};
 
 use foldhash::HashMap;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::group::Group;
 use super::schedule::WAIT;
@@ -72,9 +71,10 @@ fn fullness(block: &Block) -> usize {
 fn fingerprint(observation: &Observation) -> u64 {
     let mut hasher =
         std::hash::BuildHasher::build_hasher(&foldhash::quality::FixedState::default());
-    observation.interval.hash(&mut hasher);
+    // A copy of a block that has lost its END is a little shorter.
+    observation.block().is_none().then_some(observation.interval).hash(&mut hasher);
     match &observation.body {
-        Body::Block(block) => return xxh3_64_with_seed(block.header().as_bytes(), block.id),
+        Body::Block(block) => (block.id, block.header()).hash(&mut hasher),
         Body::Request(record) => (record.log, &record.id, &record.path).hash(&mut hasher),
         Body::Etcd(call) => call.hash(&mut hasher),
         Body::Event(event) => event.hash(&mut hasher),
