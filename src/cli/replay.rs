@@ -60,8 +60,8 @@ pub fn run(flags: Flags) -> Result<Status> {
     let shift =
         if flags.shift_to_now { shift_to_now(&evidence, &filter)? } else { time::Duration::ZERO };
 
+    let (mut batch, mut range) = (shipper.batch(), None);
     let mut outbox = Outbox { shipper, bar, receipt: Receipt::default() };
-    let (mut batch, mut range) = (Batch::default(), None);
     let (mut traces, mut blocks, mut spans) = (0, 0, 0);
     let mut services = BTreeSet::new();
     let mut was_cut_short = false;
@@ -75,7 +75,7 @@ pub fn run(flags: Flags) -> Result<Status> {
             blocks += trace.block_count();
             spans += trace.spans.len() as u64;
             correlate::shift(&mut trace, shift);
-            if let Some(full) = batch.push(trace) {
+            if let Some(full) = batch.push(&trace) {
                 outbox.send(full);
             }
         }

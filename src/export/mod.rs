@@ -8,6 +8,8 @@ mod span_data;
 pub use resource::Resources;
 
 #[cfg(feature = "cli")]
+mod batch;
+#[cfg(feature = "cli")]
 mod delivery;
 #[cfg(feature = "cli")]
 mod destination;
@@ -24,8 +26,9 @@ mod transport;
 use parcel::Parcel;
 #[cfg(feature = "cli")]
 pub use {
+    batch::Batch,
     delivery::{Failure, Patience, Receipt},
     destination::{Compression, Destination, Identity, Protocol, TlsFiles, is_loopback, redacted},
-    shipper::{Batch, Event, Shipper},
+    shipper::{Event, Shipper},
     transport::{Sink, Transport, http_client},
 };

@@ -1,86 +1,112 @@
 //! What one request holds: the spans that one emitter has in some traces.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use crate::model::Emitter;
-use crate::model::{SpanView, Trace};
+use opentelemetry_sdk::trace::SpanData;
 
-/// It is never empty. An exporter carries one resource, so a trace with spans of the apiserver and
-/// of etcd is in two parcels.
+use super::encode::{Encoding, json, protobuf};
+use super::span_data::span_data;
+use crate::model::{Emitter, Trace};
+
+/// All spans that one emitter has in a batch. An exporter carries one resource, so a trace with
+/// spans of the apiserver and of etcd is in two bales.
+pub struct Bale {
+    emitter: Emitter,
+    /// The spans one after another, unless the exporter is to encode them.
+    encoded: Vec<u8>,
+    members: Vec<Member>,
+}
+
+/// One trace's spans in a bale.
+pub struct Member {
+    pub name: String,
+    pub start: SystemTime,
+    spans: u64,
+    encoded: Range<usize>,
+    /// Only for the exporter, which takes its spans for good at each attempt.
+    trace: Option<Box<Trace>>,
+}
+
+impl Bale {
+    pub fn new(emitter: Emitter) -> Self {
+        Self { emitter, encoded: Vec::new(), members: Vec::new() }
+    }
+
+    pub fn add(&mut self, trace: &Trace, encoding: Encoding) {
+        let (out, start) = (&mut self.encoded, self.members.last().map_or(0, |it| it.encoded.end));
+        match encoding {
+            Encoding::Protobuf => {
+                trace.for_each_span_of(&self.emitter, |it| protobuf::add(out, it))
+            }
+            Encoding::Json => trace.for_each_span_of(&self.emitter, |it| json::add(out, it)),
+            Encoding::ByExporter => {}
+        }
+        let own = trace.spans.iter().filter(|span| *trace.emitter_of(span) == self.emitter);
+        self.members.push(Member {
+            name: trace.name(),
+            start: trace.start_time(),
+            spans: own.count() as u64,
+            encoded: start..self.encoded.len(),
+            trace: (encoding == Encoding::ByExporter).then(|| trace.clone().into()),
+        });
+    }
+}
+
+/// A part of a bale. It is never empty.
 #[derive(Clone)]
 pub struct Parcel {
-    emitter: Emitter,
-    batch: Arc<Vec<Trace>>,
-    /// The places in `batch` of its traces, in order.
-    members: Vec<usize>,
+    bale: Arc<Bale>,
+    members: Range<usize>,
+}
+
+impl From<Bale> for Parcel {
+    fn from(bale: Bale) -> Self {
+        Self { members: 0..bale.members.len(), bale: Arc::new(bale) }
+    }
 }
 
 impl Parcel {
-    /// One parcel for each emitter in `traces`.
-    pub fn pack(traces: Vec<Trace>) -> Vec<Self> {
-        let batch = Arc::new(traces);
-        let mut by_emitter: BTreeMap<&Emitter, Vec<usize>> = BTreeMap::new();
-        for (place, trace) in batch.iter().enumerate() {
-            for emitter in emitter_of_each_span(trace) {
-                let members = by_emitter.entry(emitter).or_default();
-                if members.last() != Some(&place) {
-                    members.push(place);
-                }
-            }
-        }
-        let parcel = |(emitter, members): (&Emitter, _)| Self {
-            emitter: emitter.clone(),
-            batch: batch.clone(),
-            members,
-        };
-        by_emitter.into_iter().map(parcel).collect()
-    }
-
     pub fn emitter(&self) -> &Emitter {
-        &self.emitter
+        &self.bale.emitter
     }
 
-    pub fn traces(&self) -> impl ExactSizeIterator<Item = &Trace> {
-        self.members.iter().map(|&place| &self.batch[place])
+    pub fn traces(&self) -> &[Member] {
+        &self.bale.members[self.members.clone()]
     }
 
-    pub fn for_each_span(&self, mut take: impl FnMut(&SpanView<'_>)) {
-        for trace in self.traces() {
-            trace.for_each_span(|span| {
-                if *span.emitter == self.emitter {
-                    take(span);
-                }
-            });
+    pub fn encoded(&self) -> &[u8] {
+        let traces = self.traces();
+        &self.bale.encoded[traces[0].encoded.start..traces[traces.len() - 1].encoded.end]
+    }
+
+    /// For [`Encoding::ByExporter`].
+    pub fn span_data(&self) -> Vec<SpanData> {
+        let mut spans = Vec::new();
+        for trace in self.traces().iter().filter_map(|member| member.trace.as_ref()) {
+            trace.for_each_span_of(self.emitter(), |span| spans.push(span_data(span)));
         }
+        spans
     }
 
     pub fn span_count(&self) -> u64 {
-        let emitters = self.traces().flat_map(emitter_of_each_span);
-        emitters.filter(|emitter| **emitter == self.emitter).count() as u64
-    }
-
-    /// At least the size of its spans as protobuf.
-    pub fn size_bound(&self) -> usize {
-        self.traces().map(Trace::size_bound).sum()
+        self.traces().iter().map(|member| member.spans).sum()
     }
 
     pub fn halves(&self) -> [Self; 2] {
         assert!(self.members.len() > 1, "one trace cannot be split");
-        let (first, second) = self.members.split_at(self.members.len() / 2);
-        [self.with(first), self.with(second)]
+        let Range { start, end } = self.members;
+        let middle = start.midpoint(end);
+        [self.with(start..middle), self.with(middle..end)]
     }
 
     /// A parcel of its last trace alone.
     pub fn last(&self) -> Self {
-        self.with(&self.members[self.members.len() - 1..])
+        self.with(self.members.end - 1..self.members.end)
     }
 
-    fn with(&self, members: &[usize]) -> Self {
-        Self { emitter: self.emitter.clone(), batch: self.batch.clone(), members: members.into() }
+    fn with(&self, members: Range<usize>) -> Self {
+        Self { bale: self.bale.clone(), members }
     }
-}
-
-fn emitter_of_each_span(trace: &Trace) -> impl Iterator<Item = &Emitter> {
-    trace.spans.iter().map(|span| trace.emitter_of(span))
 }

@@ -6,42 +6,9 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 
 use super::delivery::Courier;
-use super::{Patience, Receipt, Transport};
-use crate::model::Trace;
+use super::{Batch, Patience, Receipt, Transport};
 
-/// Well under the 4 MiB that gRPC receivers take.
-const BATCH_BYTES: usize = 1 << 20;
 const IN_FLIGHT: usize = 4;
-
-/// Whole traces that go out together.
-#[derive(Default)]
-pub struct Batch {
-    traces: Vec<Trace>,
-    bytes: usize,
-}
-
-impl Batch {
-    /// Adds `trace`. If there is no room, it starts a new batch and the full one is returned.
-    pub fn push(&mut self, trace: Trace) -> Option<Self> {
-        let bytes = trace.size_bound();
-        let full = if self.bytes + bytes > BATCH_BYTES { self.take() } else { None };
-        self.bytes += bytes;
-        self.traces.push(trace);
-        full
-    }
-
-    pub fn split(traces: impl IntoIterator<Item = Trace>) -> Vec<Self> {
-        let mut last = Self::default();
-        let mut batches: Vec<Self> =
-            traces.into_iter().filter_map(|trace| last.push(trace)).collect();
-        batches.extend(last.take());
-        batches
-    }
-
-    pub fn take(&mut self) -> Option<Self> {
-        (!self.traces.is_empty()).then(|| std::mem::take(self))
-    }
-}
 
 pub enum Event {
     /// The batch with this ticket is settled.
@@ -77,6 +44,11 @@ impl Shipper {
         &self.courier.transport
     }
 
+    /// An empty one.
+    pub fn batch(&self) -> Batch {
+        Batch::new(self.transport().encoding())
+    }
+
     /// A file takes one batch at a time, which keeps them in order.
     pub fn has_room(&self) -> bool {
         self.in_flight < if self.transport().is_file() { 1 } else { IN_FLIGHT }
@@ -92,7 +64,7 @@ impl Shipper {
         // Sending an event fails only when the shipper is gone, and nobody is left to tell.
         self.runtime.spawn(async move {
             let on_retry = |why: &str| _ = sender.send(Event::Retrying(ticket, why.into()));
-            let receipt = courier.deliver(batch.traces, &on_retry).await;
+            let receipt = courier.deliver(batch.into_parcels(), &on_retry).await;
             _ = sender.send(Event::Done(ticket, receipt));
         });
     }

@@ -34,7 +34,7 @@ impl Trace {
 
     fn span_data_of(&self, emitter: &Emitter) -> Vec<SpanData> {
         let mut spans = Vec::with_capacity(self.spans.len());
-        self.for_each_span(|span| spans.extend((span.emitter == emitter).then(|| span_data(span))));
+        self.for_each_span_of(emitter, |span| spans.push(span_data(span)));
         spans
     }
 }

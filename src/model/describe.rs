@@ -70,10 +70,18 @@ impl Trace {
     }
 
     /// Parents come before their children.
-    pub(crate) fn for_each_span(&self, mut take: impl FnMut(&SpanView<'_>)) {
+    pub(crate) fn for_each_span(&self, take: impl FnMut(&SpanView<'_>)) {
+        self.view_spans(|_| true, take);
+    }
+
+    pub(crate) fn for_each_span_of(&self, emitter: &Emitter, take: impl FnMut(&SpanView<'_>)) {
+        self.view_spans(|span| self.emitter_of(span) == emitter, take);
+    }
+
+    fn view_spans(&self, is_wanted: impl Fn(&Span) -> bool, mut take: impl FnMut(&SpanView<'_>)) {
         let request = self.request();
         let mut attributes = Attributes(Vec::with_capacity(32));
-        for (index, span) in self.spans.iter().enumerate() {
+        for (index, span) in self.spans.iter().enumerate().filter(|(_, span)| is_wanted(span)) {
             let name = self.span_name(span, request.as_ref());
             let error = self.error_of(span);
             attributes.0.clear();

@@ -73,7 +73,7 @@ impl Dispatch {
     }
 
     pub fn add(&mut self, ticket: u64, traces: Vec<Trace>) {
-        let batches = Batch::split(traces);
+        let batches = self.shipper.batch().split(&traces);
         if batches.is_empty() {
             self.settled.push(ticket);
         } else {

@@ -19,7 +19,6 @@ use trial::{Party, Trial};
 
 use super::parcel::Parcel;
 use super::transport::{Accepted, Answer, Refusal, RefusalKind, Transport};
-use crate::model::Trace;
 
 /// Told the receiver's words before each wait.
 type OnRetry<'a> = &'a (dyn Fn(&str) + Sync);
@@ -53,19 +52,19 @@ impl Courier {
         Self { transport, patience, history: Mutex::default() }
     }
 
-    pub async fn deliver(&self, traces: Vec<Trace>, on_retry: OnRetry<'_>) -> Receipt {
+    pub async fn deliver(&self, parcels: Vec<Parcel>, on_retry: OnRetry<'_>) -> Receipt {
         let mut receipt = Receipt::default();
-        receipt.failure = self.deliver_into(&mut receipt, traces, on_retry).await.err();
+        receipt.failure = self.deliver_into(&mut receipt, parcels, on_retry).await.err();
         receipt
     }
 
     async fn deliver_into(
         &self,
         receipt: &mut Receipt,
-        traces: Vec<Trace>,
+        parcels: Vec<Parcel>,
         on_retry: OnRetry<'_>,
     ) -> Result<(), Failure> {
-        let mut unsent = Vec::from_iter(Parcel::pack(traces).into_iter().rev());
+        let mut unsent = Vec::from_iter(parcels.into_iter().rev());
         let mut suspects = Vec::new();
         while let Some(parcel) = unsent.pop() {
             match self.send(&parcel, suspects.len(), on_retry).await {

@@ -47,9 +47,9 @@ impl Receipt {
     pub(super) fn note_rejected(&mut self, parcel: &Parcel, refusal: Refusal) {
         self.rejected += parcel.span_count();
         let mut remark = refusal.message;
-        if let [trace] = Vec::from_iter(parcel.traces())[..] {
-            let start = humantime::format_rfc3339_millis(trace.start_time());
-            remark += &format!(" ({} at {start})", trace.name());
+        if let [trace] = parcel.traces() {
+            let start = humantime::format_rfc3339_millis(trace.start);
+            remark += &format!(" ({} at {start})", trace.name);
         }
         self.remark(remark);
     }

@@ -1,36 +1,35 @@
 //! An `ExportTraceServiceRequest` as one line of OTLP/JSON, written straight from borrowed spans.
 
-use std::io::Write as _;
-
-use super::{Payload, SCOPE, SPAN_FLAGS, STATUS_ERROR};
+use super::{Payload, SCOPE, SPAN_FLAGS, STATUS_ERROR, USUAL_FRAME_BYTES};
 use crate::model::{SpanView, Value};
 
 pub fn encode(payload: &Payload<'_>) -> Vec<u8> {
-    let mut json = Json(Vec::with_capacity(2 * payload.parcel.size_bound()));
+    let mut out = Vec::with_capacity(payload.spans.len() + USUAL_FRAME_BYTES);
+    let mut json = Json(&mut out);
     json.raw(r#"{"resourceSpans":[{"resource":{"attributes":["#);
     payload
         .resource
         .iter()
         .for_each(|(key, value)| json.attribute(key, &Value::Text((*value).into())));
     json.raw(r#"]},"scopeSpans":[{"scope":{"name":"#).text(SCOPE).raw(r#"},"spans":["#);
-    payload.parcel.for_each_span(|span| json.span(span));
+    json.0.extend_from_slice(payload.spans.strip_prefix(b",").unwrap_or_default());
     json.raw("]}]}]}\n");
-    json.0
+    out
 }
 
-struct Json(Vec<u8>);
+/// Adds one to the spans of a payload, after a comma.
+pub fn add(spans: &mut Vec<u8>, view: &SpanView<'_>) {
+    Json(spans).span(view);
+}
 
-impl Json {
+struct Json<'a>(&'a mut Vec<u8>);
+
+impl Json<'_> {
     fn span(&mut self, span: &SpanView<'_>) {
-        // Writing to a vector cannot fail.
-        _ = write!(
-            self.element().0,
-            r#"{{"traceId":"{:032x}","spanId":"{:016x}""#,
-            span.trace_id,
-            span.span.id
-        );
+        self.element().raw(r#"{"traceId":""#).hex(&span.trace_id.to_be_bytes());
+        self.raw(r#"","spanId":""#).hex(&span.span.id.to_be_bytes()).raw("\"");
         if let Some(parent) = span.parent_id {
-            _ = write!(self.0, r#","parentSpanId":"{parent:016x}""#);
+            self.raw(r#","parentSpanId":""#).hex(&parent.to_be_bytes()).raw("\"");
         }
         self.raw(r#","flags":"#)
             .number(SPAN_FLAGS)
@@ -75,13 +74,19 @@ impl Json {
         self
     }
 
+    fn hex(&mut self, bytes: &[u8]) -> &mut Self {
+        let digit = |half: u8| b"0123456789abcdef"[usize::from(half)];
+        self.0.extend(bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]));
+        self
+    }
+
     fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
         self.raw(itoa::Buffer::new().format(number))
     }
 
     fn text(&mut self, text: &str) -> &mut Self {
         if needs_escapes(text.as_bytes()) {
-            _ = serde_json::to_writer(&mut self.0, text);
+            _ = serde_json::to_writer(&mut *self.0, text);
             return self;
         }
         self.raw("\"").raw(text).raw("\"")

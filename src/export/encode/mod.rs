@@ -6,17 +6,26 @@ pub mod protobuf;
 
 use std::collections::BTreeMap;
 
-use super::Parcel;
 use super::span_data::SCOPE;
 
+/// Room for what stands around a request's spans.
+const USUAL_FRAME_BYTES: usize = 1 << 10;
 /// Sampled, and known not to have a remote parent.
 const SPAN_FLAGS: u32 = 0x101;
 const STATUS_ERROR: u32 = 2;
 
-/// One export request: a parcel, and the resource of its emitter.
+/// How a transport wants its spans.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Encoding {
+    Protobuf,
+    Json,
+    ByExporter,
+}
+
+/// One export request: encoded spans, and the resource of their emitter.
 pub struct Payload<'a> {
     pub resource: BTreeMap<&'a str, &'a str>,
-    pub parcel: &'a Parcel,
+    pub spans: &'a [u8],
 }
 
 #[cfg(test)]
@@ -28,8 +37,7 @@ mod tests {
     use prost::Message;
 
     use super::*;
-    use crate::export::Resources;
-    use crate::export::span_data::span_data;
+    use crate::export::{Batch, Resources};
 
     #[test]
     fn all_encodings_agree_with_the_exporters() {
@@ -42,18 +50,27 @@ mod tests {
             });
         assert!(traces.iter().any(|trace| trace.error().is_some()));
         let resources = Resources::default();
-        for parcel in &Parcel::pack(traces) {
-            let mut spans = Vec::new();
-            parcel.for_each_span(|span| spans.push(span_data(span)));
+        let parcels = |encoding| {
+            Batch::new(encoding).split(&traces).into_iter().flat_map(Batch::into_parcels)
+        };
+        let encoded = parcels(Encoding::Protobuf).zip(parcels(Encoding::Json));
+        for (parcel, (as_protobuf, as_json)) in parcels(Encoding::ByExporter).zip(encoded) {
             let resource = resources.resource(parcel.emitter());
-            let resource_spans = group_spans_by_resource_and_scope(spans, &(&resource).into());
+            let resource_spans =
+                group_spans_by_resource_and_scope(parcel.span_data(), &(&resource).into());
             let expected = ExportTraceServiceRequest { resource_spans };
 
-            let payload = Payload { resource: resources.attributes(parcel.emitter()), parcel };
-            let protobuf = protobuf::encode(&payload);
+            let payload =
+                |spans| Payload { resource: resources.attributes(parcel.emitter()), spans };
+            let protobuf = protobuf::encode(&payload(as_protobuf.encoded()));
             assert!(expected == Message::decode(&*protobuf).unwrap());
-            assert!(expected == serde_json::from_slice(&json::encode(&payload)).unwrap());
-            assert!(protobuf.len() <= parcel.size_bound());
+            let json = json::encode(&payload(as_json.encoded()));
+            assert!(expected == serde_json::from_slice(&json).unwrap());
+        }
+        for trace in &traces {
+            let mut spans = Vec::new();
+            trace.for_each_span(|span| protobuf::add(&mut spans, span));
+            assert!(spans.len() <= trace.size_bound());
         }
     }
 }

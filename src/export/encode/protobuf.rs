@@ -2,11 +2,11 @@
 
 use prost::encoding::{WireType, encode_varint, encoded_len_varint};
 
-use super::{Payload, SCOPE, SPAN_FLAGS, STATUS_ERROR};
+use super::{Payload, SCOPE, SPAN_FLAGS, STATUS_ERROR, USUAL_FRAME_BYTES};
 use crate::model::{SpanView, Value};
 
 pub fn encode(payload: &Payload<'_>) -> Vec<u8> {
-    let mut out = Vec::with_capacity(payload.parcel.size_bound());
+    let mut out = Vec::with_capacity(payload.spans.len() + USUAL_FRAME_BYTES);
     message(&mut out, 1, |resource_spans| {
         message(resource_spans, 1, |resource| {
             payload.resource.iter().for_each(|(key, value)| {
@@ -15,10 +15,15 @@ pub fn encode(payload: &Payload<'_>) -> Vec<u8> {
         });
         message(resource_spans, 2, |scope_spans| {
             message(scope_spans, 1, |scope| bytes(scope, 1, SCOPE.as_bytes()));
-            payload.parcel.for_each_span(|each| message(scope_spans, 2, |out| span(out, each)));
+            scope_spans.extend_from_slice(payload.spans);
         });
     });
     out
+}
+
+/// Adds one to the spans of a payload.
+pub fn add(spans: &mut Vec<u8>, view: &SpanView<'_>) {
+    message(spans, 2, |out| span(out, view));
 }
 
 fn span(out: &mut Vec<u8>, span: &SpanView<'_>) {

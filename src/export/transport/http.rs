@@ -26,7 +26,6 @@ use super::{
     Answer, BAD_PEM, CONNECT_TIMEOUT, Refusal, RefusalKind, USER_AGENT, lock, unreachable,
 };
 use crate::export::destination::{Compression, Destination, Protocol, is_loopback};
-use crate::export::span_data::span_data;
 use crate::export::{Parcel, Resources};
 use crate::model::Emitter;
 
@@ -78,10 +77,8 @@ impl Http {
         let not_sent = |message| Refusal { kind: RefusalKind::Denied, message };
         let exporter = self.exporter(parcel.emitter(), resources);
         let exporter = exporter.map_err(|error| not_sent(error.to_string()))?;
-        let mut spans = Vec::new();
-        parcel.for_each_span(|span| spans.push(span_data(span)));
         let export = async {
-            let outcome = exporter.export(spans).await;
+            let outcome = exporter.export(parcel.span_data()).await;
             let answer = ANSWER.with(Cell::take);
             answer.unwrap_or_else(|| Err(not_sent(format!("nothing was sent: {outcome:?}"))))
         };

@@ -12,7 +12,7 @@ use std::time::Duration;
 pub use file::Sink;
 pub use http::client as http_client;
 
-use super::encode::{Payload, json, protobuf};
+use super::encode::{Encoding, Payload, json, protobuf};
 use super::{Destination, Parcel, Protocol, Resources};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -109,6 +109,14 @@ impl Transport {
         matches!(self.carrier, Carrier::File(_))
     }
 
+    pub(super) fn encoding(&self) -> Encoding {
+        match self.carrier {
+            Carrier::Grpc(_) => Encoding::Protobuf,
+            Carrier::Http(_) => Encoding::ByExporter,
+            Carrier::File(_) => Encoding::Json,
+        }
+    }
+
     /// Makes the next request use a new connection, and the certificate files as they are now. If
     /// they cannot be read, nothing changes.
     pub(super) fn reconnect(&self) -> anyhow::Result<()> {
@@ -120,7 +128,10 @@ impl Transport {
     }
 
     pub(super) async fn send(&self, parcel: &Parcel) -> Answer {
-        let payload = Payload { resource: self.resources.attributes(parcel.emitter()), parcel };
+        let payload = Payload {
+            resource: self.resources.attributes(parcel.emitter()),
+            spans: parcel.encoded(),
+        };
         let attempt = async {
             match &self.carrier {
                 Carrier::Grpc(grpc) => grpc.send(protobuf::encode(&payload)).await,

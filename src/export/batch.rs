@@ -1,0 +1,56 @@
+//! Whole traces that go out together.
+//!
+//! Each is encoded as it is added, while it is in the CPU's cache. Doing that on the thread that
+//! sends it takes three times as long.
+
+use std::collections::BTreeMap;
+
+use super::encode::Encoding;
+use super::parcel::{Bale, Parcel};
+use crate::model::{Emitter, Trace};
+
+/// Well under the 4 MiB that gRPC receivers take.
+const BATCH_BYTES: usize = 1 << 20;
+
+pub struct Batch {
+    encoding: Encoding,
+    bales: BTreeMap<Emitter, Bale>,
+    size_bound: usize,
+}
+
+impl Batch {
+    pub(super) fn new(encoding: Encoding) -> Self {
+        Self { encoding, bales: BTreeMap::new(), size_bound: 0 }
+    }
+
+    /// Adds `trace`. If there is no room, it starts a new batch and the full one is returned.
+    pub fn push(&mut self, trace: &Trace) -> Option<Self> {
+        let size_bound = trace.size_bound();
+        let full = if self.size_bound + size_bound > BATCH_BYTES { self.take() } else { None };
+        self.size_bound += size_bound;
+        let mut emitters: Vec<_> = trace.spans.iter().map(|span| trace.emitter_of(span)).collect();
+        emitters.sort_unstable();
+        emitters.dedup();
+        for emitter in emitters {
+            let bale = self.bales.entry(emitter.clone());
+            bale.or_insert_with(|| Bale::new(emitter.clone())).add(trace, self.encoding);
+        }
+        full
+    }
+
+    /// All that it holds, and then `traces`, in as many batches as that takes.
+    pub fn split(mut self, traces: &[Trace]) -> Vec<Self> {
+        let mut batches: Vec<Self> = traces.iter().filter_map(|trace| self.push(trace)).collect();
+        batches.extend(self.take());
+        batches
+    }
+
+    pub fn take(&mut self) -> Option<Self> {
+        (!self.bales.is_empty()).then(|| std::mem::replace(self, Self::new(self.encoding)))
+    }
+
+    /// One parcel for each emitter.
+    pub(super) fn into_parcels(self) -> Vec<Parcel> {
+        self.bales.into_values().map(Parcel::from).collect()
+    }
+}
