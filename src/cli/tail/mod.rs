@@ -1,5 +1,6 @@
 //! `klogspan tail`
 
+mod account;
 mod dispatch;
 mod follower;
 mod listener;
@@ -29,12 +30,13 @@ use crate::model::Filter;
 use crate::pipeline::Live;
 use crate::reader::Scope;
 use crate::{Input, Reader};
+use account::Account;
 use dispatch::Dispatch;
 use follower::Follower;
 use metrics::Metrics;
 use position::Saver;
 use relay::Relay;
-use review::{Account, Review};
+use review::Review;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -3,42 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::account::Account;
 use super::log;
 use super::metrics::Metrics;
-use crate::cli::{Status, little, summary};
+use crate::cli::{little, summary};
 use crate::model::{Clock, Filter, Finding, Moment, Trace, Visibility, ZoneBasis};
-use crate::pipeline::{Corrections, LaneId, Live, LogCatalogue};
+use crate::pipeline::Live;
 use crate::time::{Interval, UtcOffset};
 use crate::{Damage, DamageKind, Summary};
-
-/// What `replay` would say of standard input, if that is all there is.
-#[derive(Default)]
-pub struct Account {
-    summary: Summary,
-    logs: LogCatalogue,
-}
-
-impl Account {
-    fn note(&mut self, finding: &Finding) {
-        self.summary.note(finding);
-        let evidence = match finding {
-            Finding::Trace(trace) => &trace.evidence[..],
-            Finding::Context(seen) | Finding::Unremarkable(seen) => std::slice::from_ref(seen),
-        };
-        for seen in evidence {
-            self.logs.note(seen, LaneId::CERTAIN);
-        }
-    }
-
-    /// For when nothing matched.
-    pub fn explain(mut self, text_bytes: u64) -> Status {
-        let (logs, offset) = self.logs.finish(&Corrections::default());
-        self.summary.logs = logs;
-        self.summary.offset = offset.unwrap_or_default();
-        self.summary.text_bytes = text_bytes;
-        summary::conclude(&self.summary, 0)
-    }
-}
 
 pub struct Review {
     filter: Filter,

@@ -1,0 +1,34 @@
+//! What `replay` would say of standard input, if that is all there is.
+
+use crate::Summary;
+use crate::cli::{Status, summary};
+use crate::model::Finding;
+use crate::pipeline::{Corrections, LaneId, LogCatalogue};
+
+#[derive(Default)]
+pub struct Account {
+    pub summary: Summary,
+    logs: LogCatalogue,
+}
+
+impl Account {
+    pub fn note(&mut self, finding: &Finding) {
+        self.summary.note(finding);
+        let evidence = match finding {
+            Finding::Trace(trace) => &trace.evidence[..],
+            Finding::Context(seen) | Finding::Unremarkable(seen) => std::slice::from_ref(seen),
+        };
+        for seen in evidence {
+            self.logs.note(seen, LaneId::CERTAIN);
+        }
+    }
+
+    /// For when nothing matched.
+    pub fn explain(mut self, text_bytes: u64) -> Status {
+        let (logs, offset) = self.logs.finish(&Corrections::default());
+        self.summary.logs = logs;
+        self.summary.offset = offset.unwrap_or_default();
+        self.summary.text_bytes = text_bytes;
+        summary::conclude(&self.summary, 0)
+    }
+}
