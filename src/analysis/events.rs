@@ -1,7 +1,5 @@
 //! What the logs say happened besides requests. A flood of like lines is kept as one.
 
-use std::sync::Arc;
-
 use foldhash::HashMap;
 
 use super::{Citation, Name, Names};
@@ -94,27 +92,11 @@ pub struct EventLog {
     occurrences: Vec<Occurrence>,
     /// The latest occurrence of each kind that floods, by its writer.
     latest: HashMap<(Name, EventKind), usize>,
-    /// When each member began the defragmentation that it has not finished.
-    defrags: HashMap<Arc<str>, Instant>,
 }
 
 impl EventLog {
     pub fn add(&mut self, seen: &Observation, event: &Event, names: &mut Names) -> &mut Occurrence {
-        let mut interval = seen.interval;
-        // etcd's older text does not say how long it took.
-        match event.kind {
-            EventKind::DefragBegan => {
-                _ = self.defrags.insert(seen.origin.server.clone(), interval.end)
-            }
-            EventKind::Defragmented => {
-                let began = self.defrags.remove(&seen.origin.server);
-                if let Some(began) = began.filter(|_| !interval.length().is_positive()) {
-                    interval.start = began.min(interval.end);
-                }
-            }
-            _ => {}
-        }
-        self.add_line(seen, interval, without_particulars(&event.kind), &event.text, names)
+        self.add_line(seen, seen.interval, without_particulars(&event.kind), &event.text, names)
     }
 
     /// Adds what a request failed with, if that names what failed under the server.
