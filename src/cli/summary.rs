@@ -16,6 +16,7 @@ const FEW_JOINS: u64 = 20;
 /// `matched` is the number of results.
 pub fn conclude(summary: &Summary, matched: u64) -> Status {
     let mut lines = logs(&summary.logs, summary.offset);
+    lines.extend(unused(summary));
     if summary.duplicates > 0 {
         let blocks = counted(summary.duplicates, "block");
         lines.push(format!("{blocks} came more than once, and counted once"));
@@ -56,6 +57,18 @@ fn logs(logs: &[UsedLog], offset: UtcOffset) -> Vec<String> {
         }
     }
     lines
+}
+
+/// Where no file was of use, or one could not be read, there is more to say than this.
+fn unused(summary: &Summary) -> Option<String> {
+    let (files, is_partly_read) =
+        (&summary.unused, !summary.logs.is_empty() && summary.errors.is_empty());
+    let listed = files[..files.len().min(LISTED_LOGS)].join(", ");
+    let more = files.len().checked_sub(LISTED_LOGS).filter(|&more| more > 0);
+    let more =
+        more.map(|more| format!(" and {}", counted(more as u64, "more file"))).unwrap_or_default();
+    (is_partly_read && !files.is_empty())
+        .then(|| format!("no line that klogspan reads is in {listed}{more}"))
 }
 
 fn zones(traces: &BTreeMap<(ZoneBasis, UtcOffset), u64>) -> Vec<String> {

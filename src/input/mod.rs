@@ -5,9 +5,12 @@ mod own_output;
 pub(crate) mod rotation;
 pub(crate) mod unpack;
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek};
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use find::Found;
@@ -99,6 +102,20 @@ impl Share {
         );
         progress.total.fetch_add(shares.iter().map(Self::bytes).sum(), Ordering::Relaxed);
         (shares, errors)
+    }
+
+    /// The files that the user named, and that neither are nor hold one of `families`.
+    pub fn named_but_not_among(&self, families: &BTreeSet<Arc<str>>) -> Vec<String> {
+        let Self::Files(files) = self else { return Vec::new() };
+        let is_among = |name: &String| {
+            let members = format!("{name}!");
+            let next =
+                families.range::<str, _>((Bound::Included(&*members), Bound::Unbounded)).next();
+            families.contains(&*rotation::Rotation::of(name).live_name)
+                || next.is_some_and(|family| family.starts_with(&members))
+        };
+        let named = files.iter().filter(|file| file.is_named);
+        named.map(|file| file.path.display().to_string()).filter(|name| !is_among(name)).collect()
     }
 
     /// Its size on disk. A pipe has none.

@@ -1,6 +1,6 @@
 //! Which logs were used: of what kind, by whom, and over what time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Corrections, LaneId};
@@ -70,6 +70,13 @@ impl LogCatalogue {
             known.local_times += local_times;
         };
         known.and_modify(add).or_insert(run);
+    }
+
+    /// The names of the files, less any mark of rotation, in which some line was of use.
+    pub fn useful_families(&self) -> BTreeSet<Arc<str>> {
+        let stretches = self.stretches.values().chain(&self.current);
+        let is_useful = |it: &&Stretch| it.kind.is_some() || it.origin.emitter.instance.is_some();
+        stretches.filter(is_useful).map(|stretch| stretch.origin.family.clone()).collect()
     }
 
     /// The logs, and the offset at which most local times in them are.

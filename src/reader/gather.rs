@@ -52,6 +52,8 @@ impl Reader {
                 Err(cause) => summary.errors.push(InputError::of_spool(cause)),
             }
         }
+        let useful = logs.useful_families();
+        summary.unused = shares.iter().flat_map(|it| it.named_but_not_among(&useful)).collect();
         let certain = aligner.needs_marks().then(|| spool.marks(LaneId::CERTAIN));
         let corrections = aligner.corrections(self.zone, certain.into_iter().flatten());
         let (logs, prevailing) = logs.finish(&corrections);

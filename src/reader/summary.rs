@@ -33,6 +33,8 @@ pub struct Summary {
     pub(crate) joins: Counts,
     pub(crate) audit: AuditCounts,
     pub(crate) logs: Vec<UsedLog>,
+    /// The files that were named, and have no line of use.
+    pub(crate) unused: Vec<String>,
     pub(crate) text_bytes: u64,
     pub(crate) server: ServerFacts,
     pub(crate) skipped: Skipped,

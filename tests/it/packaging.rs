@@ -183,3 +183,13 @@ fn archives_nest_only_so_deep() {
     replay(nested(8)).expect(0, &[]);
     replay(nested(9)).expect(2, &["nest more than 8 deep"]);
 }
+
+#[test]
+fn a_named_file_that_gives_nothing_is_named() {
+    let (scratch, log) = (Scratch::new(), crate::support::logs::numbered(0..1));
+    let other =
+        scratch.write("cloud.json", r#"{"timestamp":"2026-01-02T10:00:00Z","protoPayload":{}}"#);
+    let rotated = scratch.write("api.log.1.gz", crate::support::gzip(log));
+    let said = crate::support::run(&["report", &rotated, &other]).expect(0, &[]).err;
+    assert!(said.contains(&format!("reads is in {other}\n")), "{said}");
+}
