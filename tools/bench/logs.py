@@ -1,18 +1,15 @@
-"""Makes the benchmark's logs. The same arguments always give the same bytes."""
+"""Makes the benchmark's lines. The same arguments always give the same ones."""
 
 from __future__ import annotations
 
-import gzip
 import itertools
 import json
 import random
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from pathlib import Path
 
-MB = 1_000_000
 BEGINNING = datetime(2026, 3, 1)
 AGENT = "kube-controller-manager/v1.28.13 (linux/amd64) kubernetes/024ab2a/leader-election"
 CHATTER = "handler.go:275] Adding GroupVersion flowcontrol.apiserver.k8s.io v1beta3 to the manager"
@@ -219,88 +216,3 @@ def etcd() -> Iterator[Line]:
             sync = {"caller": "wal/wal.go:805", "msg": "slow fdatasync", "took": "2.9s"}
             records.append({"level": "warn", "ts": f"{request.end:%FT%T.%fZ}", **sync})
         yield from ((request.end, compact(record)) for record in records)
-
-
-def bare(lines: Iterable[Line]) -> Iterator[str]:
-    return (f"{text}\n" for _, text in lines)
-
-
-def stamps(lines: Iterable[Line]) -> Iterator[tuple[str, str]]:
-    for time, same in itertools.groupby(lines, key=lambda line: line[0]):
-        stamp = f"{time:%FT%T.%f}789Z"
-        yield from ((stamp, text) for _, text in same)
-
-
-def cri(lines: Iterable[Line]) -> Iterator[str]:
-    return (f"{stamp} stderr F {text}\n" for stamp, text in stamps(lines))
-
-
-def docker(lines: Iterable[Line]) -> Iterator[str]:
-    for stamp, text in stamps(lines):
-        yield compact({"log": f"{text}\n", "stream": "stderr", "time": stamp}) + "\n"
-
-
-def document(lines: Iterable[Line]) -> Iterator[str]:
-    yield '{"events":['
-    yield from (f'{{"logStreamName":"api","message":{json.dumps(text)}}},' for _, text in lines)
-
-
-FORMS: dict[str, Callable[[], Iterable[str]]] = {
-    "incident": lambda: bare(incident()),
-    "verbose": lambda: bare(verbose()),
-    "audit": lambda: bare(audit()),
-    "etcd": lambda: bare(etcd()),
-    "one-line": lambda: (f"{text} " for _, text in incident()),
-    "cri": lambda: cri(incident()),
-    "verbose-cri": lambda: cri(verbose()),
-    "verbose-docker": lambda: docker(verbose()),
-    "document": lambda: document(incident()),
-}
-
-
-def make(folder: Path, form: str, megabytes: int) -> Path:
-    path = folder / f"{form}-{megabytes}.log"
-    if not path.exists():
-        size, draft = 0, path.with_suffix(".tmp")
-        with draft.open("w") as out:
-            for text in FORMS[form]():
-                size += out.write(text)
-                if size >= megabytes * MB:
-                    break
-        draft.rename(path)
-    return path
-
-
-def rotated(folder: Path, logs: Iterable[Path]) -> Path:
-    """The logs cut into gzipped rotations of 50 MB, as logrotate numbers them."""
-    rotations = folder / "rotated"
-    if not rotations.exists():
-        draft = folder / "rotated.tmp"
-        draft.mkdir(exist_ok=True)
-        for log in logs:
-            count = -(-log.stat().st_size // (50 * MB))
-            with log.open("rb") as file:
-                for age in range(count, 0, -1):
-                    text = file.read(50 * MB) + file.readline()
-                    (draft / f"{log.name}.{age}.gz").write_bytes(gzip.compress(text, 6))
-        draft.rename(rotations)
-    return rotations
-
-
-def hostile(folder: Path) -> Iterator[tuple[str, Path]]:
-    """Inputs past the limits, each with one good block after it."""
-    header, *_ = block(next(requests(seed=3)))
-    mark = header[header.index("Trace[") : header.index("]:") + 2]
-    cases: dict[str, Callable[[], str]] = {
-        "300 MB header": lambda: header.replace(AGENT, "x" * 300 * MB),
-        "300 MB of NULs": lambda: "\0" * 300 * MB,
-        "300,000 nested openings": lambda: header + f'\n{mark} ["N" 0ms (00:00:09.000)' * 300_000,
-        "3 million orphan lines": lambda: "\n".join(
-            f'Trace[{number}]: ---"Step" 1ms (00:00:09.000)' for number in range(3_000_000)
-        ),
-    }
-    path = folder / "hostile.log"
-    for name, text in cases.items():
-        path.write_text("\n".join([text(), *block(next(requests())), ""]))
-        yield name, path
-    path.unlink()

@@ -8,30 +8,29 @@ from __future__ import annotations
 
 import argparse
 import itertools
-import json
 import os
 import statistics
 import subprocess
 import tempfile
 import time
 import urllib.request
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
+import files
 import logs
 import measure
+from collector import STACK, discarding_receiver, filelog_seconds
 from measure import Command
 
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("KLOGSPAN_CACHE", Path.home() / ".cache/klogspan")) / "bench"
 KLOGSPAN = ROOT / "target/release/klogspan"
-STACK = ROOT / "tools/stack"
 DISCARD = ["--output", "/dev/null"]
 
 
 def log(form: str, megabytes: int) -> Path:
-    return logs.make(CACHE, form, megabytes)
+    return files.make(CACHE, form, megabytes)
 
 
 def row(*cells: object) -> None:
@@ -67,7 +66,7 @@ def plane() -> None:
     paths = control_plane()
     compare("report, control plane", ["report", *paths], ["rg", "-cF", "Trace[", *paths], rounds=2)
     row("report, control plane", measure.usage([KLOGSPAN, "report", *paths]))
-    folder = logs.rotated(CACHE, paths)
+    folder = files.rotated(CACHE, paths)
     # With -t, gzip does the work of -dc without the cost of a pipe.
     unpack: Command = ["gzip", "-t", *sorted(folder.iterdir())]
     compare("report, rotated and gzipped", ["report", folder], unpack, rounds=1)
@@ -75,68 +74,6 @@ def plane() -> None:
         used = measure.usage([KLOGSPAN, "replay", *control_plane(share), *DISCARD])
         joins = (line for line in used.said.splitlines() if "log:" in line)
         row(f"replay, 1/{share} of it", used, *joins)
-
-
-@contextmanager
-def collector(config: dict[str, object], port: int) -> Iterator[None]:
-    with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
-        json.dump(config, file)
-        file.flush()
-        with measure.running([STACK, "collector", file.name], port):
-            yield
-
-
-def pipeline(signal: str, receiver: str, exporter: str) -> dict[str, object]:
-    return {signal: {"receivers": [receiver], "exporters": [exporter]}}
-
-
-@contextmanager
-def discarding_receiver(port: int) -> Iterator[None]:
-    pipelines = pipeline("traces", "otlp", "nop") | pipeline("logs", "otlp", "nop")
-    config: dict[str, object] = {
-        "receivers": {"otlp": {"protocols": {"grpc": {"endpoint": f"127.0.0.1:{port}"}}}},
-        "exporters": {"nop": {}},
-        "service": {"telemetry": {"metrics": {"level": "none"}}, "pipelines": pipelines},
-    }
-    with collector(config, port):
-        yield
-
-
-def filelog_seconds(path: Path, port: int) -> float:
-    """From when it is up until it has sent every record but the last, which it holds back."""
-    metrics_port = measure.free_port()
-    prometheus = {"host": "127.0.0.1", "port": metrics_port}
-    multiline = {"line_start_pattern": r"^[IWEF]\d{4} "}
-    config: dict[str, object] = {
-        "receivers": {
-            "filelog": {"include": [str(path)], "start_at": "beginning", "multiline": multiline}
-        },
-        "exporters": {
-            "otlp_grpc": {
-                "endpoint": f"127.0.0.1:{port}",
-                "tls": {"insecure": True},
-                "compression": "none",
-                "sending_queue": {"block_on_overflow": True},
-            }
-        },
-        "service": {
-            "telemetry": {
-                "metrics": {"readers": [{"pull": {"exporter": {"prometheus": prometheus}}}]}
-            },
-            "pipelines": pipeline("logs", "filelog", "otlp_grpc"),
-        },
-    }
-    records = int(subprocess.check_output(["rg", "-c", multiline["line_start_pattern"], path]))
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with collector(config, metrics_port):
-        began = time.monotonic()
-        while time.monotonic() - began < 600:
-            lines = opener.open(f"http://127.0.0.1:{metrics_port}/metrics").read().splitlines()
-            sent = (line for line in lines if line.startswith(b"otelcol_exporter_sent_log_records"))
-            if sum(float(line.split()[-1]) for line in sent) >= records - 1:
-                return time.monotonic() - began
-            time.sleep(0.1)
-    raise TimeoutError("the filelog receiver did not finish")
 
 
 def shipping() -> None:
@@ -166,8 +103,8 @@ def memory() -> None:
     row("search", *(measure.usage([*search, log("incident", n)]) for n in (200, 2000)))
     page = CACHE / "page.html"
     used = measure.usage([KLOGSPAN, "report", log("incident", 200), "--html", page])
-    row("report --html", used, f"page {page.stat().st_size / logs.MB:.1f} MB")
-    for name, path in logs.hostile(CACHE):
+    row("report --html", used, f"page {page.stat().st_size / files.MB:.1f} MB")
+    for name, path in files.hostile(CACHE):
         used = measure.usage([KLOGSPAN, "replay", path, *DISCARD])
         row(name, used, used.said.splitlines()[0].split(",")[0] + " kept")
 
@@ -220,7 +157,7 @@ def tail() -> None:
                 write(2000)
                 time.sleep(1)
                 sizes.append(measure.mebibytes(process))
-            behind = f"{metric('bytes_behind') / logs.MB:.0f} MB behind"
+            behind = f"{metric('bytes_behind') / files.MB:.0f} MB behind"
             row("outage", behind, f"{sizes[14]:.0f} MiB at 15 s", f"{sizes[-1]:.0f} MiB at 60 s")
             with discarding_receiver(port):
                 took = wait_until(lambda: metric("bytes_behind") == 0)
