@@ -81,6 +81,8 @@ fn steady_slowness_hides_no_burst_and_takes_none_of_its_evidence() {
     let requests = [0, 1].map(|index| found["incidents"][index]["requests"].as_u64().unwrap());
     assert!((12..=14).contains(&requests[0]) && requests[0] + requests[1] == 912, "{requests:?}");
     assert_eq!(reasons(&report(&steady)), ["none"]);
+    let restart = klog(901_000, "server.go:147] Version: v1.30.1");
+    assert_eq!(reasons(&report(&(steady + &restart))), ["none", "apiserver-restart"]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Finds the bursts in steady trouble. A large cluster may always have some slow request, and that
 //! must not make one incident of a whole day.
 
-use super::signs::{ENOUGH_SIGNS, Sign};
+use super::signs::{ENOUGH_SIGNS, Sign, Weight};
 use crate::time::{Duration, Instant, Interval};
 
 /// Signs are counted in windows that reach this far to each side of a moment.
@@ -14,7 +14,7 @@ const MOST_SAMPLES: i64 = 1000;
 pub struct Bursts {
     starts: Vec<Instant>,
     ends: Vec<Instant>,
-    least: u64,
+    usual: u64,
 }
 
 impl Bursts {
@@ -26,17 +26,19 @@ impl Bursts {
         let (mut starts, mut ends): (Vec<_>, Vec<_>) = weighed.map(|it| (it.start, it.end)).unzip();
         starts.sort();
         ends.sort();
-        let mut bursts = Self { starts, ends, least: 0 };
-        bursts.least = bursts.usual(spell) * GROWTH + ENOUGH_SIGNS;
+        let mut bursts = Self { starts, ends, usual: 0 };
+        bursts.usual = bursts.lower_quartile(spell);
         bursts
     }
 
     pub fn has(&self, sign: &Sign) -> bool {
-        self.around(sign.interval.end) >= self.least
+        // Trouble that is at no moment enough for an incident cannot account for a grave sign.
+        (sign.weight == Weight::Grave && self.usual < ENOUGH_SIGNS)
+            || self.around(sign.interval.end) >= self.usual * GROWTH + ENOUGH_SIGNS
     }
 
-    /// The lower quartile of the windows with any sign, since bursts may fill most of them.
-    fn usual(&self, spell: Interval) -> u64 {
+    /// Of the windows with any sign. Bursts may fill most of them, and so move the median.
+    fn lower_quartile(&self, spell: Interval) -> u64 {
         let step = (spell.length() / MOST_SAMPLES).max(REACH);
         let moments = std::iter::successors(Some(spell.start), |&moment| Some(moment + step));
         let counts = moments.take_while(|&it| it <= spell.end).map(|it| self.around(it));
