@@ -251,13 +251,15 @@ fn ends_last_header(after: &[u8]) -> bool {
     klog::after_file(after).is_some_and(|message| memchr::memchr(b']', message).is_none())
 }
 
-/// Whether two texts of one length differ only in their digits. Whole chunks take one instruction.
+/// Whether two texts of one length differ only in their digits. A chunk takes a few instructions.
 fn are_alike_but_for_digits(one: &[u8], other: &[u8]) -> bool {
-    let are_alike = |one: &[u8; 16], other: &[u8; 16]| {
-        let pairs = one.iter().zip(other);
+    const CHUNK: usize = 16;
+    let are_alike_at = |at: usize| {
+        let pairs = one[at..at + CHUNK].iter().zip(&other[at..at + CHUNK]);
         pairs.fold(true, |all, (a, b)| all & ((a == b) | (a.is_ascii_digit() & b.is_ascii_digit())))
     };
-    let mut chunks = one.as_chunks().0.iter().zip(other.as_chunks().0);
-    one.last_chunk().zip(other.last_chunk()).is_some_and(|(one, other)| are_alike(one, other))
-        && chunks.all(|(one, other)| are_alike(one, other))
+    // The last chunk overlaps the one before it.
+    one.len().checked_sub(CHUNK).is_some_and(|last| {
+        (0..one.len().div_ceil(CHUNK)).all(|chunk| are_alike_at((chunk * CHUNK).min(last)))
+    })
 }

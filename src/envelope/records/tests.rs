@@ -133,3 +133,14 @@ fn skipped_lines_are_counted() {
     let position = records.next(Attention::Anchors, Supply::More, &ANCHORS).unwrap().position;
     assert_eq!((position.line, position.offset, position.last_offset), (4, 13, 21));
 }
+
+#[test]
+fn a_line_that_starts_like_the_last_is_still_judged_by_its_own_anchor() {
+    let [fast, slow] =
+        ["fast", "slow"].map(|end| format!("I0102 10:00:00.000000 httplog.go {end}"));
+    // As long as the others, with another anchor where they have digits.
+    let other = "I0102 10:00:Slow SQL0 httplog.go fast";
+    let later = slow.replace("10:00", "23:59");
+    let log = format!("{fast}\n{later}\n{fast}\n{other}\n{fast}\n");
+    assert_records(&log, Attention::Anchors, &[(2, Line, &later), (4, Line, other)]);
+}

@@ -70,7 +70,10 @@ impl Needles {
         // The status is the last thing on a bare line, which spares two searches.
         let at_the_end = rest.last_chunk::<9>().and_then(|end| end.strip_prefix(b" resp="));
         let status = at_the_end.or_else(|| self.status.after(self.address.after(rest)?))?;
-        Some((length(latency)?, parse::number(parse::split_digits(status).0)?.try_into().ok()?))
+        let (digits, rest) = status.split_first_chunk::<3>()?;
+        let status =
+            parse::number(digits).filter(|_| !rest.first().is_some_and(u8::is_ascii_digit))?;
+        Some((length(latency)?, status as u16))
     }
 }
 
