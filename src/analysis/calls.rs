@@ -8,7 +8,7 @@ use super::{Citation, Name, Names};
 use crate::model::{
     Cause, Operation, Request, Slice, Split, Subject, Trace, is_server_trouble, redact,
 };
-use crate::time::{Duration, Interval};
+use crate::time::{Duration, Interval, MICROSECOND};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Work {
@@ -46,6 +46,7 @@ pub struct Call {
     pub incident: Option<u32>,
     /// It passes the filters. The others are kept until they have helped to explain these.
     pub(super) is_selected: bool,
+    /// In whole microseconds, as the page has it, so that their sums agree.
     pub split: Split,
     audit_id: Slice,
     quote: Quote,
@@ -158,7 +159,7 @@ impl Calls {
             line,
             incident: None,
             is_selected,
-            split: trace.split,
+            split: trace.split.floor(MICROSECOND),
             audit_id: self.keep_audit_id(trace.audit_id().unwrap_or_default()),
             quote: self.quotes.offer((cause, lister), trace.interval(), || quote(trace)),
             webhooks: self.keep_webhooks(trace, names),

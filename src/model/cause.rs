@@ -101,6 +101,10 @@ impl Split {
         self.0.into_iter().sum()
     }
 
+    pub fn floor(self, step: Duration) -> Self {
+        Self(self.0.map(|time| time.or_zero().floor(step)))
+    }
+
     /// From 0 to 1.
     pub fn share(&self, cause: Cause) -> f64 {
         self[cause].ratio(self.total())
