@@ -67,8 +67,7 @@ fn unused(summary: &Summary) -> Option<String> {
     let more = files.len().checked_sub(LISTED_LOGS).filter(|&more| more > 0);
     let more =
         more.map(|more| format!(" and {}", counted(more as u64, "more file"))).unwrap_or_default();
-    (is_partly_read && !files.is_empty())
-        .then(|| format!("no line that klogspan reads is in {listed}{more}"))
+    (is_partly_read && !files.is_empty()).then(|| format!("found no line of use in {listed}{more}"))
 }
 
 fn zones(traces: &BTreeMap<(ZoneBasis, UtcOffset), u64>) -> Vec<String> {

@@ -191,5 +191,5 @@ fn a_named_file_that_gives_nothing_is_named() {
         scratch.write("cloud.json", r#"{"timestamp":"2026-01-02T10:00:00Z","protoPayload":{}}"#);
     let rotated = scratch.write("api.log.1.gz", crate::support::gzip(log));
     let said = crate::support::run(&["report", &rotated, &other]).expect(0, &[]).err;
-    assert!(said.contains(&format!("reads is in {other}\n")), "{said}");
+    assert!(said.contains(&format!("no line of use in {other}\n")), "{said}");
 }
