@@ -109,9 +109,7 @@ fn life(entry: &Entry<'_>) -> Option<EventKind> {
         b"starting an etcd server" => {
             EventKind::Started { version: entry.get("etcd-version").map(|v| text::name(v.raw())) }
         }
-        b"starting local member"
-        | b"restarting local member"
-        | b"published local member to cluster through raft" => {
+        b"starting local member" | b"restarting local member" => {
             EventKind::IsMember { id: own_id()? }
         }
         b"ready to serve client requests" => EventKind::Serving,

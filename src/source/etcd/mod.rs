@@ -31,7 +31,6 @@ pub const PHRASES: &[&str] = &[
     "etcdserver: ",
     "Version: ",
     "starting ",
-    "published ",
     "ready to serve",
     "shutting down",
 ];

@@ -308,13 +308,11 @@ fn a_member_tells_of_its_life_its_peers_and_its_upkeep() {
     let plain = |message| zap(message, json!({}));
     let started = r#"Started { version: Some("3.4.16") }"#;
     let member = "IsMember { id: 10 }";
-    let published = json!({ "local-member-id": "a", "local-member-attributes": "{Name:e1 ClientURLs:[http://h]}" });
     assert_kinds([
         (zap("starting an etcd server", json!({ "etcd-version": "3.4.16" })), started),
         (capnslog("etcdmain: etcd Version: 3.4.16"), started),
         (zap("restarting local member", json!({ "local-member-id": "a" })), member),
         (capnslog("etcdserver: starting member a in cluster c"), member),
-        (zap("published local member to cluster through raft", published), member),
         (plain("ready to serve client requests"), "Serving"),
         (plain("received signal; shutting down"), "Stopping"),
         (capnslog("pkg/osutil: received terminated signal, shutting down..."), "Stopping"),

@@ -35,15 +35,19 @@ const STEMS: [&str; 26] = [
     "trace[",
     "alarm",
     "read",
-    "published ",
+    PASTED_PADDING,
     "connect",
     " compaction",
     "Version: ",
     "timeout ",
 ];
 
-const PHRASE_LISTS: [&[&str]; 4] =
-    [etcd::PHRASES, apiserver::PHRASES, kine::PHRASES, election::PHRASES];
+/// In klog's header, as copied from a web page. No phrase with a blank in it is found in such a line
+/// until the envelope has mended it.
+const PASTED_PADDING: &str = "\u{a0}\u{a0}";
+
+const PHRASE_LISTS: [&[&str]; 5] =
+    [etcd::PHRASES, apiserver::PHRASES, kine::PHRASES, election::PHRASES, &[PASTED_PADDING]];
 
 /// A phrase, cut where its stem starts.
 struct Phrase {

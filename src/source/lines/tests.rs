@@ -227,3 +227,10 @@ fn the_edges_of_any_log_have_a_time() {
         assert_eq!(edges, [Some(expected.into()), Some(expected.into())], "{log}");
     }
 }
+
+#[test]
+fn a_line_whose_blanks_a_web_page_has_replaced_is_still_found() {
+    let line = "I0102 10:00:00.000000       1 server.go:147] Version: v1.33.4";
+    assert_eq!(shown(line).len(), 1);
+    assert_eq!(shown(&line.replace(' ', "\u{a0}")), shown(line));
+}
