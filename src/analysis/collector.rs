@@ -6,7 +6,7 @@ use super::history::History;
 use super::incident::{self, Facts};
 use super::leases::{self, LeaseLog};
 use super::load::LoadLog;
-use super::{Call, Calls, Figures, Name, Names, Report, Work, clients, figures, stalls};
+use super::{Call, Calls, Figures, Name, Names, Report, Work, clients, drift, figures, stalls};
 use crate::model::{
     Body, Filter, Finding, LogKind, Observation, Subject, Trace, UsedLog, Visibility,
 };
@@ -110,19 +110,20 @@ impl Collector {
             calls.rows.extract_if(.., is_others).filter(|it| it.is_selected).collect();
         calls.rows.sort_by_cached_key(|call| call.interval.end);
         clients::tell_apart(&mut calls.rows, &mut names);
-        etcd.finish();
+        let drifts = drift::find(&calls.rows, &etcd.records);
+        etcd.finish(&drifts);
         load.finish();
-        let mut events = self.events.finish();
+        let mut events = self.events.finish(&drifts);
         let mut renewals = self.leases.finish(setting.renew_deadline, &events, &mut names);
         renewals.retain(|lease| lease.is_selected || is_wanted(lease.renewal));
 
-        let history = History::new(&events, &setting.sources, &mut names);
+        let history = History::new(&events, &setting.sources, &drifts, &mut names);
         let facts = Facts {
             only_apiserver: only_apiserver(&setting.sources, &mut names),
             names: &names,
             calls: &calls,
             events: &events,
-            request_errors: &self.request_errors.finish(),
+            request_errors: &self.request_errors.finish(&drifts),
             etcd: &etcd,
             history: &history,
             load: &load,
@@ -161,6 +162,7 @@ impl Collector {
             parts: self.parts,
             streams: self.streams,
             sources: setting.sources,
+            drifts,
             visibility: setting.visibility,
             filters: setting.filters,
             calls,

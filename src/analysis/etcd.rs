@@ -2,9 +2,10 @@
 
 use foldhash::HashMap;
 
+use super::drift::{self, Drift};
 use super::quotes::{Quote, Quotes};
 use super::{Citation, Name, Names};
-use crate::model::{EtcdCall, EtcdMethod, Event, EventKind, Observation};
+use crate::model::{EtcdCall, EtcdMethod, Event, EventKind, Observation, Target};
 use crate::time::{Duration, Interval, MILLISECOND};
 
 /// Each follower's late heartbeat has a line of its own, and they are written together.
@@ -29,6 +30,8 @@ pub struct EtcdRecord {
     pub member: Name,
     pub interval: Interval,
     pub activity: Activity,
+    /// The name in its key, as a [`Call`](super::Call) has it.
+    pub object: Option<Name>,
     /// Of a read's response.
     pub bytes: u32,
     /// It is under a request or a background call, which stands for it.
@@ -65,6 +68,8 @@ impl EtcdLog {
     ) -> &mut EtcdRecord {
         let record =
             self.add(seen, seen.interval, activity(call, seen.interval), &call.excerpt, names);
+        record.object =
+            names.intern_given(call.key.as_deref().and_then(|key| Target::of_etcd_key(key).name));
         if call.method == EtcdMethod::Range {
             record.bytes = call.response_bytes.unwrap_or(0).try_into().unwrap_or(u32::MAX);
         }
@@ -103,6 +108,7 @@ impl EtcdLog {
             member,
             interval,
             activity,
+            object: None,
             bytes: 0,
             is_joined: false,
             file: names.intern(&seen.origin.file),
@@ -111,7 +117,10 @@ impl EtcdLog {
         })
     }
 
-    pub fn finish(&mut self) {
+    pub fn finish(&mut self, drifts: &[Drift]) {
+        for record in &mut self.records {
+            record.interval = record.interval.shifted(drift::correction(drifts, record.member));
+        }
         self.records.sort_unstable_by_key(|record| (record.interval, record.member, record.line));
     }
 

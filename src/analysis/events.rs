@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::drift::{self, Drift};
 use super::{Citation, Name, Names};
 use crate::model::{Cause, Event, EventKind, Observation, Service, Trace};
 use crate::source;
@@ -154,7 +155,12 @@ impl EventLog {
     }
 
     /// In the order of their starts.
-    pub fn finish(mut self) -> Vec<Occurrence> {
+    pub fn finish(mut self, drifts: &[Drift]) -> Vec<Occurrence> {
+        for event in self.occurrences.iter_mut().filter(|it| it.service == Service::Etcd) {
+            let correction = drift::correction(drifts, event.writer);
+            event.interval = event.interval.shifted(correction);
+            event.since = event.since + correction;
+        }
         self.occurrences.sort_by_cached_key(|occurrence| occurrence.interval.start);
         self.occurrences
     }

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::drift::{self, Drift};
 use super::{Name, Names, Occurrence};
 use crate::model::{EventKind, LogKind, MemberId, SLOW, Service, UsedLog};
 use crate::time::{Duration, Instant, Interval, MINUTE, SECOND};
@@ -71,7 +72,12 @@ struct Life<'a> {
 }
 
 impl<'a> History<'a> {
-    pub fn new(events: &'a [Occurrence], logs: &[UsedLog], names: &mut Names) -> Self {
+    pub fn new(
+        events: &'a [Occurrence],
+        logs: &[UsedLog],
+        drifts: &[Drift],
+        names: &mut Names,
+    ) -> Self {
         let mut history = Self::default();
         let mut log_starts: HashMap<Name, Instant> = HashMap::default();
         for log in logs {
@@ -79,8 +85,9 @@ impl<'a> History<'a> {
             let start = log_starts.entry(name).or_insert(log.range.start);
             *start = log.range.start.min(*start);
             if log.kind == LogKind::Etcd {
-                let range = history.etcd_logs.entry(name).or_insert(log.range);
-                *range = range.hull(log.range);
+                let covered = log.range.shifted(drift::correction(drifts, name));
+                let range = history.etcd_logs.entry(name).or_insert(covered);
+                *range = range.hull(covered);
             }
         }
         let mut lives: HashMap<Name, Life<'a>> = HashMap::default();

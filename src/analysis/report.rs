@@ -1,6 +1,6 @@
 //! All that a report says.
 
-use super::{Calls, Figures, Incident, Lease, Names, Occurrence, Ranked, Stall};
+use super::{Calls, Drift, Figures, Incident, Lease, Names, Occurrence, Ranked, Stall};
 use crate::model::{UsedLog, Visibility};
 use crate::time::{Interval, UtcOffset};
 
@@ -37,6 +37,8 @@ pub struct Report {
     /// Watches, logs and execs, which are left out of all else.
     pub streams: u64,
     pub sources: Vec<UsedLog>,
+    /// The members whose times were moved. `sources` has them as they were logged.
+    pub drifts: Vec<Drift>,
     pub visibility: Visibility,
     /// As flags, such as `--cause webhook`.
     pub filters: Vec<String>,

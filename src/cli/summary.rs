@@ -148,7 +148,7 @@ fn joins(summary: &Summary) -> Vec<String> {
             && joins.etcd_calls.min(joins.request_blocks.max(summary.audit.events)) >= FEW_JOINS
         {
             lines.push(
-                "the logs hardly meet: if the hosts' clocks are over 2 s apart, a reason that rests on etcd's log may be wrong; check that, the cluster, the hours and --timezone".into(),
+                "the logs hardly meet: check the cluster, the hours, --timezone and the hosts' clocks; unless a report says that it moved etcd's times, a reason that rests on them may be wrong".into(),
             );
         }
     }

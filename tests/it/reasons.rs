@@ -63,10 +63,10 @@ fn logs(capture: &Path, others: &[&str]) -> Vec<String> {
     paths.map(|path| path.unwrap().display().to_string()).collect()
 }
 
-fn incidents(logs: &[String]) -> Vec<Value> {
+fn report(logs: &[String]) -> Value {
     let args: Vec<&str> =
         ["report", "--json"].into_iter().chain(logs.iter().map(|it| &**it)).collect();
-    list(&run(&args).json()[0]["incidents"]).to_vec()
+    run(&args).json().remove(0)
 }
 
 impl Score {
@@ -114,11 +114,13 @@ fn check(others: &[&str], least_right: [usize; 2]) {
     let mut scores = [Score::default(), Score::default()];
     for truth in glob::glob(&format!("{FIXTURES}/*/incidents.json")).unwrap() {
         let capture = truth.unwrap().parent().unwrap().to_owned();
-        let found = incidents(&logs(&capture, others));
+        let report = report(&logs(&capture, others));
+        let found = list(&report["incidents"]);
         let is_harder = HARDER.iter().any(|name| capture.to_str().unwrap().ends_with(name));
-        scores[usize::from(is_harder)].add(&capture, &found);
+        scores[usize::from(is_harder)].add(&capture, found);
         assert!(!capture.ends_with("1.34.3-etcd3.6-quiet") || found.is_empty(), "{found:?}");
-        assert_cited_verbatim(&found);
+        assert_cited_verbatim(found);
+        assert_eq!(what_is_said_of_clocks(&report), None, "one host wrote all of {capture:?}");
     }
     println!("apiserver and {others:?}: plain {:?}, harder {:?}", scores[0], scores[1]);
     for (score, least) in scores.iter().zip(least_right) {
@@ -162,36 +164,52 @@ fn with_the_apiservers_log_alone() {
     check(&[], [37, 6]);
 }
 
-/// Scores a capture whose etcd logs have each been through `change`, by their member's number.
-fn with_etcds_logs_changed(change: impl Fn(i64, &str) -> String) -> Score {
+/// The report on a capture whose etcd logs have each been through `change`, by their member's
+/// number, and its score.
+fn with_etcds_logs_changed(change: impl Fn(i64, &str) -> String) -> (Value, Score) {
     let (capture, scratch) = (Path::new(FIXTURES).join("1.29.4-etcd3.5"), Scratch::new());
     let mut inputs = logs(&capture, &["audit"]);
     for member in 1..=3 {
         let log = read_gzipped(capture.join(format!("etcd-{member}.log.gz")));
         inputs.push(scratch.write(&format!("etcd-{member}.log"), change(member, &log)));
     }
-    let mut score = Score::default();
-    score.add(&capture, &incidents(&inputs));
-    score
+    let (report, mut score) = (report(&inputs), Score::default());
+    score.add(&capture, list(&report["incidents"]));
+    (report, score)
+}
+
+fn what_is_said_of_clocks(report: &Value) -> Option<&str> {
+    list(&report["verdict"]).iter().filter_map(Value::as_str).find(|it| it.contains("clocks"))
 }
 
 #[test]
 fn clocks_that_are_apart_change_no_reason() {
     let stamp = Regex::new(r"\d{4}-\d\d-\d\dT[\d:.]+Z").unwrap();
-    let score = with_etcds_logs_changed(|member, log| {
-        let shifted = |found: &Captures<'_>| {
-            let time = DateTime::parse_from_rfc3339(&found[0]).unwrap();
-            (time + TimeDelta::milliseconds((member - 2) * 300)).format("%FT%T%.6fZ").to_string()
-        };
-        stamp.replace_all(log, shifted).into_owned()
-    });
-    assert!(score.right == 13 && score.wrong.is_empty(), "{score:?}");
+    let cases = [
+        ([-300, 0, 300], ["ms behind", "; etcd-3 is ", "ms ahead"]),
+        ([0, 25_000, 0], [": etcd-2 is 25.0 s ahead, as ", "of its calls show.", "moved"]),
+        ([4000, -10_000, -90_000], ["etcd-1 is 4.0 s ahead", "10.0 s behind", "90.0 s behind"]),
+    ];
+    for (millis_ahead, expected) in cases {
+        let (report, score) = with_etcds_logs_changed(|member, log| {
+            let ahead = TimeDelta::milliseconds(millis_ahead[member as usize - 1]);
+            let shifted = |found: &Captures<'_>| {
+                let time = DateTime::parse_from_rfc3339(&found[0]).unwrap();
+                (time + ahead).format("%FT%T%.6fZ").to_string()
+            };
+            stamp.replace_all(log, shifted).into_owned()
+        });
+        assert!(score.right == 13 && score.wrong.is_empty(), "{millis_ahead:?}: {score:?}");
+        let said = what_is_said_of_clocks(&report).unwrap();
+        assert!(expected.iter().all(|words| said.contains(words)), "{said}");
+    }
 }
 
 #[test]
 fn the_silence_of_a_missing_member_is_no_evidence() {
     for missing in 1..=3 {
-        let score = with_etcds_logs_changed(|it, log| if it == missing { "" } else { log }.into());
+        let (_, score) =
+            with_etcds_logs_changed(|it, log| if it == missing { "" } else { log }.into());
         // The two network faults leave no line. A member with no log is named by its id.
         assert!(score.right >= 8 && score.silent >= 2, "{score:?}");
         assert!(score.wrong.iter().all(|it| it.contains("member ")), "{score:?}");
@@ -200,7 +218,7 @@ fn the_silence_of_a_missing_member_is_no_evidence() {
 
 #[test]
 fn a_log_of_only_the_last_minute_explains_nothing_before_it() {
-    let score = with_etcds_logs_changed(|_, log| {
+    let (_, score) = with_etcds_logs_changed(|_, log| {
         log[log.find("\n{\"level\":\"info\",\"ts\":\"2026-12-31T13:20:4").unwrap()..].into()
     });
     assert!(score.silent >= 4 && score.wrong.is_empty(), "{score:?}");

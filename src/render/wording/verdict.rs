@@ -1,7 +1,7 @@
 //! The conclusions about the whole report.
 
 use super::Wording;
-use crate::analysis::Reason;
+use crate::analysis::{Drift, Reason};
 use crate::model::{Cause, SLOW, Split, Visibility, program};
 use crate::render::text::{counted, number};
 
@@ -22,7 +22,21 @@ impl Wording<'_> {
         [Some(self.headline()), self.no_incident(), self.victims(), self.leader_election()]
             .into_iter()
             .flatten()
+            .chain(self.drifts())
             .collect()
+    }
+
+    fn drifts(&self) -> Option<String> {
+        let describe = |drift: &Drift| {
+            let way = if drift.ahead.is_positive() { "ahead" } else { "behind" };
+            let (member, calls) = (self.etcd_member(drift.member), number(drift.pairs));
+            format!("{member} is {} {way}, as {calls} of its calls show", drift.ahead.abs().rough())
+        };
+        let drifts: Vec<String> = self.report.drifts.iter().map(describe).collect();
+        (!drifts.is_empty()).then(|| {
+            let drifts = drifts.join("; ");
+            format!("The clocks differ, so etcd's times are moved to the apiserver's: {drifts}.")
+        })
     }
 
     pub fn filters(&self) -> Option<String> {
