@@ -5,7 +5,7 @@ use std::fs;
 use std::sync::atomic::Ordering;
 
 use crate::support::INCIDENT;
-use crate::support::logs::numbered;
+use crate::support::logs::{numbered, stamped};
 use crate::support::process::{Process, eventually};
 use crate::support::rig::{Rig, Scrape};
 use crate::support::spans::Span;
@@ -112,7 +112,8 @@ fn a_part_that_came_through_a_pipe_is_sent_at_its_end_and_at_a_stop() {
 #[test]
 fn an_apiserver_that_cannot_log_blocks_is_reported_in_every_run() {
     let (rig, scrape) = (Rig::new(), Scrape::new());
-    rig.scratch.append("api.log", STOCK_START);
+    // A klog line has no year, so without a stamp the start would be dated by today's.
+    rig.scratch.append("api.log", stamped("2026-01-02T09:00:00Z stderr F", STOCK_START));
     for _ in 0..2 {
         let mut tail = rig.tail("api.log", &scrape.flags());
         tail.wait_for("--vmodule=trace=2");
@@ -120,7 +121,7 @@ fn an_apiserver_that_cannot_log_blocks_is_reported_in_every_run() {
         assert_eq!(tail.stop("TERM"), Some(0));
     }
     let _tail = rig.tail("api.log", &scrape.flags());
-    rig.scratch.append("api.log", numbered(0..1));
+    rig.scratch.append("api.log", stamped("2026-01-02T10:00:01Z stderr F", &numbered(0..1)));
     eventually("a block shows otherwise", || scrape.metric(r#"visibility{level="blocks"}"#) == 1);
     assert_eq!(scrape.metric(r#"visibility{level="none"}"#), 0);
 }
