@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use chrono::{DateTime, TimeDelta};
+use chrono::{DateTime, Datelike, TimeDelta};
 use regex::{Captures, Regex};
 use serde_json::Value;
 
@@ -41,9 +41,12 @@ fn reason_for(injected: &Value) -> &'static str {
     }
 }
 
+/// Within one winter, since a log with no year is dated by today's, and the captures span New Year.
 fn millis(range: &Value) -> Range<i64> {
     let time = |key| DateTime::parse_from_rfc3339(range[key].as_str().unwrap()).unwrap();
-    time("start").timestamp_millis()..time("end").timestamp_millis()
+    let year = |key| if time(key).month() > 6 { 1999 } else { 2000 };
+    let millis = |key| time(key).with_year(year(key)).unwrap().timestamp_millis();
+    millis("start")..millis("end")
 }
 
 /// Negative if they are apart.
