@@ -123,6 +123,8 @@ fn check(others: &[&str], least_right: [usize; 2]) {
         scores[usize::from(is_harder)].add(&capture, found);
         assert!(!capture.ends_with("1.34.3-etcd3.6-quiet") || found.is_empty(), "{found:?}");
         assert_cited_verbatim(found);
+        let denies_knowing = report["verdict"].to_string().contains("do not show where");
+        assert!(!denies_knowing || found.iter().all(|it| it["reason"].is_null()), "{capture:?}");
         assert_eq!(what_is_said_of_clocks(&report), None, "one host wrote all of {capture:?}");
     }
     println!("apiserver and {others:?}: plain {:?}, harder {:?}", scores[0], scores[1]);

@@ -57,6 +57,9 @@ impl Wording<'_> {
             (Some(waited), [_]) => {
                 format!("{work} {waited}{above_all}: {}% of the time.", figures.share(main))
             }
+            (_, []) if self.report.incidents.iter().any(|it| it.reason().is_some()) => {
+                format!("{work}; the logs do not split their time into steps.")
+            }
             (_, []) => format!("{work}; the logs do not show where the time went."),
             _ => {
                 let unexplained = figures.share(Cause::Unknown);
