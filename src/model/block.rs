@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use super::{Target, attribute, redact};
+use super::redact::{self, Sensitivity};
+use super::{Target, attribute};
 use crate::time::{Duration, LocalTime, UtcOffset};
 
 /// A part of a block's text. Blocks are limited in size, so 32 bits are plenty.
@@ -176,7 +177,8 @@ impl Block {
     /// Points each name and value that has a credential at a copy without. Ids hash the header as logged.
     pub fn redact(&mut self) {
         for item in 0..self.items.len() {
-            if let Some(Cow::Owned(redacted)) = self.error(item).map(redact::message) {
+            let redact = |error| redact::message(error, Sensitivity::of(&self.target(0)));
+            if let Some(Cow::Owned(redacted)) = self.error(item).map(redact) {
                 let last_field = self.items[item].fields.range().end - 1;
                 self.fields[last_field].1 = Slice::append(&mut self.text, redacted.as_bytes());
             }

@@ -2,6 +2,7 @@
 
 use super::limits::CITATION_BYTES;
 use super::text;
+use crate::model::redact::Sensitivity;
 use crate::model::{Body, Event, EventKind, Service};
 use crate::time::{Duration, Written};
 
@@ -20,7 +21,13 @@ impl Finding {
 
     /// `words` are cited, so they hold no stored value.
     pub fn event(kind: EventKind, words: &[u8]) -> Self {
-        Self::new(Body::Event(Box::new(Event { kind, text: text::message(CITATION_BYTES, words) })))
+        // A webhook's answer may quote its request, and the line does not say which that was.
+        let sensitivity = match kind {
+            EventKind::WebhookFailed { .. } | EventKind::AuthFailed => Sensitivity::Confidential,
+            _ => Sensitivity::Ordinary,
+        };
+        let text = text::message(CITATION_BYTES, words, sensitivity);
+        Self::new(Body::Event(Box::new(Event { kind, text })))
     }
 
     pub fn lasting(self, length: Duration) -> Self {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use bstr::ByteSlice;
 
 use super::limits::{CITATION_BYTES, NAME_BYTES};
-use crate::model::redact;
+use crate::model::redact::{self, Sensitivity};
 
 /// Faster than `from_utf8_lossy` on short text that is valid, as nearly all is.
 pub fn lossy(logged: &[u8]) -> Cow<'_, str> {
@@ -18,8 +18,8 @@ fn cut(redacted: &str, limit: usize) -> String {
 }
 
 /// Words that another program may have chosen, such as an error's.
-pub fn message(limit: usize, logged: &[u8]) -> String {
-    cut(&redact::message(&lossy(logged)), limit)
+pub fn message(limit: usize, logged: &[u8], sensitivity: Sensitivity) -> String {
+    cut(&redact::message(&lossy(logged), sensitivity), limit)
 }
 
 pub fn name(logged: &[u8]) -> String {
@@ -53,6 +53,7 @@ mod tests {
 
     #[test]
     fn a_cut_leaves_no_part_of_a_password_or_of_a_letter() {
+        let message = |limit, logged| message(limit, logged, Sensitivity::Ordinary);
         assert_eq!(message(16, b"https://ann:SECRET@example.com"), "https://REDACTED");
         assert_eq!(message(4, "12.µs".as_bytes()), "12.");
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::logs::{Block, audit_id, numbered, time};
+use crate::support::logs::{Block, audit_id, klog, numbered, time};
 use crate::support::{Scratch, list, run, run_on};
 
 const HOUR: i64 = 3_600_000;
@@ -22,10 +22,6 @@ fn stall(end: i64, length: i64) -> String {
         Block::numbered((end / 100 + index) as usize).during(end - waited, waited).text()
     };
     (0..4).map(held).collect()
-}
-
-fn klog(at: i64, words: &str) -> String {
-    format!("{}       1 {words}\n", time(at, "W%m%d %T%.6f"))
 }
 
 fn slow_sync(end: i64) -> String {

@@ -30,6 +30,7 @@ mod reasons;
 mod replay;
 mod report;
 mod search;
+mod secrets;
 #[cfg(unix)]
 mod stock;
 mod support;

@@ -212,14 +212,3 @@ fn a_closed_pipe_is_a_quiet_success() {
         assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
     }
 }
-
-#[test]
-fn a_secret_that_an_error_quotes_is_not_sent() {
-    let mut block = crate::support::logs::Block::numbered(1);
-    block.items = vec![format!("---\"Failed\" err:Bearer SECRET, pwd=SECRET {}", block.tail(5, 5))];
-    let spans = crate::support::replay(block.text()).out;
-    assert!(
-        spans.contains("Bearer REDACTED, pwd=REDACTED") && !spans.contains("SECRET"),
-        "{spans}"
-    );
-}

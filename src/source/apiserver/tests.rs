@@ -139,7 +139,7 @@ fn a_failed_webhook_has_its_name_and_no_password() {
         klog(
             "dispatcher.go:210",
             &format!(
-                r#"Failed calling webhook, failing {policy} w.example: Post "https://u:p@h/v": EOF"#
+                r#"Failed calling webhook, failing {policy} w.example: Post "https://u:p@h/v?timeout=5s": EOF"#
             ),
         )
     };
@@ -147,7 +147,9 @@ fn a_failed_webhook_has_its_name_and_no_password() {
         (line("open"), r#"WebhookFailed { webhook: "w.example", failed_open: true }"#),
         (line("closed"), r#"WebhookFailed { webhook: "w.example", failed_open: false }"#),
     ]);
-    assert!(only(&line("open")).event().text.ends_with(r#""https://REDACTED@h/v": EOF"#));
+    assert!(
+        only(&line("open")).event().text.ends_with(r#""https://REDACTED@h/v?timeout=5s": EOF"#)
+    );
 }
 
 #[test]

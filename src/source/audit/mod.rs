@@ -13,7 +13,8 @@ use super::entry::{Field, Fields, Value};
 use super::limits::MESSAGE_BYTES;
 use super::request::{self, Outline};
 use super::text;
-use crate::model::{Operation, RequestLog, RequestRecord, is_server_trouble};
+use crate::model::redact::Sensitivity;
+use crate::model::{Operation, RequestLog, RequestRecord, Target, is_server_trouble};
 use crate::time::{Instant, Interval};
 
 pub const ANCHOR: &[u8] = b"auditID";
@@ -125,13 +126,14 @@ impl<'a> Event<'a> {
         let Outline { id, operation, user_agent, status, .. } = self.outline();
         let name = |value: Value<'_>| text::name(&value.bytes());
         let uri = self.values.uri.map(Value::bytes).unwrap_or_default();
-        let annotations = self.annotations();
+        let (path, annotations) = (request::path_of(&uri), self.annotations());
+        let sensitivity = Sensitivity::of(&Target::of(&path));
         RequestRecord {
             log: RequestLog::Audit,
             id: text::name(&id),
             operation,
             verb: self.values.verb.map(name).unwrap_or_default(),
-            path: request::path_of(&uri),
+            path,
             query: request::query_of(&uri),
             user_agent: text::name(&user_agent),
             address: self.address().map(name),
@@ -141,7 +143,7 @@ impl<'a> Event<'a> {
             message: self
                 .nested("responseStatus", "message")
                 .filter(|_| status.is_some_and(is_server_trouble))
-                .map(|message| text::message(MESSAGE_BYTES, &message.bytes())),
+                .map(|message| text::message(MESSAGE_BYTES, &message.bytes(), sensitivity)),
             object_name: self.nested("objectRef", "name").map(name),
             revision: self
                 .nested("objectRef", "resourceVersion")

@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 
 use super::proto::{self, Message};
 use crate::envelope::Needle;
+use crate::model::redact::Sensitivity;
 use crate::model::{Body, EtcdCall, EtcdMethod, EtcdRecords, EtcdStep};
 use crate::source::entry::{Entry, Value, quoted};
 use crate::source::finding::Finding;
@@ -146,7 +147,7 @@ fn applied(access: Access, request: &[u8], response: &[u8], error: Option<&[u8]>
         records: EtcdRecords { apply: true, ..EtcdRecords::default() },
         response_count: response.number("range_response_count"),
         response_bytes: response.number("size"),
-        error: error.map(|error| text::message(MESSAGE_BYTES, error)),
+        error: error.map(|error| text::message(MESSAGE_BYTES, error, Sensitivity::Ordinary)),
         ..asked(method, &request)
     }
 }

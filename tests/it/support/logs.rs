@@ -1,6 +1,8 @@
-//! Made-up blocks.
+//! Made-up blocks, audit events and other lines.
 
 use std::ops::Range;
+
+use serde_json::{Value, json};
 
 /// 2026-01-02T10:00:00Z.
 pub const EPOCH_MS: i64 = 1_767_348_000_000;
@@ -81,4 +83,23 @@ pub fn numbered(numbers: Range<usize>) -> String {
 /// The log with `stamp` before each line.
 pub fn stamped(stamp: &str, log: &str) -> String {
     log.lines().map(|line| format!("{stamp} {line}\n")).collect()
+}
+
+/// The audit event of an update that came at `start`. Times are milliseconds after [`EPOCH_MS`].
+pub fn audit_event(number: usize, uri: &str, start: i64, length: i64, code: u16) -> Value {
+    let stamp = |milliseconds| time(milliseconds, "%FT%T%.6fZ");
+    json!({
+        "kind": "Event", "auditID": audit_id(number), "stage": "ResponseComplete", "requestURI": uri, "verb": "update",
+        "user": { "username": "ann" }, "userAgent": "client/1", "responseStatus": { "code": code },
+        "requestReceivedTimestamp": stamp(start), "stageTimestamp": stamp(start + length),
+    })
+}
+
+pub fn lines_of(records: impl IntoIterator<Item = Value>) -> String {
+    records.into_iter().map(|record| format!("{record}\n")).collect()
+}
+
+/// A line with klog's header. `words` start with the caller, as in `server.go:1] `.
+pub fn klog(at: i64, words: &str) -> String {
+    format!("{}       1 {words}\n", time(at, "W%m%d %T%.6f"))
 }

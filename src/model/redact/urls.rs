@@ -1,4 +1,4 @@
-//! Keeps credentials out of every output. Sources call it, so nothing after them sees one.
+//! Hides the users, passwords and secret parameters of URLs.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -6,16 +6,12 @@ use std::sync::LazyLock;
 use percent_encoding::percent_decode_str;
 use regex::{Captures, Regex};
 
-use super::Target;
+use super::{REDACTED, pattern};
+use crate::model::Target;
 
-const REDACTED: &str = "REDACTED";
 /// An exec has its command line in its query.
 const SECRET_WORDS: [&str; 10] =
     ["token", "secret", "passw", "pwd", "auth", "key", "sig", "credential", "command", "jwt"];
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is a constant")
-}
 
 /// A quick look: whether `text` can hold anything that [`text`] would change.
 pub fn may_hold_secret(text: &str) -> bool {
@@ -38,27 +34,6 @@ pub fn text(text: &str) -> Cow<'_, str> {
         [&url[1], &url[2], &query(&url[3], path)].concat()
     });
     if redacted == text { text.into() } else { redacted.into_owned().into() }
-}
-
-/// An error's words, which may also quote a header, a setting or a database's address.
-pub fn message(message: &str) -> Cow<'_, str> {
-    static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(concat!(
-            r#"(Bearer +|(?i-u:password|passwd|pwd|token|secret)=(?:\\*")?)[^ \t\r\n&;,"\\]+"#,
-            r"|[[:word:].-]+:[^ \t\r\n@]+(@(?:tcp|unix)\()",
-        ))
-    });
-    // Few messages have any of these, and the pattern takes a while to make.
-    if !message.contains(['=', '@', 'B']) {
-        return message.into();
-    }
-    let without_urls = text(message);
-    let redacted = SECRET.replace_all(&without_urls, |found: &Captures<'_>| {
-        let kept = |group| found.get(group).map_or("", |it| it.as_str());
-        let is_prose = found[0].eq_ignore_ascii_case("bearer token");
-        if is_prose { found[0].into() } else { [kept(1), REDACTED, kept(2)].concat() }
-    });
-    if redacted == message { message.into() } else { redacted.into_owned().into() }
 }
 
 /// The query of a request for `path`. A proxied request may carry anything, so it keeps no value.
@@ -98,21 +73,6 @@ fn holds_a_secret(value: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_message_loses_the_secrets_that_it_quotes() {
-        let prose = r#"invalid Bearer token; secret "tls" not found"#;
-        for (logged, kept) in [
-            ("Authorization: Bearer ey.J-1, got 401", "Authorization: Bearer REDACTED, got 401"),
-            ("host=db password=hunter2 port=1", "host=db password=REDACTED port=1"),
-            (r#"api_Token="a1" failed"#, r#"api_Token="REDACTED" failed"#),
-            ("open root:p4ss@tcp(db:3306)/k", "open REDACTED@tcp(db:3306)/k"),
-            ("Post https://u:p@h/a?token=1&b=2", "Post https://REDACTED@h/a?token=REDACTED&b=2"),
-            (prose, prose),
-        ] {
-            assert_eq!(message(logged), kept);
-        }
-    }
 
     #[test]
     fn credentials_in_urls_are_replaced() {
