@@ -12,8 +12,16 @@ const KEY: &str = "audit-id:";
 const KEY_END: &str = "d:";
 /// Evidence that may join a trace from anywhere in the input: audit events, etcd's records,
 /// conversions. Each is cut to start with rare bytes.
-const OTHER_LOGS: [&str; 7] =
-    ["geTimestamp", "trace[", "k too long", "quest stats", "nversion webhook", "Slow SQL", "Kine "];
+const OTHER_LOGS: [&str; 8] = [
+    "geTimestamp",
+    "trace[",
+    "trace_id",
+    "k too long",
+    "quest stats",
+    "nversion webhook",
+    "Slow SQL",
+    "Kine ",
+];
 
 pub struct IdSearch {
     wanted: Vec<IdPattern>,

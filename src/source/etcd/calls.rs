@@ -28,7 +28,9 @@ pub fn read(entry: &Entry<'_>) -> Option<Finding> {
     match &*entry.message {
         b"request stats" => stats(entry),
         b"apply request took too long" => slow_apply(entry),
-        message if message.starts_with(b"trace[") => trace(entry),
+        b"trace" => trace(entry, &entry.get("operation")?.bytes()),
+        // Up to 3.6: `trace[7] range`.
+        message if message.starts_with(b"trace[") => trace(entry, message.split_once_str("] ")?.1),
         message => slow_apply_in_words(message),
     }
 }
@@ -55,8 +57,7 @@ fn stats(entry: &Entry<'_>) -> Option<Finding> {
     Some(finding(call, entry.with_fields(&["time spent"]), start, length))
 }
 
-fn trace(entry: &Entry<'_>) -> Option<Finding> {
-    let (_, operation) = entry.message.split_once_str("] ")?;
+fn trace(entry: &Entry<'_>, operation: &[u8]) -> Option<Finding> {
     let length = entry.get("duration")?.duration()?;
     let detail = entry.get("detail").map(Value::bytes).unwrap_or_default();
     let fields = detail_fields(&detail);
@@ -91,11 +92,10 @@ fn detail_fields(detail: &[u8]) -> Vec<&[u8]> {
     fields
 }
 
-/// `trace[7] 'process raft request' {any:fields; } (duration: 2.7s)`
+/// `'process raft request' {any:fields; } (duration: 2.7s)`. Up to 3.6, `trace[7] ` comes first.
 fn step(logged: &[u8]) -> Option<EtcdStep> {
-    static NEEDLES: LazyLock<[Needle; 2]> = LazyLock::new(|| ["] '", "' "].map(Needle::new));
-    let [opening, closing] = &*NEEDLES;
-    let name = text::citation(closing.before(opening.after(logged)?)?);
+    static CLOSING: LazyLock<Needle> = LazyLock::new(|| Needle::new("' "));
+    let name = text::citation(CLOSING.before(&logged[logged.find_byte(b'\'')? + 1..])?);
     let duration =
         logged[logged.rfind_byte(b'(')?..].strip_prefix(b"(duration: ")?.strip_suffix(b")")?;
     let (duration, waits_for_raft) = (parse::duration(duration)?, RAFT_STEPS.contains(&&*name));

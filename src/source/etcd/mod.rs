@@ -1,4 +1,4 @@
-//! etcd's own log, from 3.3 to 3.6, as JSON or as text.
+//! etcd's own log, from 3.3 on, as JSON or as text.
 
 mod calls;
 mod events;
@@ -14,6 +14,7 @@ use crate::model::Service;
 pub const PHRASES: &[&str] = &[
     "took too long",
     "trace[",
+    "trace_id",
     "request stats",
     "fdatasync",
     "sync duration",

@@ -97,12 +97,15 @@ pub fn key(bytes: &[u8]) -> Option<String> {
 
 fn unescape(mut escaped: &[u8]) -> Vec<u8> {
     let mut plain = Vec::with_capacity(escaped.len());
+    let digit = |hex: u8| char::from(hex).to_digit(16).unwrap_or(0) as u8;
     loop {
         let (byte, rest) = match escaped {
             [] => return plain,
             [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', rest @ ..] => {
                 ((a - b'0') * 64 + (b - b'0') * 8 + (c - b'0'), rest)
             }
+            // From 3.7.
+            [b'\\', b'x', high, low, rest @ ..] => (digit(*high) * 16 + digit(*low), rest),
             [b'\\', b'n', rest @ ..] => (b'\n', rest),
             [b'\\', b'r', rest @ ..] => (b'\r', rest),
             [b'\\', b't', rest @ ..] => (b'\t', rest),

@@ -339,3 +339,25 @@ fn a_member_tells_of_its_life_its_peers_and_its_upkeep() {
         (klog("a.go:1", "ready to serve client requests"), ""),
     ]);
 }
+
+#[test]
+fn the_records_of_3_7_read_as_those_before_it() {
+    let (detail, step) = ("{range_begin:/a; response_count:1; }", "'range keys'  (duration: 2s)");
+    let fields = json!({
+        "trace_id": 7, "operation": "range", "detail": detail, "duration": "2.25s",
+        "start": "2026-01-02T10:00:00.5Z", "steps": [step],
+    });
+    for (new, old) in [
+        (zap("trace", fields), trace("range", detail, &[step])),
+        (
+            stats("KV/Range", r#"key:"/a/b\x00"  range_end:"/a0"  count_only:true"#, 9),
+            stats("KV/Range", r#"key:"/a/b\000" range_end:"/a0" count_only:true "#, 9),
+        ),
+    ] {
+        let [new, old] = [new, old].map(|line| {
+            let reading = only(&line);
+            format!("{} {:?}", facts(reading.call()), reading.call().steps)
+        });
+        assert_eq!(new, old);
+    }
+}
