@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::entry::{Entry, Logger};
+use super::entry::{Entry, Fields, Logger, Value};
 use super::finding::Finding;
 use super::text::between;
 use crate::model::{EventKind, Service};
@@ -23,13 +23,34 @@ pub fn read(entry: &Entry<'_>) -> Option<Finding> {
         if message.starts_with(b"Kine available at") || message.starts_with(b"Kine listening on") {
             Finding::event(EventKind::KineStarted, message)
         } else {
-            slow_sql(message)?
+            slow_sql(entry, message).or_else(|| slow_sql_in_words(message))?
         };
     Some(finding.by(Service::Other("kine".into())))
 }
 
-/// `Slow SQL (started: 2026-01-02 15:04:05.5 +0000 UTC m=+5.7) (total time: 3.1s): SELECT … : [[…]]`
-fn slow_sql(message: &[u8]) -> Option<Finding> {
+/// `Slow SQL: INSERT … values('/registry/a', …)`, with the fields `duration` and `started`.
+fn slow_sql(entry: &Entry<'_>, message: &[u8]) -> Option<Finding> {
+    if !message.starts_with(b"Slow SQL: ") {
+        return None;
+    }
+    // On a terminal, the fields follow the message with nothing to set them off.
+    let (message, fields) = match message.rfind(" duration=") {
+        Some(start) => (&message[..start], Fields::Pairs(&message[start..])),
+        None => (message, entry.fields),
+    };
+    let length = fields.get("duration")?.duration()?;
+    let end = fields.get("started").and_then(Value::instant).map(|start| start + length);
+    // The arguments are in the statement, and the first that is not a number is quoted.
+    let statement = message.split_once_str("'").map_or(message, |(statement, _)| statement);
+    Some(
+        Finding::event(EventKind::SlowSql, statement)
+            .lasting(length)
+            .ending(end.map(Written::Instant)),
+    )
+}
+
+/// Up to 0.15: `Slow SQL (started: 2026-01-02 15:04:05.5 +0000 UTC) (total time: 3.1s): SELECT … : [[…]]`
+fn slow_sql_in_words(message: &[u8]) -> Option<Finding> {
     let rest = message.strip_prefix(b"Slow SQL (started: ")?;
     let length = parse::duration(between(rest, "(total time: ", ")")?)?;
     let start = parse::zoned_time(rest).map(|(local, offset)| local.in_zone(offset));
@@ -59,6 +80,24 @@ mod tests {
         ] {
             assert_eq!(shown(&line), ["2026-01-02T10:00:03.750Z 3.50 s kine SlowSql"], "{line}");
             assert_eq!(only(&line).event().text, SLOW);
+        }
+    }
+
+    #[test]
+    fn from_0_16_the_times_are_fields() {
+        let statement = "Slow SQL: INSERT INTO kine(name, value) values(";
+        let (words, started) =
+            (format!("{statement}'/registry/a', [9]byte(...))"), "2026-01-02T11:00:00.25+01:00");
+        let fields = format!(r#"duration=3.5s name=Insert started="{started}""#);
+        for line in [
+            format!(r#"time="2026-01-02T10:00:03Z" level=info msg="{words}" {fields}"#),
+            format!(
+                r#"{{"duration":"3.5s","level":"info","msg":"{words}","started":"{started}","time":"2026-01-02T10:00:03Z"}}"#
+            ),
+            format!("INFO[5124] {words}  {fields}"),
+        ] {
+            assert_eq!(shown(&line), ["2026-01-02T10:00:03.750Z 3.50 s kine SlowSql"], "{line}");
+            assert_eq!(only(&line).event().text, statement);
         }
     }
 
