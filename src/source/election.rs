@@ -23,6 +23,10 @@ pub fn read(entry: &Entry<'_>) -> Option<Finding> {
         let kind = |lease| EventKind::LeaseNotRenewed { lease };
         return (!is_cancelled).then(|| about(entry, lease, kind));
     }
+    // controller-runtime gives up its lease when it is told to stop, and reports that as a loss.
+    if words.starts_with(b"error received after stop sequence was engaged") {
+        return None;
+    }
     let lowered = (words.len() <= LONGEST_FAREWELL).then(|| words.to_ascii_lowercase())?;
     (lowered.contains_str("leaderelection lost") || lowered.contains_str("leader election lost"))
         .then(|| Finding::event(EventKind::LeadershipLost, &words))
@@ -71,6 +75,7 @@ mod tests {
             (r#"time="2026-01-02T10:00:00Z" level=fatal msg="leaderelection lost for k3s""#.into(), "LeadershipLost"),
             (r#"{"level":"error","ts":1.767348e9,"msg":"problem running manager","error":"leader election lost"}"#.into(), "LeadershipLost"),
             (election("failed to renew lease a/b: context canceled"), ""),
+            (r#"{"level":"error","ts":1.767348e9,"msg":"error received after stop sequence was engaged","error":"leader election lost"}"#.into(), ""),
             (election("attempting to acquire leader lease a/b..."), ""),
             (klog("status_manager.go:9", &format!("{} Message:leaderelection lost", "State:x ".repeat(20))), ""),
         ]);
