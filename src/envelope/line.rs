@@ -1,8 +1,11 @@
 //! A line with its envelopes taken off.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use super::{naming, stamp, streams};
+use bstr::ByteSlice;
+use regex::bytes::Regex;
+
+use super::{naming, pattern, stamp, streams};
 use crate::model::{Emitter, Log, Position};
 use crate::time::Written;
 
@@ -33,6 +36,17 @@ impl Line<'_> {
     /// The name that grep, compose or `oc adm node-logs` put first on the line.
     pub fn stream_label(&self) -> Option<&str> {
         streams::label(self.envelope.utf8_chunks().next()?.valid())
+    }
+
+    /// `server.go:150`, if the envelope has fields for the source file and its line.
+    pub fn caller(&self) -> Option<Vec<u8>> {
+        static FILE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)([\w-]+\.go)\b(?::(\d+))?"));
+        static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u)line\W{1,6}(\d+)"));
+        // Most envelopes name no file, and are spared the patterns.
+        self.envelope.find(".go")?;
+        let file = FILE.captures(self.envelope)?;
+        let number = file.get(2).or_else(|| NUMBER.captures(self.envelope)?.get(1));
+        Some([&file[1], b":", number.map_or(&[], |number| number.as_bytes())].concat())
     }
 
     /// The envelope's own time.

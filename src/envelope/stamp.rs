@@ -1,5 +1,6 @@
 //! The times in an envelope.
 
+use bstr::ByteSlice;
 use memchr::memchr_iter;
 
 use crate::time::{Duration, Instant, Written, parse};
@@ -9,7 +10,10 @@ pub const STAMP_DELAY: Duration = Duration::seconds(30);
 
 /// When an envelope says that its line was written, as fully as it says it.
 pub(super) fn of(envelope: &[u8]) -> Option<Written> {
-    let at_numbers = || number_starts(envelope).map(|at| &envelope[at..]);
+    let starts = |is_late| {
+        number_starts(envelope).filter(move |&at| is_time_of_arrival(&envelope[..at]) == is_late)
+    };
+    let at_numbers = || starts(false).map(|at| &envelope[at..]);
     // A counter may look like an epoch time, so a spelled-out one goes first.
     let instant = at_numbers()
         .find_map(parse::leading_instant)
@@ -21,14 +25,32 @@ pub(super) fn of(envelope: &[u8]) -> Option<Written> {
         .map(Written::Instant)
         .or_else(|| local().map(|(time, _)| Written::Local(time)))
         .or_else(|| yearless().map(Written::Yearless))
+        .or_else(|| {
+            starts(true).find_map(|at| leading_instant(&envelope[at..])).map(Written::Instant)
+        })
+}
+
+/// Whether `before` ends with the key of the time at which a log store got the line, which may be
+/// seconds after it was written: `"receiveTimestamp": "`, `"ingestionTime":`.
+fn is_time_of_arrival(before: &[u8]) -> bool {
+    let up_to_key = before.trim_end_with(|c| "\"\\:= ".contains(c));
+    let length =
+        up_to_key.iter().rev().take_while(|&&b| b.is_ascii_alphabetic() || b == b'_').count();
+    let key = &up_to_key[up_to_key.len() - length..];
+    let starts_with = |word: &str| {
+        key.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word.as_bytes()))
+    };
+    ["receive", "ingest", "observed"].into_iter().any(starts_with)
+}
+
+fn leading_instant(text: &[u8]) -> Option<Instant> {
+    parse::leading_instant(text).or_else(|| parse::leading_epoch(text))
 }
 
 /// The instants in `envelope`: times with a zone, and epoch seconds down to nanoseconds.
 pub fn instants(envelope: &str) -> impl Iterator<Item = Instant> {
     let text = envelope.as_bytes();
-    number_starts(text).filter_map(move |at| {
-        parse::leading_instant(&text[at..]).or_else(|| parse::leading_epoch(&text[at..]))
-    })
+    number_starts(text).filter_map(move |at| leading_instant(&text[at..]))
 }
 
 /// Where each `2026-01-02T15:04:05` or `2026-01-02 15:04:05` starts.
@@ -62,6 +84,11 @@ mod tests {
             ("seq=1000000001 at=2024-05-07T13:14:31Z", Some(Written::Instant(instant))),
             (r#"May  7 13:14:31 time="2024-05-07 13:14:31""#, Some(Written::Local(local))),
             ("<30>May  7 13:14:31 n1 k3s[7]: ", Some(Written::Yearless(local.into()))),
+            (
+                r#""receiveTimestamp": "2024-05-07T13:14:35Z", "timestamp": "2024-05-07T13:14:31Z""#,
+                Some(Written::Instant(instant)),
+            ),
+            (r#""ingestionTime":1715087671000"#, Some(Written::Instant(instant))),
             ("mei 07 13:14:31 n1 k3s[7]: ", None),
             ("api.log:12:", None),
         ] {

@@ -12,7 +12,7 @@ use crate::source::text;
 const OTHERS_PORTS: RangeInclusive<u64> = 10250..=10259;
 /// The apiserver's `server.go` states its version above this line, and the kubelet's and
 /// kube-proxy's below it.
-const LAST_VERSION_LINE: u64 = 300;
+const LAST_VERSION_LINE: i64 = 300;
 
 #[derive(Default)]
 pub struct Life {
@@ -26,9 +26,10 @@ impl Life {
         if let Some(flag) = message.strip_prefix(b"FLAG: --") {
             self.flag(flag)
         } else if let Some(version) = message.strip_prefix(b"Version: ") {
-            let line = text::unsigned(entry.caller.strip_prefix(b"server.go:")?)?;
-            (line <= LAST_VERSION_LINE && version.starts_with(b"v1."))
-                .then(|| EventKind::Started { version: Some(text::name(version)) })
+            started(entry, version)
+        } else if message == b"Build information" {
+            // From 1.38.
+            started(entry, &entry.get("version")?.bytes())
         } else if let Some(address) = message.strip_prefix(b"Serving securely on ") {
             is_own_address(address).then_some(EventKind::Serving)
         } else if let Some(address) = message.strip_prefix(b"Stopped listening on ") {
@@ -53,6 +54,13 @@ impl Life {
         let value = text::name(&Value::Quoted(quoted(value)?.0).bytes());
         Some(EventKind::Flag { name: text::name(name), value })
     }
+}
+
+fn started(entry: &Entry<'_>, version: &[u8]) -> Option<EventKind> {
+    let is_the_apiservers =
+        entry.file() == b"server.go" && entry.line_in_file()? <= LAST_VERSION_LINE;
+    (is_the_apiservers && version.starts_with(b"v1."))
+        .then(|| EventKind::Started { version: Some(text::name(version)) })
 }
 
 fn is_own_address(address: &[u8]) -> bool {

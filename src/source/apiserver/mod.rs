@@ -14,14 +14,18 @@ pub use failures::failure_in;
 
 use super::entry::{Entry, Logger};
 use super::finding::Finding;
+use crate::model::EventKind;
 
-/// Each line that is read holds one of these, or one of httplog's anchors.
+/// Each line that is read holds one of these.
 pub const PHRASES: &[&str] = &[
     "FLAG: --",
     "Version: ",
-    "secure_serving.go",
+    "Build information",
+    "Serving securely on ",
+    "Stopped listening on ",
     "Shutting down kubernetes service",
     "timeout activity",
+    "imeout or abort",
     " webhook",
     "etcdserver: ",
     "rpc error: ",
@@ -42,6 +46,8 @@ impl Apiserver {
         let words = entry.words();
         if let Some(kind) = self.life.read(entry).or_else(|| failures::read(entry, &words)) {
             let length = failures::time_given(&kind, &words).unwrap_or_default();
+            let is_start = matches!(kind, EventKind::Started { .. });
+            let words = if is_start { entry.with_fields(&["version"]).into() } else { words };
             return Some(Finding::event(kind, &words).lasting(length));
         }
         // etcd has gRPC's line too, in its own logger. The last of several lines has no logger.

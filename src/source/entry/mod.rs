@@ -11,14 +11,14 @@ use bstr::ByteSlice;
 
 pub use fields::{Field, Fields, Value, quoted};
 
-use crate::envelope::klog;
+use crate::envelope::{Line, klog};
 use crate::time::{Instant, MICROSECOND, Written, Yearless, parse};
 
 pub struct Entry<'a> {
     pub logger: Logger,
     pub time: Option<Written>,
     /// `status.go:71`, without its folder. Empty if the logger does not say.
-    pub caller: &'a [u8],
+    caller: Cow<'a, [u8]>,
     pub message: Cow<'a, [u8]>,
     pub fields: Fields<'a>,
     /// The same, once any has been asked for by name.
@@ -34,14 +34,15 @@ pub enum Logger {
 }
 
 impl<'a> Entry<'a> {
-    pub fn of(text: &'a [u8]) -> Self {
-        let text = text.trim_ascii();
+    pub fn of(line: &Line<'a>) -> Self {
+        let text = line.text.trim_ascii();
         Self::klog(text)
             .or_else(|| Self::json(text))
             .or_else(|| Self::logrus(text))
             .or_else(|| Self::raft(text))
             .or_else(|| Self::capnslog(text))
             .or_else(|| Self::zap_console(text))
+            .or_else(|| Self::klog_without_header(text, line))
             .unwrap_or_else(|| Self::plain(leading_time(text), text))
     }
 
@@ -55,8 +56,13 @@ impl<'a> Entry<'a> {
     }
 
     /// `status.go`
-    pub fn file(&self) -> &'a [u8] {
-        self.caller.find_byte(b':').map_or(self.caller, |colon| &self.caller[..colon])
+    pub fn file(&self) -> &[u8] {
+        self.caller.split_once_str(":").map_or(&self.caller, |(file, _)| file)
+    }
+
+    /// The number of the line in that file.
+    pub fn line_in_file(&self) -> Option<i64> {
+        parse::number(self.caller.split_once_str(":")?.1)
     }
 
     /// The error that it reports, by klog's name for it or by zap's.
@@ -89,8 +95,8 @@ impl<'a> Entry<'a> {
     }
 
     fn plain(time: Option<Written>, message: &'a [u8]) -> Self {
-        let (logger, fields) = (Logger::Other, Fields::NONE);
-        Self { logger, time, caller: &[], message: message.into(), fields, listed: OnceCell::new() }
+        let (logger, caller, fields) = (Logger::Other, Cow::default(), Fields::NONE);
+        Self { logger, time, caller, message: message.into(), fields, listed: OnceCell::new() }
     }
 
     /// `E0102 15:04:05.000000   1 status.go:71] words`, or `…] "words" key="value"`
@@ -98,16 +104,28 @@ impl<'a> Entry<'a> {
         let header = klog::header_at(text, 0)?;
         let [month, day] = [1, 3].map(|at| parse::number(&text[at..at + 2]).unwrap_or(0) as u8);
         let end = text[..text.len().min(klog::LONGEST)].find_byte(b']')?;
-        let body = text[end + 1..].trim_ascii_start();
+        let time = Some(Written::Yearless(Yearless { month, day, time_of_day: header.clock }));
+        let caller = last_name(&text[..end]).into();
+        Some(Self { time, caller, ..Self::klog_body(text[end + 1..].trim_ascii_start()) })
+    }
+
+    /// GKE and some shippers take the header apart, into fields of the envelope.
+    fn klog_without_header(text: &'a [u8], line: &Line<'_>) -> Option<Self> {
+        let entry = Self::klog_body(text);
+        match line.caller() {
+            Some(caller) => Some(Self { caller: caller.into(), ..entry }),
+            None => text.starts_with(b"\"").then_some(entry),
+        }
+    }
+
+    fn klog_body(body: &'a [u8]) -> Self {
         let (message, fields) = match quoted(body) {
             Some((message, pairs @ ([] | [b' ', ..]))) => {
                 (Value::Quoted(message).bytes(), Fields::Pairs(pairs))
             }
             _ => (body.into(), Fields::NONE),
         };
-        let time = Some(Written::Yearless(Yearless { month, day, time_of_day: header.clock }));
-        let caller = last_name(&text[..end]);
-        Some(Self { logger: Logger::Klog, caller, message, fields, ..Self::plain(time, &[]) })
+        Self { logger: Logger::Klog, message, fields, ..Self::plain(None, &[]) }
     }
 
     /// `{"ts":…,"caller":"wal/wal.go:805","msg":"words","key":"value"}`
@@ -118,7 +136,7 @@ impl<'a> Entry<'a> {
             match key {
                 b"level" => entry.logger = Logger::Other,
                 b"ts" | b"time" if entry.time.is_none() => entry.time = json_time(value),
-                b"caller" => entry.caller = last_name(value.raw()),
+                b"caller" => entry.caller = last_name(value.raw()).into(),
                 b"msg" => entry.message = without_line_end(value).bytes(),
                 _ => {}
             }
@@ -164,7 +182,7 @@ impl<'a> Entry<'a> {
             None => (columns, Fields::NONE),
         };
         let (before, message) = columns.rsplit_once_str("\t")?;
-        Some(Self { caller: last_name(before), fields, ..Self::plain(Some(time), message) })
+        Some(Self { caller: last_name(before).into(), fields, ..Self::plain(Some(time), message) })
     }
 }
 

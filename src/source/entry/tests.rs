@@ -1,4 +1,5 @@
 use super::*;
+use crate::model::{Log, Position};
 
 fn listed(fields: Fields<'_>) -> String {
     let show = |Field { key, value }| format!("{}={}", key.as_bstr(), value.bytes().as_bstr());
@@ -27,7 +28,9 @@ fn every_logger_gives_its_file_message_and_error() {
         ("2026-01-02 10:00:00.000000 W | pkg/osutil: words: e", "", "words: e"),
         ("raft2026/01/02 10:00:00 INFO: words: e", "", "words: e"),
     ] {
-        let entry = Entry::of(line.as_bytes());
+        let (log, position) = (&Log::named(""), Position::default());
+        let entry =
+            Entry::of(&Line { anchor: 0, text: line.as_bytes(), envelope: &[], log, position });
         assert_eq!((entry.file().as_bstr(), entry.words().as_bstr()), (file.into(), words.into()));
         assert!(entry.time.is_some(), "{line}");
     }

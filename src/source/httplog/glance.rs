@@ -4,7 +4,10 @@
 
 use std::sync::LazyLock;
 
-use super::Access;
+use bstr::ByteSlice;
+use memchr::memmem::FinderRev;
+
+use super::{Access, CLIENT_KEY};
 use crate::envelope::Needle;
 use crate::source::request::is_notable;
 use crate::time::{Duration, parse};
@@ -27,9 +30,20 @@ static QUOTED_TEXT: LazyLock<Needles> =
 static JSON: LazyLock<Needles> =
     LazyLock::new(|| Needles::new(["\"latency\":\"", "\"srcIP\":", "\"resp\":"]));
 
-/// A stack that is logged with a failure names the same files: `httplog.go:257 +0x6a`.
+/// A stack that is logged with a failure names the same files: `httplog.go:257 +0x6a`. So does an
+/// envelope's field that holds only the file.
 pub fn may_be_logged_here(record: &[u8], anchor: usize) -> bool {
-    after_caller(record, anchor).is_none_or(|rest| !rest.starts_with(b" +0x"))
+    match after_caller(record, anchor) {
+        Some(rest) => !rest.starts_with(b" +0x"),
+        None => !matches!(record[anchor..].strip_prefix(b"httplog.go"), Some([b'"' | b'\\', ..])),
+    }
+}
+
+/// Whether the message that has [`CLIENT_KEY`] at `key` has not been judged by its caller.
+pub fn lacks_its_caller(record: &[u8], key: usize) -> bool {
+    static CALLER: LazyLock<FinderRev<'static>> = LazyLock::new(|| FinderRev::new("httplog.go:"));
+    let before = &record[key.saturating_sub(REACH)..key];
+    CALLER.rfind(before).is_none_or(|caller| before[caller..].contains_str(CLIENT_KEY))
 }
 
 pub fn may_be_notable(record: &[u8], anchor: usize) -> bool {

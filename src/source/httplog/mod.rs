@@ -14,8 +14,11 @@ use super::text;
 use crate::model::{Latencies, Operation, RequestLog, RequestRecord, Target};
 use crate::time::{Duration, parse};
 
-/// Up to 1.15 the line comes from `wrap.go`, as the lines of timeouts do.
+/// The caller in a line's header. Up to 1.15 that is `wrap.go`.
 pub const ANCHORS: [&[u8]; 2] = [b"httplog.go", b"wrap.go:"];
+/// Finds the lines that those do not. Up to 1.29 an aborted request has `panic.go` as its caller,
+/// and GKE keeps the caller apart from the message.
+pub const CLIENT_KEY: &[u8] = b"srcIP";
 
 #[derive(Default)]
 pub struct Access<'a> {

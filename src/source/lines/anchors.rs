@@ -19,7 +19,7 @@ const STEMS: &[&str] = &[
     "sync",
     "starting ",
     "FLAG: --",
-    "_serving.go",
+    " securely",
     "Slow SQL",
     "voters=(",
     "etcdserver: ",
@@ -40,7 +40,9 @@ const STEMS: &[&str] = &[
     "connect",
     " compaction",
     "Version: ",
-    "timeout ",
+    "imeout ",
+    "Build in",
+    "Stopped l",
 ];
 
 /// In klog's header, as copied from a web page. No phrase with a blank in it is found in such a line
@@ -74,6 +76,7 @@ pub fn all(demand: &Demand) -> Vec<Anchor> {
     [Anchor { text: audit::ANCHOR, shape: Shape::JsonObject, is_wanted: event }]
         .into_iter()
         .chain(httplog::ANCHORS.map(|text| message(text, access)))
+        .chain([message(httplog::CLIENT_KEY, httplog::glance::lacks_its_caller)])
         .chain(STEMS.iter().map(|stem| message(stem.as_bytes(), is_in_a_phrase)))
         .collect()
 }

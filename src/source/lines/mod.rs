@@ -89,7 +89,7 @@ impl LineSources {
         out: &mut impl FnMut(&Line<'_>, Reading),
     ) -> Option<Written> {
         let own = audit::written_at(line.text).map(Written::Instant);
-        own.or_else(|| self.streams.of(line, out).time_of(&Entry::of(line.text)))
+        own.or_else(|| self.streams.of(line, out).time_of(&Entry::of(line)))
             .or_else(|| line.stamp())
     }
 
@@ -113,7 +113,7 @@ impl LineSources {
     }
 
     fn read_message(&mut self, line: &Line<'_>, out: &mut impl FnMut(&Line<'_>, Reading)) {
-        let entry = Entry::of(line.text);
+        let entry = Entry::of(line);
         if let Some(access) = httplog::parse(&entry) {
             if let Some(end) = entry.time.or_else(|| line.stamp()) {
                 self.take_request(line, end, &access.outline(), || access.record(), out);
