@@ -9,9 +9,6 @@ use crate::model::{
 use crate::source::block;
 use crate::time::{Duration, Instant, Interval};
 
-/// A read waits this long for the cache to reach its revision, and then fails.
-const CACHE_PATIENCE: std::ops::Range<Duration> = Duration::millis(3000)..Duration::millis(3020);
-
 /// `hedges` are the spans whose open ends may be a response's time.
 pub fn split(trace: &Trace, hedges: &[usize]) -> Split {
     let request = trace.request();
@@ -126,7 +123,7 @@ fn claim_of_a_bare_block(trace: &Trace, request: &Request<'_>) -> Option<Claim> 
             Cause::Cache
         }
         (Operation::Get, _)
-            if trace.record().is_none() && CACHE_PATIENCE.contains(&interval.length()) =>
+            if trace.record().is_none() && block::CACHE_PATIENCE.contains(&interval.length()) =>
         {
             return None;
         }

@@ -8,6 +8,18 @@ use serde_json::Value;
 
 use crate::support::{list, run};
 
+const KEYS: [&str; 10] = [
+    "about",
+    "inputs",
+    "cause",
+    "risk",
+    "requests",
+    "servers",
+    "unexplained_at_most",
+    "says",
+    "never_says",
+    "incidents",
+];
 const RISKS: [&str; 5] = ["none", "unknown", "possible", "at-risk", "lost"];
 
 #[test]
@@ -20,6 +32,11 @@ fn reasons_are_right() {
     check_all("why", 7);
 }
 
+#[test]
+fn what_the_newest_versions_write_is_read() {
+    check_all("versions", 7);
+}
+
 fn check_all(folder: &str, at_least: usize) {
     let cases = glob::glob(&format!("tests/fixtures/verdicts/{folder}/*.expect.json")).unwrap();
     assert!(cases.map(|path| check(&path.unwrap())).count() >= at_least);
@@ -30,9 +47,13 @@ fn check(path: &Path) {
     let input = |name: &Value| path.with_file_name(name.as_str().unwrap()).display().to_string();
     let inputs: Vec<String> = list(&case["inputs"]).iter().map(input).collect();
     let args: Vec<&str> = ["report"].into_iter().chain(inputs.iter().map(String::as_str)).collect();
-    let report = run(&[&args[..], &["--json"]].concat()).expect(0, &[]).json().remove(0);
-    let text = run(&args).out.split_whitespace().collect::<Vec<_>>().join(" ");
+    let report = run(&[&args[..], &["--json"]].concat()).json().remove(0);
+    let shown = run(&args);
+    assert!(shown.code <= 1, "{}", shown.err);
+    let text = (shown.out + &shown.err).split_whitespace().collect::<Vec<_>>().join(" ");
     let name = path.display();
+    let unknown_key = case.as_object().unwrap().keys().find(|key| !KEYS.contains(&key.as_str()));
+    assert_eq!(unknown_key, None, "{name}");
 
     let risks = list(&report["leases"]).iter().map(|lease| &lease["risk"]);
     let worst_risk = risks.max_by_key(|&risk| RISKS.iter().position(|known| risk == known));

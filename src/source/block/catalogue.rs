@@ -1,8 +1,13 @@
 //! What Kubernetes' trace and step names mean. No other file knows one.
 //! The set is open: an unknown name means nothing.
 
+use std::ops::Range;
+
 use crate::model::{Cause, ItemKind, Operation, SLOW, Target};
 use crate::time::Duration;
+
+/// A read waits this long for the cache to reach its revision. Then it fails or, from 1.38, asks etcd.
+pub const CACHE_PATIENCE: Range<Duration> = Duration::millis(3000)..Duration::millis(3020);
 
 /// What a trace does, or what a step tells about the trace around it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,6 +87,9 @@ pub enum Blame {
     EtcdIfKeyExpires,
     /// The cache's where the client named a revision. Otherwise the read goes to etcd.
     CacheIfVersioned,
+    /// The cache's, in a list or a watch. From 1.38 a consistent read of one object first asks etcd
+    /// for its revision, and that wait has no step of its own.
+    CacheUnlessConsistent,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -184,9 +192,8 @@ fn step_facts(name: &str) -> Facts {
         | "Write to database call succeeded"
         | "Write to database call failed" => work(Role::Unknown, Blame::EtcdIfNested),
 
-        "Ready" | "watchCache locked acquired" | "Listed items from cache" | "Resized result" => {
-            work(Role::Unknown, CACHE)
-        }
+        "Ready" | "Listed items from cache" | "Resized result" => work(Role::Unknown, CACHE),
+        "watchCache locked acquired" => work(Role::Unknown, Blame::CacheUnlessConsistent),
         "watchCache fresh enough" => work(Role::CacheReady, CACHE),
         "Filtered items" => work(Role::LastStep, CACHE),
 

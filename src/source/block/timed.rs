@@ -1,6 +1,6 @@
 //! A block with the meaning and the true times of its items.
 
-use super::catalogue::{Blame, Facts, Role, expires, follows_success};
+use super::catalogue::{Blame, CACHE_PATIENCE, Facts, Role, expires, follows_success};
 use super::{clocks, ends};
 use crate::model::{Block, Callee, Cause, ItemKind, Operation};
 use crate::time::{Instant, Interval};
@@ -60,7 +60,17 @@ pub fn blame(block: &Block, timings: &[Timing], item: usize) -> Option<Cause> {
             return Some(Cause::Cache);
         }
         Blame::CacheIfVersioned => true,
-        Blame::EtcdInGet => timings[0].facts.role == Role::Request(Operation::Get),
+        Blame::CacheUnlessConsistent => match timings[parent].facts.role {
+            Role::CacheGet => return blame(block, timings, parent),
+            Role::GuaranteedUpdate | Role::Request(Operation::Delete | Operation::Patch) => true,
+            _ => return Some(Cause::Cache),
+        },
+        Blame::EtcdInGet => {
+            // A wait for the cache that is given up is not printed.
+            let may_be_the_caches = may_hide_its_response(block)
+                && CACHE_PATIENCE.contains(&block.items[item].duration);
+            timings[0].facts.role == Role::Request(Operation::Get) && !may_be_the_caches
+        }
         Blame::EtcdIfNested => nests_its_parts(block),
         Blame::EtcdIfKeyExpires => block.stored_type(parent).is_some_and(expires),
         // An update that prints no step and calls no slow webhook never got its answer.
