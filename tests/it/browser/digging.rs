@@ -109,10 +109,8 @@ pub fn a_pasted_id_opens_its_request_or_says_why_not(engine: Engine) {
     let log =
         numbered(0..3) + &with_id(3, &long_id[..64]) + &with_id(4, "twice") + &with_id(5, "twice");
     let page = Page::of_logs(engine, &[("a.log", log)]);
-    let find = |pasted: &str| {
-        page.clear("#find");
-        page.type_in("#find", &format!("{pasted}{ENTER}"));
-    };
+    // Nothing clears the box, so each id would follow the one before.
+    let find = |pasted: &str| page.type_in("#find", &format!("{pasted}{ENTER}"));
     let id = audit_id(1);
     page.go("client=nobody");
     for (pasted, pod) in [

@@ -21,6 +21,8 @@ export function listenToFind(current) {
     if (event.key !== "Enter" || !pasted) return;
     // The same key would otherwise press the button that takes the focus.
     event.preventDefault();
+    // The answer names the id. Left in the box, it would run into the next one that is pasted.
+    box.value = "";
     const view = current();
     const rows = view.report.ids.find(pasted);
     if (rows.length === 0) go(filtered(view.state, { request: pasted }));
