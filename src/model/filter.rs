@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use regex::Regex;
 
 use super::{Cause, EventKind, IdPattern, Moment, Request, Target, Trace, UnclearDay};
-use crate::time::{Duration, Interval, UtcOffset};
+use crate::time::{DAY, Duration, Interval, UtcOffset};
 
 /// A trace must meet every condition, and within a list any one value.
 #[derive(Clone, Debug, Default)]
@@ -30,10 +30,28 @@ pub struct Filter {
 impl Filter {
     /// Gives a date to times that lack one, once the range of the logs is known.
     pub fn date(&mut self, logs: Interval, offset: UtcOffset) -> Result<(), UnclearDay> {
+        let are_both_undated = is_time_of_day(self.since) && is_time_of_day(self.until);
         for moment in [&mut self.since, &mut self.until].into_iter().flatten() {
             *moment = moment.dated(logs, offset)?;
         }
+        // `--since 23:45 --until 00:15` crosses midnight, even if the logs so far do not.
+        if let (Some(Moment::OnTheLogsClock(since)), Some(Moment::OnTheLogsClock(until))) =
+            (&mut self.since, &mut self.until)
+            && are_both_undated
+            && since > until
+        {
+            if until.in_zone(offset) >= logs.start {
+                *since = *since - DAY;
+            } else {
+                *until = *until + DAY;
+            }
+        }
         Ok(())
+    }
+
+    /// Whether it has a time of day, to which only all of the logs can give a date.
+    pub fn needs_a_date(&self) -> bool {
+        is_time_of_day(self.since) || is_time_of_day(self.until)
     }
 
     pub fn matches(&self, trace: &Trace) -> bool {
@@ -111,6 +129,10 @@ impl Filter {
     }
 }
 
+fn is_time_of_day(moment: Option<Moment>) -> bool {
+    matches!(moment, Some(Moment::TimeOfDay(_)))
+}
+
 fn any_of<T>(wanted: &[T], matches: impl FnMut(&T) -> bool) -> bool {
     wanted.is_empty() || wanted.iter().any(matches)
 }
@@ -141,6 +163,20 @@ fn called(trace: &Trace, wanted: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::time::{HOUR, LocalTime};
+
+    #[test]
+    fn a_range_may_cross_a_midnight_that_the_logs_do_not() {
+        let at = |hours| LocalTime::date(2026, 1, 2).unwrap() + HOUR * hours;
+        for (logs, expected) in [([22, 23], [23, 25]), ([0, 2], [-1, 1]), ([22, 26], [23, 25])] {
+            let [start, end] = logs.map(|hours| at(hours).in_zone(UtcOffset::UTC));
+            let [since, until] = [23, 1].map(|hours| Some(Moment::TimeOfDay(HOUR * hours)));
+            let mut filter = Filter { since, until, ..Filter::default() };
+            filter.date(Interval::new(start, end), UtcOffset::UTC).unwrap();
+            let expected = expected.map(|hours| Some(Moment::OnTheLogsClock(at(hours))));
+            assert_eq!([filter.since, filter.until], expected, "{logs:?}");
+        }
+    }
 
     #[test]
     fn a_server_is_named_by_any_whole_word() {

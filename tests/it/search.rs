@@ -1,6 +1,6 @@
 //! `search`.
 
-use crate::support::logs::{Block, audit_id, numbered, stamped};
+use crate::support::logs::{Block, audit_id, klog, numbered, stamped};
 use crate::support::{EXAMPLE, EXAMPLE_AUDIT, Scratch, finish, klogspan, run, run_on};
 
 const ID: &str = "6373e54f-95ea-4f88-a5c1-ac5671302ef7";
@@ -182,4 +182,23 @@ fn everything_fits_80_columns_and_honours_no_color() {
             );
         }
     }
+}
+
+#[test]
+fn a_time_of_day_is_dated_by_the_whole_log_in_a_search_by_id() {
+    const MINUTE: i64 = 60_000;
+    // From 23:30 to 01:30, with a request at 01:00.
+    let (start, request) = (810 * MINUTE, 900 * MINUTE);
+    let noise = |times: std::ops::Range<i64>| -> String {
+        times
+            .step_by(100)
+            .map(|at| klog(at, "handler.go:275] Adding a group to the manager"))
+            .collect()
+    };
+    let block = Block::numbered(0).during(request, 600).text();
+    let scratch = Scratch::new();
+    let log = scratch
+        .write("a.log", noise(start..request) + &block + &noise(request + 600..930 * MINUTE));
+    let status = |flag| run(&["search", &log, "--audit-id", &audit_id(0), flag, "23:45"]).code;
+    assert_eq!(["--until", "--since"].map(status), [1, 0]);
 }

@@ -25,7 +25,9 @@ pub struct Found {
 }
 
 pub fn near_the_ids(reader: &Reader, ids: &[IdPattern], flags: &Flags) -> Result<Option<Found>> {
-    if ids.is_empty() || reader.has_pipe() || flags.in_flight || flags.slowest.is_some() {
+    let needs_all_the_logs =
+        flags.in_flight || flags.slowest.is_some() || flags.read.filter.filter()?.needs_a_date();
+    if ids.is_empty() || reader.has_pipe() || needs_all_the_logs {
         return Ok(None);
     }
     let found = search(reader, ids, flags, &Scope::NearIds(ids.into()))?;

@@ -138,7 +138,7 @@ pub fn run(flags: Flags) -> Result<Status> {
 /// A time of day takes its date from the live files, as it would in `replay`.
 fn dated_filter(flags: &FilterFlags, patterns: &Patterns) -> Result<Filter> {
     let mut filter = flags.filter()?;
-    if review::needs_a_date(&filter) {
+    if filter.needs_a_date() {
         let reader = Reader::new(patterns.live_paths());
         let reader = flags.timezone.into_iter().fold(reader, Reader::timezone);
         let evidence = reader.gather(&Scope::Traces);

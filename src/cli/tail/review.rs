@@ -7,7 +7,7 @@ use super::account::Account;
 use super::log;
 use super::metrics::Metrics;
 use crate::cli::{little, summary};
-use crate::model::{Clock, Filter, Finding, Moment, Trace, Visibility, ZoneBasis};
+use crate::model::{Clock, Filter, Finding, Trace, Visibility, ZoneBasis};
 use crate::pipeline::Live;
 use crate::time::{Interval, UtcOffset};
 use crate::{Damage, DamageKind, Summary};
@@ -54,7 +54,7 @@ impl Review {
 
     /// If the logs were empty or are a pipe, only their first trace can show what day is meant.
     fn date_the_filter(&mut self, first: &Trace) {
-        if needs_a_date(&self.filter) {
+        if self.filter.needs_a_date() {
             let (start, offset) = (first.interval().start, first.clock().offset);
             // One instant holds no time of day twice.
             _ = self.filter.date(Interval::at(start), offset);
@@ -115,8 +115,4 @@ impl Review {
             log("the logs show slow requests from here on");
         }
     }
-}
-
-pub fn needs_a_date(filter: &Filter) -> bool {
-    [filter.since, filter.until].iter().any(|it| matches!(it, Some(Moment::TimeOfDay(_))))
 }
