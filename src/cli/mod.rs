@@ -9,6 +9,7 @@ mod replay;
 mod report;
 mod search;
 mod sending;
+mod signals;
 mod summary;
 mod tail;
 

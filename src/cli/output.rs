@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use same_file::Handle;
 use tempfile::NamedTempFile;
 
+use super::signals::RemovedOnSignal;
 use super::{Status, say};
 use crate::input::{HEAD, Input, Listing, is_own_output};
 
@@ -94,7 +95,7 @@ enum Target {
     /// There was nothing to lose.
     InPlace(File),
     /// `earlier` has its links resolved, so that a link stays one.
-    Beside { draft: NamedTempFile, earlier: PathBuf },
+    Beside { draft: NamedTempFile, guard: RemovedOnSignal, earlier: PathBuf },
 }
 
 impl Target {
@@ -103,8 +104,9 @@ impl Target {
         let folder = earlier.parent().unwrap_or(&earlier);
         let draft =
             tempfile::Builder::new().prefix("klogspan-").suffix(".part").tempfile_in(folder)?;
+        let guard = RemovedOnSignal::new(draft.path().into())?;
         draft.as_file().set_permissions(fs::metadata(&earlier)?.permissions())?;
-        Ok(Self::Beside { draft, earlier })
+        Ok(Self::Beside { draft, guard, earlier })
     }
 }
 
@@ -133,7 +135,9 @@ impl Writing {
                 fs::canonicalize(path).and_then(fs::remove_file).map(|()| Written::Discarded)
             }
             Target::InPlace(_) => Ok(Written::Kept),
-            Target::Beside { draft, earlier } if status == Status::Done => {
+            Target::Beside { draft, guard, earlier } if status == Status::Done => {
+                // Ctrl-C also ends the program that fed us, and that looks like the input's end.
+                guard.end_if_signalled();
                 draft.persist(earlier).map(|_| Written::Kept).map_err(Into::into)
             }
             Target::Beside { .. } => {

@@ -1,9 +1,11 @@
 //! `--output` and `--html` never cost a log, or an earlier result.
 
 use std::fs::{self, File};
+use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use crate::support::logs::{audit_id, numbered};
+use crate::support::process::{Process, eventually};
 use crate::support::{Run, Scratch, finish, klogspan, spans};
 
 const REPLACING: [&str; 2] = ["replay --output", "report --html"];
@@ -129,4 +131,21 @@ fn an_empty_report_says_that_the_page_is_an_earlier_one() {
     crate::support::run(&args).expect(0, &["wrote"]);
     crate::support::run(&[&args[..], &["--verb", "none"]].concat())
         .expect(1, &["an earlier run's output"]);
+}
+
+#[test]
+fn a_run_that_is_stopped_leaves_the_earlier_output_and_nothing_else() {
+    let scratch = Scratch::new();
+    scratch.write("a.log", numbered(0..1));
+    run_in(&scratch, "replay a.log --output spans").expect(0, &[]);
+    let earlier = read(&scratch, "spans");
+    let files = || fs::read_dir(scratch.path("")).unwrap().count();
+    for signal in ["INT", "TERM"] {
+        let mut replay = Process::start(&mut klogspan(["replay", "-o", &scratch.path("spans")]));
+        // More than a pipe holds, so the run is past its start once this is written.
+        replay.child.stdin.as_mut().unwrap().write_all(numbered(0..2000).as_bytes()).unwrap();
+        eventually("the new output is begun", || files() == 3);
+        assert_eq!(replay.stop(signal), None);
+        assert_eq!((files(), read(&scratch, "spans")), (2, earlier.clone()));
+    }
 }

@@ -9,7 +9,6 @@ mod news;
 mod position;
 mod relay;
 mod review;
-mod signals;
 mod trouble;
 
 use std::io::IsTerminal;
@@ -23,7 +22,7 @@ use anyhow::{Context, Result, ensure};
 use super::flags::FilterFlags;
 use super::output::Output;
 use super::sending::SendFlags;
-use super::{Status, say};
+use super::{Status, say, signals};
 use crate::export::Patience;
 use crate::follow::{Logs, Patterns, Saved, Start, StateDir};
 use crate::model::Filter;
@@ -102,7 +101,7 @@ pub fn run(flags: Flags) -> Result<Status> {
     };
 
     let (_background, shipper) = flags.send.shipper(None, Patience::Endless)?;
-    let stop = signals::watch(shipper.runtime())?;
+    let stop = signals::stop_flag()?;
     let metrics = Arc::new(Metrics::new());
     if let Some(address) = flags.listen {
         let bound = listener::serve(address, shipper.runtime(), metrics.clone())
