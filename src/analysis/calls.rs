@@ -5,9 +5,7 @@ use std::ops::{Deref, Range};
 
 use super::quotes::{Quote, Quotes};
 use super::{Citation, Name, Names};
-use crate::model::{
-    Cause, Operation, Request, Slice, Split, Subject, Trace, is_server_trouble, redact,
-};
+use crate::model::{Cause, Operation, Request, Slice, Split, Subject, Trace, redact};
 use crate::time::{Duration, Interval, MICROSECOND};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +36,7 @@ pub struct Call {
     /// The object's own name, without its namespace.
     pub object: Option<Name>,
     pub status: Option<u16>,
-    /// By its status, from 400, or with no status by an error in its block.
+    /// See [`Trace::has_failed`].
     pub has_failed: bool,
     pub file: Name,
     pub line: u64,
@@ -68,11 +66,6 @@ impl Call {
 
     pub(super) fn is_quoted(&self) -> bool {
         self.quote.is_kept()
-    }
-
-    /// The server failed it, or turned it away. A 404 or a 409 is the client's affair.
-    pub fn was_let_down(&self) -> bool {
-        self.status.map_or(self.has_failed, is_server_trouble)
     }
 }
 
@@ -154,7 +147,7 @@ impl Calls {
             namespace: names.intern_given(target.namespace),
             object: names.intern_given(target.name),
             status,
-            has_failed: status.map_or_else(|| trace.error().is_some(), |code| code >= 400),
+            has_failed: trace.has_failed(),
             file: names.intern(file),
             line,
             incident: None,

@@ -6,7 +6,9 @@ use super::history::History;
 use super::incident::{self, Facts};
 use super::leases::{self, LeaseLog};
 use super::load::LoadLog;
-use super::{Call, Calls, Figures, Name, Names, Report, Work, clients, drift, figures, stalls};
+use super::{
+    Call, Calls, Figures, Name, Names, Report, StartUp, Work, clients, drift, figures, stalls,
+};
 use crate::model::{
     Body, Filter, Finding, LogKind, Observation, Subject, Trace, UsedLog, Visibility,
 };
@@ -36,6 +38,8 @@ pub struct Collector {
     traces: u64,
     parts: u64,
     streams: u64,
+    start_up: StartUp,
+    start_up_polls: u64,
 }
 
 impl Collector {
@@ -54,6 +58,7 @@ impl Collector {
     }
 
     fn add_context(&mut self, seen: &Observation) {
+        self.start_up.note(seen);
         match &seen.body {
             Body::Event(event) => {
                 self.etcd.add_event(seen, event, &mut self.names);
@@ -79,6 +84,10 @@ impl Collector {
         }
         let (request, is_selected) = (trace.request(), self.filter.matches(trace));
         let is_stream = request.map_or(trace.subject == Subject::Watch, |it| it.is_stream());
+        if self.start_up.explains(trace) {
+            self.start_up_polls += u64::from(is_selected);
+            return false;
+        }
         if is_selected {
             let parts = trace.block_count().saturating_sub(1);
             self.traces += 1 + parts;
@@ -91,7 +100,7 @@ impl Collector {
         let call = self.calls.push(trace, request.as_ref(), is_selected, &mut self.names);
         if let Some(request) = &request {
             self.leases.add(call, request, trace, &mut self.names);
-            if call.was_let_down() {
+            if call.has_failed {
                 self.request_errors.add_error_of(trace, &mut self.names);
             }
         }
@@ -161,6 +170,7 @@ impl Collector {
             traces: self.traces,
             parts: self.parts,
             streams: self.streams,
+            start_up_polls: self.start_up_polls,
             sources: setting.sources,
             drifts,
             visibility: setting.visibility,

@@ -20,6 +20,7 @@ mod quotes;
 mod report;
 mod slowest;
 mod stalls;
+mod start_up;
 
 #[cfg(test)]
 pub use calls::samples;
@@ -37,3 +38,4 @@ pub use names::{Name, Names};
 pub use report::Report;
 pub use slowest::Slowest;
 pub use stalls::Stall;
+pub use start_up::StartUp;

@@ -36,6 +36,8 @@ pub struct Report {
     pub parts: u64,
     /// Watches, logs and execs, which are left out of all else.
     pub streams: u64,
+    /// The health polls that a starting server refused. They are in no other figure.
+    pub start_up_polls: u64,
     pub sources: Vec<UsedLog>,
     /// The members whose times were moved. `sources` has them as they were logged.
     pub drifts: Vec<Drift>,
@@ -48,7 +50,7 @@ impl Report {
     pub fn is_empty(&self) -> bool {
         let has_failed_callees =
             self.filters.is_empty() && self.events.iter().any(|event| event.callee().is_some());
-        self.traces == 0
+        self.traces + self.start_up_polls == 0
             && self.incidents.is_empty()
             && self.leases.is_empty()
             && self.etcd_members.is_empty()

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use super::{
     Block, Body, Callee, Cause, Clock, Layer, Observation, Operation, Origin, Request, RequestLog,
-    RequestRecord, Span, Split, Target,
+    RequestRecord, Span, Split, Target, is_server_trouble,
 };
 use crate::time::{Duration, Interval};
 
@@ -159,6 +159,13 @@ impl Trace {
             let name = self.evidence[span.evidence].block()?.text_of(name);
             Some(WebhookCall { name, cause, interval: span.interval })
         })
+    }
+
+    /// The one meaning of "failed": 429 or 5xx or, where no log has its status, a logged error.
+    /// Any other 4xx is the answer to what the client asked.
+    pub(crate) fn has_failed(&self) -> bool {
+        let status = self.record().and_then(|record| record.status);
+        status.map_or_else(|| self.error().is_some(), is_server_trouble)
     }
 
     /// The first error that the logs give for any of its spans.

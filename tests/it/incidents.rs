@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::logs::{Block, audit_id, klog, numbered, time};
+use crate::support::logs::{Block, audit_event, audit_id, klog, lines_of, numbered, time};
 use crate::support::{Scratch, list, run, run_on};
 
 const HOUR: i64 = 3_600_000;
@@ -304,4 +304,28 @@ fn passing_over_most_of_a_file_changes_no_incident() {
             quick["incident"]
         );
     }
+}
+
+#[test]
+fn failed_has_one_meaning_in_every_figure() {
+    let codes = [200, 404, 409, 422, 429, 500, 504];
+    let event = |(number, code)| audit_event(number, "/api/v1/nodes/n", number as i64, 900, code);
+    let found = report(&lines_of(codes.into_iter().enumerate().map(event)));
+    let incident = &found["incidents"][0];
+    for figures in [&found, incident, &incident["clients"][0], &found["users"][0]] {
+        assert_eq!(figures["failed"], 3, "{figures}");
+    }
+    assert_eq!(found["statuses"].as_object().unwrap().len(), codes.len());
+}
+
+#[test]
+fn the_health_polls_of_a_starting_server_are_no_failures() {
+    let polls = |start: i64| {
+        let poll = |at: i64| audit_event(at as usize, "/readyz", at, 2, 500);
+        lines_of((start..start + 40_000).step_by(10_000).map(poll))
+    };
+    let restart = klog(2 * HOUR, "server.go:150] Version: v1.30.1");
+    let found = report(&[polls(0), polls(HOUR), restart, polls(2 * HOUR + 3000)].concat());
+    assert_eq!([&found["failed"], &found["requests"]], [4, 4]);
+    assert_eq!(found["slowest"][0]["start"], time(HOUR, "%FT%TZ"));
 }

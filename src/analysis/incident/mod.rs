@@ -184,7 +184,7 @@ fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
         is_partly_unplaced: calls.iter().any(|call| call.server.is_none()),
         requests: count(Call::is_request),
         background: count(|call| !call.is_request()),
-        failed: count(|call| call.is_request() && call.was_let_down()),
+        failed: count(|call| call.is_request() && call.has_failed),
         slow: count(|call| call.is_request() && call.duration() >= SLOW),
         cause: cause(&split, explanation.as_ref().ok().map(Explanation::reason)),
         split,

@@ -43,7 +43,7 @@ pub fn is_trouble(call: &Call, facts: &Facts<'_>) -> bool {
     // Probes fail whenever a server starts or stops, and a disruption budget refuses with 429.
     let may_fail_routinely =
         || call.resource.is_none() || facts.names[call.name].ends_with("/eviction");
-    call.duration() >= SLOW || (call.was_let_down() && !(call.is_request() && may_fail_routinely()))
+    call.duration() >= SLOW || (call.has_failed && !(call.is_request() && may_fail_routinely()))
 }
 
 pub fn all(facts: &Facts<'_>) -> Vec<Sign> {

@@ -90,9 +90,10 @@ impl LeaseLog {
             interval: call.interval,
             is_write,
             outcome: match call.status {
-                _ if !call.has_failed => Outcome::NoFailure,
+                Some(..400) => Outcome::NoFailure,
                 Some(409) => Outcome::Conflict,
                 Some(_) => Outcome::Failed,
+                None if !call.has_failed => Outcome::NoFailure,
                 None if is_conflict() => Outcome::Conflict,
                 None => Outcome::ErrorInBlock,
             },

@@ -1,7 +1,7 @@
 //! Metrics of what the logs show about the cluster. Every label has a bounded number of values.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -9,9 +9,8 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
 use super::metrics::add;
-use crate::model::{
-    Cause, EventKind, Finding, Observation, SLOW, Service, Trace, is_server_trouble,
-};
+use crate::analysis::StartUp;
+use crate::model::{Cause, EventKind, Finding, Observation, SLOW, Service, Trace};
 
 const BUCKETS: [f64; 8] = [0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 120.0];
 /// The statuses that an apiserver fails with. Any other is `other`.
@@ -64,6 +63,7 @@ pub struct Trouble {
     etcd_events: Counters<&'static str>,
     resources: Names,
     webhooks: Names,
+    start_up: Mutex<StartUp>,
 }
 
 impl Trouble {
@@ -86,7 +86,7 @@ impl Trouble {
             failures: add(
                 registry,
                 "failed_requests",
-                "Requests that ended in 429 or 5xx",
+                "Requests that ended in 429 or 5xx or, with no known status, logged an error",
                 at_zero("code", CODES.into_iter().chain([OTHER])),
             ),
             webhook_calls: add(
@@ -115,6 +115,7 @@ impl Trouble {
             ),
             resources: Names::default(),
             webhooks: Names::default(),
+            start_up: Mutex::default(),
         }
     }
 
@@ -137,8 +138,8 @@ impl Trouble {
         }
 
         let Some(request) = trace.request() else { return };
-        if let Some(status) = request.status.filter(|&status| is_server_trouble(status)) {
-            let code = CODES.into_iter().find(|code| code.parse() == Ok(status));
+        if trace.has_failed() && !self.start_up().explains(trace) {
+            let code = CODES.into_iter().find(|code| code.parse().ok() == request.status);
             self.failures.get_or_create(&[("code", code.unwrap_or(OTHER))]).inc();
         }
         let is_slow = trace.block().is_some() || trace.interval().length() >= SLOW;
@@ -152,7 +153,12 @@ impl Trouble {
         }
     }
 
+    fn start_up(&self) -> MutexGuard<'_, StartUp> {
+        self.start_up.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn observe_event(&self, seen: &Observation) {
+        self.start_up().note(seen);
         let Some(event) = seen.event() else { return };
         if let EventKind::WebhookFailed { webhook, .. } = &event.kind {
             self.webhook_failures.get_or_create(&[("webhook", self.webhooks.label(webhook))]).inc();

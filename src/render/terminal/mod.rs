@@ -44,7 +44,7 @@ pub fn draw(out: &mut impl Write, report: &Report) -> io::Result<()> {
             tables.ranking("Clients", &figures.clients),
             tables.ranking("Resources", &figures.resources),
         ),
-        beside(tables.ranking("Users", &figures.users), tables.failures()),
+        beside(tables.ranking("Users", &figures.users), tables.error_statuses()),
         tables.slowest(),
         tables.leases(),
         tables.etcd_members(),

@@ -125,14 +125,14 @@ impl Tables<'_> {
         format!("{} {figures}", fit(&self.report.names[name], width.saturating_sub(figures.len())))
     }
 
-    pub fn failures(&self) -> Section {
+    pub fn error_statuses(&self) -> Section {
         let mut statuses: Vec<_> = self.report.figures.statuses.range(400..).collect();
         statuses.sort_by_key(|&(_, count)| Reverse(count));
         let row = |(&code, &count): (&u16, &u64)| {
             let name = http::StatusCode::from_u16(code).ok().and_then(|it| it.canonical_reason());
             format!("{code} {} {:>7}", fit(name.unwrap_or_default(), 25), number(count))
         };
-        Section::new("Failures", statuses.into_iter().take(ROWS).map(row))
+        Section::new("Error statuses", statuses.into_iter().take(ROWS).map(row))
     }
 
     pub fn slowest(&self) -> Section {
@@ -140,7 +140,7 @@ impl Tables<'_> {
         let row = |call: &Call| {
             let cause = call.cause;
             let label = if cause == Cause::EtcdOrResponse { "etcd/resp" } else { cause.as_str() };
-            let status = call.status.filter(|_| call.has_failed).map(|code| format!(" {code}"));
+            let status = call.status.filter(|&code| code >= 400).map(|code| format!(" {code}"));
             let status = status.unwrap_or_default();
             let name = fit(&self.report.names[call.name], 20 - status.len()) + &status;
             let start =

@@ -86,7 +86,7 @@ impl Wording<'_> {
     fn slow_work(&self) -> String {
         let figures = &self.report.figures;
         let has_quick_ones =
-            self.report.calls.iter().any(|call| call.duration() < SLOW && call.was_let_down());
+            self.report.calls.iter().any(|call| call.duration() < SLOW && call.has_failed);
         let noun = if has_quick_ones { "slow or failed request" } else { "slow request" };
         let (requests, calls) =
             (counted(figures.requests, noun), counted(figures.background, "background call"));
@@ -198,6 +198,10 @@ impl Wording<'_> {
         if report.streams > 0 {
             scope +=
                 &format!("; {} left out (log, exec, watch)", counted(report.streams, "stream"));
+        }
+        if report.start_up_polls > 0 {
+            let polls = counted(report.start_up_polls, "health poll");
+            scope += &format!("; {polls} of a starting server left out");
         }
         scope + "."
     }

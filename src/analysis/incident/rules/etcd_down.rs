@@ -91,7 +91,7 @@ pub fn unreachable(scene: &Scene<'_>) -> Option<Diagnosis> {
     let mut dials = scene.events.clone();
     dials.retain(|event| event.failed_datastore().is_some());
     let has_suffered = scene.calls.is_empty()
-        || scene.calls.iter().any(|call| call.was_let_down() || call.duration() >= NOTICING * 2);
+        || scene.calls.iter().any(|call| call.has_failed || call.duration() >= NOTICING * 2);
     let is_new = dials.iter().any(|dial| !dial.is_chronic());
     (is_new
         && has_suffered
