@@ -159,11 +159,6 @@ impl Figures {
         causes.sort_by_key(|&cause| -self.split[cause]);
         causes
     }
-
-    /// In whole percent.
-    pub fn share(&self, cause: Cause) -> f64 {
-        (100.0 * self.split.share(cause)).round()
-    }
 }
 
 pub(super) fn rank_webhooks<'a>(

@@ -110,6 +110,11 @@ impl Split {
         self[cause].ratio(self.total())
     }
 
+    /// The same, in whole percent.
+    pub fn percent(&self, cause: Cause) -> f64 {
+        (100.0 * self.share(cause)).round()
+    }
+
     /// The cause of more than half of the time. A wrong cause is worse than none.
     pub fn cause(&self) -> Cause {
         let half = self.total() / 2;

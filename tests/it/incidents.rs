@@ -329,3 +329,19 @@ fn the_health_polls_of_a_starting_server_are_no_failures() {
     assert_eq!([&found["failed"], &found["requests"]], [4, 4]);
     assert_eq!(found["slowest"][0]["start"], time(HOUR, "%FT%TZ"));
 }
+
+#[test]
+fn a_headline_counts_only_the_requests_that_waited_there() {
+    let on_webhook: String = (0..3).map(|number| in_webhook(number, 0)).collect();
+    let mixed = report(&(stall(2000, 1500) + &on_webhook));
+    let headline = "7 requests were slow: 3 waited on admission webhooks and 4 waited on etcd";
+    assert_eq!(mixed["incidents"][0]["headline"], headline);
+
+    let refused =
+        lines_of((0..2).map(|number| audit_event(number, "/api/v1/nodes/n", 1000, 1, 500)));
+    let found = report(&(stall(2000, 1500) + &refused));
+    let verdict = "4 requests waited on etcd: 100% of the time of 6 slow or failed requests.";
+    assert_eq!(found["verdict"][0], verdict);
+    let headline = "6 requests were slow or failed: 4 waited on etcd; 2 failed";
+    assert_eq!(found["incidents"][0]["headline"], headline);
+}

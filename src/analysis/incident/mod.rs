@@ -52,6 +52,8 @@ pub struct Incident {
     /// Requests that took [`SLOW`] or more.
     pub slow: u64,
     pub split: Split,
+    /// How many of its requests have each cause or, if it has none, how many background calls.
+    pub calls_by_cause: [u64; Cause::ALL.len()],
     /// Where its requests waited.
     pub cause: Cause,
     /// Why it happened, or else what would help to tell.
@@ -165,6 +167,11 @@ fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
     for call in &calls {
         split += call.split;
     }
+    let has_requests = calls.iter().any(|call| call.is_request());
+    let mut calls_by_cause = [0; Cause::ALL.len()];
+    for call in calls.iter().filter(|call| call.is_request() == has_requests) {
+        calls_by_cause[call.cause as usize] += 1;
+    }
     let culprit = names.get(explanation.as_ref().ok().and_then(Explanation::culprit));
     let victims = |key: fn(&Call) -> Option<Name>| {
         let is_victim = |call: &&Call| {
@@ -188,6 +195,7 @@ fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
         slow: count(|call| call.is_request() && call.duration() >= SLOW),
         cause: cause(&split, explanation.as_ref().ok().map(Explanation::reason)),
         split,
+        calls_by_cause,
         explanation,
         evidence,
         clients: victims(|call| call.client),

@@ -81,11 +81,12 @@ impl Tables<'_> {
     pub fn causes(&self) -> Section {
         let figures = &self.report.figures;
         let row = |cause: Cause| {
-            let (time, share) = (figures.split[cause].rough(), figures.share(cause));
+            let (time, share) = (figures.split[cause].rough(), figures.split.percent(cause));
             let bar = painted(cause, &"█".repeat((share * 0.4).ceil() as usize));
             format!("{:<18}{time:>9} {share:>4}%  {bar}", self.words.cause(cause))
         };
-        let causes = figures.causes().into_iter().filter(|&cause| figures.share(cause) >= 1.0);
+        let causes =
+            figures.causes().into_iter().filter(|&cause| figures.split.percent(cause) >= 1.0);
         Section::new("Time by cause", causes.map(row))
     }
 

@@ -1,10 +1,11 @@
 //! An incident in words.
 
-use super::{Wording, advice, listed};
+use super::{Wording, advice, listed, main_causes};
 use crate::analysis::{Explanation, Incident, Lack, Ranked, Reason, Risk};
 use crate::model::{Cause, IncidentMention, LogKind};
 use crate::render::text::{counted, number};
 
+const CAUSES: usize = 2;
 const LEASES: usize = 3;
 const VICTIMS: usize = 3;
 
@@ -68,7 +69,12 @@ impl Wording<'_> {
     /// In a few words, for a row of a table: its reason, or else where its requests waited.
     pub fn incident_label(&self, incident: &Incident) -> String {
         let Ok(explanation) = &incident.explanation else {
-            let waited = self.waited(incident.cause).unwrap_or("no known reason");
+            let all: u64 = incident.calls_by_cause.iter().sum();
+            let waited = match self.waits(incident).first() {
+                Some(&(count, waited)) if count == all => waited.into(),
+                Some(&(count, waited)) => format!("{} {waited}", number(count)),
+                None => "no known reason".to_owned(),
+            };
             let place = self.place(incident);
             return format!("{waited}{}{place}", if place.is_empty() { "" } else { "," });
         };
@@ -84,19 +90,40 @@ impl Wording<'_> {
             (requests, _) => counted(requests, "request"),
         };
         let (who, failed) = (who + place, incident.failed);
-        let were = if incident.requests.max(incident.background) == 1 { "was" } else { "were" };
-        let slow = self.waited(incident.cause).map_or(format!("{were} slow"), String::from);
-        match failed {
-            0 => format!("{who} {slow}"),
-            _ if failed == incident.requests && incident.slow * 2 < failed => {
-                format!("{who} failed")
+        let all: u64 = incident.calls_by_cause.iter().sum();
+        let were = if all == 1 { "was" } else { "were" };
+        let have_all_failed = failed > 0 && failed == incident.requests;
+        let were_most_quick = incident.slow * 2 < incident.requests;
+        let failures =
+            if failed > 0 { format!("; {} failed", number(failed)) } else { String::new() };
+        match &self.waits(incident)[..] {
+            _ if have_all_failed && were_most_quick => format!("{who} failed"),
+            _ if failed > 0 && were_most_quick => format!("{who} {were} slow or failed{failures}"),
+            [(count, waited)] if *count == all && have_all_failed => {
+                format!("{who} {waited} and failed")
             }
-            _ if failed == incident.requests => format!("{who} {slow} and failed"),
-            _ if incident.slow * 2 < incident.requests => {
-                format!("{who} {were} slow or failed; {} failed", number(failed))
+            [(count, waited)] if *count == all => format!("{who} {waited}{failures}"),
+            [] if have_all_failed => format!("{who} {were} slow and failed"),
+            [] => format!("{who} {were} slow{failures}"),
+            waits => {
+                let how =
+                    if incident.slow < incident.requests && failed > 0 { " or failed" } else { "" };
+                let waits: Vec<_> = waits
+                    .iter()
+                    .map(|(count, waited)| format!("{} {waited}", number(*count)))
+                    .collect();
+                format!("{who} {were} slow{how}: {}{failures}", listed(&waits))
             }
-            _ => format!("{who} {slow}; {} failed", number(failed)),
         }
+    }
+
+    /// How many of its requests waited where, for the causes that took the most time.
+    fn waits(&self, incident: &Incident) -> Vec<(u64, &'static str)> {
+        let wait = |cause: Cause| {
+            let count = incident.calls_by_cause[cause as usize];
+            self.waited(cause).filter(|_| count > 0).map(|waited| (count, waited))
+        };
+        main_causes(&incident.split).into_iter().filter_map(wait).take(CAUSES).collect()
     }
 
     /// Nothing where there is one server, or the logs do not say whose requests they are.

@@ -17,7 +17,7 @@ pub use incident::IncidentText;
 pub use lease::risk;
 
 use crate::analysis::{Name, Report};
-use crate::model::{Cause, LogKind};
+use crate::model::{Cause, LogKind, Split};
 use crate::render::text::{clip, number};
 use crate::time::Instant;
 
@@ -90,6 +90,15 @@ impl<'a> Wording<'a> {
     fn name(&self, name: Name) -> String {
         clip(&self.report.names[name], NAME_WIDTH)
     }
+}
+
+/// The known causes that are worth a place in a sentence. The greatest comes first.
+fn main_causes(split: &Split) -> Vec<Cause> {
+    const LEAST_PERCENT: f64 = 10.0;
+    let mut causes = Cause::ALL.to_vec();
+    causes.retain(|&cause| cause != Cause::Unknown && split.percent(cause) >= LEAST_PERCENT);
+    causes.sort_by_key(|&cause| -split[cause]);
+    causes
 }
 
 /// `a`, `a and b`, `a, b and c`.

@@ -1,12 +1,9 @@
 //! The conclusions about the whole report.
 
-use super::Wording;
+use super::{Wording, main_causes};
 use crate::analysis::{Drift, Reason};
 use crate::model::{Cause, SLOW, Split, Visibility, program};
 use crate::render::text::{counted, number};
-
-/// A cause with less than this share of the time is not worth a place in a sentence.
-const LEAST_SHARE: f64 = 10.0;
 
 impl Wording<'_> {
     /// Sentences on all of the report. The first is its headline.
@@ -52,17 +49,23 @@ impl Wording<'_> {
         }
         let known = self.shares(&figures.split);
         let (work, main) = (self.slow_work(), figures.split.cause());
-        let above_all = self.worst_callee(main);
+        let (above_all, share) = (self.worst_callee(main), figures.split.percent(main));
+        let waiting = self.report.calls.iter().filter(|call| call.cause == main).count();
+        let waiting_requests = figures.requests_by_cause[main as usize];
         match (self.waited(main), &known[..]) {
-            (Some(waited), [_]) => {
-                format!("{work} {waited}{above_all}: {}% of the time.", figures.share(main))
+            (Some(waited), [_]) if waiting == self.report.calls.len() => {
+                format!("{work} {waited}{above_all}: {share}% of the time.")
             }
+            (Some(waited), [_]) if waiting_requests > 0 => format!(
+                "{} {waited}{above_all}: {share}% of the time of {work}.",
+                counted(waiting_requests, "request")
+            ),
             (_, []) if self.report.incidents.iter().any(|it| it.reason().is_some()) => {
                 format!("{work}; the logs do not split their time into steps.")
             }
             (_, []) => format!("{work}; the logs do not show where the time went."),
             _ => {
-                let unexplained = figures.share(Cause::Unknown);
+                let unexplained = figures.split.percent(Cause::Unknown);
                 let rest =
                     (unexplained >= 30.0).then(|| format!("; {unexplained}% is unexplained"));
                 format!(
@@ -76,11 +79,8 @@ impl Wording<'_> {
 
     /// `etcd 60%`, for each known cause that is worth a mention. The greatest comes first.
     pub(super) fn shares(&self, split: &Split) -> Vec<String> {
-        let share = |cause: Cause| (100.0 * split.share(cause)).round();
-        let mut causes = Cause::ALL.to_vec();
-        causes.retain(|&cause| cause != Cause::Unknown && share(cause) >= LEAST_SHARE);
-        causes.sort_by_key(|&cause| -split[cause]);
-        causes.into_iter().map(|cause| format!("{} {}%", self.cause(cause), share(cause))).collect()
+        let share = |cause| format!("{} {}%", self.cause(cause), split.percent(cause));
+        main_causes(split).into_iter().map(share).collect()
     }
 
     fn slow_work(&self) -> String {
