@@ -66,7 +66,7 @@ impl Collector {
                     self.load.note_trouble(seen.interval);
                 }
             }
-            Body::Load(load) => self.load.add(seen.interval, load, &mut self.names),
+            Body::Load(load) => self.load.add(seen, load, &mut self.names),
             _ => {}
         }
     }

@@ -5,8 +5,9 @@ use std::ops::AddAssign;
 
 use foldhash::HashMap;
 
+use super::repeats::Repeats;
 use super::{Name, Names};
-use crate::model::{Load, RequestLog};
+use crate::model::{CountedRequest, Load, Observation, RequestLog, Requester};
 use crate::time::{Duration, Instant, Interval, MINUTE, SECOND};
 
 /// The load during an incident is compared with that of this long before it.
@@ -14,6 +15,8 @@ const BASELINE: Duration = MINUTE;
 /// A trace is handed out up to about two minutes after the load of its start.
 const UNDECIDED: Duration = Duration::seconds(240);
 const LISTED: usize = 8;
+/// The requesters of one second that keep their names. The less busy are counted as one.
+const NAMED_REQUESTERS: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Usage {
@@ -22,6 +25,13 @@ pub struct Usage {
     /// Answered with 429.
     pub throttled: u64,
     pub time: Duration,
+}
+
+impl Usage {
+    fn of(request: &CountedRequest) -> Self {
+        let (lists, throttled) = (request.is_list.into(), request.is_throttled.into());
+        Self { requests: 1, lists, throttled, time: request.time }
+    }
 }
 
 impl AddAssign for Usage {
@@ -38,6 +48,8 @@ impl AddAssign for Usage {
 pub struct UsageChange {
     pub client: Option<Name>,
     pub user: Option<Name>,
+    /// No FlowSchema can hold it back.
+    pub is_exempt: bool,
     pub during: Usage,
     /// In as long a time before, on average. Nothing if the logs do not reach back.
     pub before: Option<Usage>,
@@ -47,6 +59,7 @@ pub struct UsageChange {
 struct Asker {
     client: Option<Name>,
     user: Option<Name>,
+    is_exempt: bool,
 }
 
 struct Second {
@@ -63,21 +76,24 @@ pub struct LoadLog {
     /// From the baseline of the latest stretch of trouble to its end.
     wanted: Option<Interval>,
     first: Option<Instant>,
+    repeats: Repeats,
 }
 
 impl LoadLog {
-    pub fn add(&mut self, interval: Interval, load: &Load, names: &mut Names) {
-        let start = interval.start.floor(SECOND);
+    pub fn add(&mut self, seen: &Observation, load: &Load, names: &mut Names) {
+        let start = seen.interval.start.floor(SECOND);
         self.first.get_or_insert(start);
-        let shares = load.shares.iter().map(|share| {
-            let client = names.intern_given(&*share.client);
-            let usage = Usage {
-                requests: share.requests.into(),
-                lists: share.lists.into(),
-                throttled: share.throttled.into(),
-                time: share.time,
-            };
-            (Asker { client, user: names.intern_given(&*share.user) }, usage)
+        let mut usages: Vec<_> = load.requesters.iter().map(|it| (it, Usage::default())).collect();
+        for request in self.repeats.unseen(seen, load) {
+            usages[usize::from(request.requester)].1 += Usage::of(request);
+        }
+        usages.retain(|(_, usage)| usage.requests > 0);
+        let others = Requester { client: Requester::OTHERS.into(), ..Requester::default() };
+        keep_the_busiest(&mut usages, &others);
+        let shares = usages.into_iter().map(|(requester, usage)| {
+            let [client, user] =
+                [&requester.client, &requester.user].map(|it| names.intern_given(&**it));
+            (Asker { client, user, is_exempt: requester.is_exempt }, usage)
         });
         self.undecided.push_back(Second { start, log: load.log, shares: shares.collect() });
         self.decide_before(start - UNDECIDED);
@@ -120,6 +136,7 @@ impl LoadLog {
         let change = |(asker, during): (Asker, Usage)| UsageChange {
             client: asker.client,
             user: asker.user,
+            is_exempt: asker.is_exempt,
             during,
             before: (before.length() >= SECOND)
                 .then(|| scaled(earlier.get(&asker).copied().unwrap_or_default(), scale)),
@@ -153,6 +170,24 @@ impl LoadLog {
     }
 }
 
+/// They are ranked by their part of the requests or of the time, whichever is more.
+fn keep_the_busiest<'a>(usages: &mut Vec<(&'a Requester, Usage)>, others: &'a Requester) {
+    let sum = |usages: &[(&Requester, Usage)]| {
+        let mut sum = Usage::default();
+        usages.iter().for_each(|&(_, usage)| sum += usage);
+        sum
+    };
+    let total = sum(usages);
+    let weight = |usage: &Usage| {
+        usage.time.ratio(total.time).max(usage.requests as f64 / total.requests as f64)
+    };
+    usages.sort_by(|(_, one), (_, other)| weight(other).total_cmp(&weight(one)));
+    if usages.len() > NAMED_REQUESTERS {
+        let rest = usages.split_off(NAMED_REQUESTERS);
+        usages.push((others, sum(&rest)));
+    }
+}
+
 fn scaled(usage: Usage, factor: f64) -> Usage {
     let scale = |count: u64| (count as f64 * factor).round() as u64;
     Usage {
@@ -160,5 +195,23 @@ fn scaled(usage: Usage, factor: f64) -> Usage {
         lists: scale(usage.lists),
         throttled: scale(usage.throttled),
         time: Duration::from_nanos((usage.time.nanos() as f64 * factor) as i64),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_crowded_second_keeps_its_total_and_its_heaviest_name() {
+        let named = |client: &str| Requester { client: client.into(), ..Requester::default() };
+        let (light, heavy, others) = (named("light"), named("heavy"), named(Requester::OTHERS));
+        let usage =
+            |millis| Usage { requests: 1, time: Duration::millis(millis), ..Usage::default() };
+        let mut usages = vec![(&light, usage(1)); 200];
+        usages.insert(100, (&heavy, usage(90)));
+        keep_the_busiest(&mut usages, &others);
+        assert_eq!((usages.len(), &*usages[0].0.client), (NAMED_REQUESTERS + 1, "heavy"));
+        assert_eq!(usages.iter().map(|(_, usage)| usage.requests).sum::<u64>(), 201);
     }
 }

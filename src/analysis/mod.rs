@@ -17,6 +17,7 @@ mod leases;
 mod load;
 mod names;
 mod quotes;
+mod repeats;
 mod report;
 mod slowest;
 mod stalls;

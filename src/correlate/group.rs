@@ -16,6 +16,8 @@ pub struct Group {
     pub record: Option<Observation>,
     /// The httplog line, where `record` is the audit event.
     pub httplog: Option<Box<Observation>>,
+    /// The records of the aggregated server that the request was passed on to. They are no span.
+    pub proxied: Vec<Observation>,
     /// What ties the block to the record.
     pub record_join: Option<Join>,
     pub parts: Vec<Part>,
@@ -88,7 +90,21 @@ impl Group {
     pub fn evidence(&self) -> impl Iterator<Item = &Observation> {
         let blocks = self.blocks().map(|timed| &timed.observation);
         let calls = self.calls.iter().map(|joined| &joined.call);
-        blocks.chain(&self.record).chain(self.httplog.as_deref()).chain(calls).chain(&self.errors)
+        let records = self.record.iter().chain(self.httplog.as_deref()).chain(&self.proxied);
+        blocks.chain(records).chain(calls).chain(&self.errors)
+    }
+
+    /// Only the server that did the work knows why it failed, and how long its storage took.
+    pub fn learn_from_proxied(&mut self, proxied: Option<Observation>) {
+        let own = self.record.as_mut().map(|record| &mut record.body);
+        if let (Some(Body::Request(own)), Some(inner)) =
+            (own, proxied.as_ref().and_then(Observation::request))
+        {
+            own.message = own.message.take().or_else(|| inner.message.clone());
+            own.latencies.etcd = own.latencies.etcd.max(inner.latencies.etcd);
+            own.latencies.webhooks = own.latencies.webhooks.max(inner.latencies.webhooks);
+        }
+        self.proxied.extend(proxied);
     }
 
     pub fn interval(&self) -> Interval {

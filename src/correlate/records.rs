@@ -1,9 +1,11 @@
 //! Joins the accounts of one request: its audit event, its httplog line and its block.
 //! An id alone does not decide, since clients can reuse one.
 
+use foldhash::HashMap;
+
 use super::group::{Gaps, Group};
 use super::matching::{Fit, Index, ROUNDING, Rivalry, choose, key, uncut};
-use super::schedule::Deadline;
+use super::schedule::{Deadline, WAIT};
 use crate::model::{Body, Join, LOGGED_ID_BYTES, Operation, RequestLog};
 use crate::time::{Duration, Interval};
 
@@ -16,6 +18,7 @@ pub fn join(groups: &mut Vec<Group>, deadline: Deadline) -> u64 {
     if groups.iter().all(|group| group.record.is_none()) {
         return 0;
     }
+    absorb_proxied(groups);
     let is_from = |group: &Group, log| group.record().is_some_and(|record| record.log == log);
     let lacks_event = |group: &Group| is_from(group, RequestLog::Httplog);
     let lacks_line = |group: &Group| is_from(group, RequestLog::Audit) && group.httplog.is_none();
@@ -24,6 +27,40 @@ pub fn join(groups: &mut Vec<Group>, deadline: Deadline) -> u64 {
     let lacks_record = |group: &Group| group.record.is_none() && group.operation().is_some();
     let lacks_block = |group: &Group| group.block.is_none();
     pair(groups, deadline, lacks_record, lacks_block)
+}
+
+/// An aggregated API server logs the requests that kube-apiserver passes on to it, under the same
+/// id. The account that lasts longer is the one that the client lived through.
+fn absorb_proxied(groups: &mut Vec<Group>) {
+    let mut outer_by_key: HashMap<_, usize> = HashMap::default();
+    let mut pairs = Vec::new();
+    for (index, group) in groups.iter().enumerate() {
+        let Some((seen, record)) = group.record.as_ref().zip(group.record()) else { continue };
+        if record.id.is_empty() || !record.path.starts_with("/apis/") {
+            continue;
+        }
+        // Accounts come in the order of their ends, so the inner one is usually the first.
+        let Some(earlier) = outer_by_key.insert((record.log, &record.id, &record.path), index)
+        else {
+            continue;
+        };
+        let Some(other) = &groups[earlier].record else { continue };
+        let is_another_writer = (&other.origin.family, &other.origin.server)
+            != (&seen.origin.family, &seen.origin.server);
+        if is_another_writer && other.interval.overlaps(seen.interval.padded(WAIT)) {
+            let is_outer = seen.interval.length() >= other.interval.length();
+            pairs.push(if is_outer { (index, earlier) } else { (earlier, index) });
+            outer_by_key.remove(&(record.log, &record.id, &record.path));
+        }
+    }
+    for (outer, inner) in pairs {
+        if groups[outer].block.is_none() || groups[inner].block.is_none() {
+            let mut inner = std::mem::take(&mut groups[inner]);
+            groups[outer].learn_from_proxied(inner.record.take());
+            absorb(&mut groups[outer], inner, Join::AuditId);
+        }
+    }
+    groups.retain(|group| !group.is_empty());
 }
 
 fn pair(
@@ -71,7 +108,7 @@ fn pair(
 }
 
 fn absorb(group: &mut Group, other: Group, join: Join) {
-    if other.record.is_none() {
+    if other.record.is_none() && other.block.is_some() {
         group.record_join = Some(join);
     }
     group.record_join = group.record_join.or(other.record_join);
@@ -85,6 +122,8 @@ fn absorb(group: &mut Group, other: Group, join: Join) {
         }
         group.httplog = Some(Box::new(line));
     }
+    group.httplog = group.httplog.take().or(other.httplog);
+    group.proxied.extend(other.proxied);
     group.parts.extend(other.parts);
     group.calls.extend(other.calls);
     group.errors.extend(other.errors);

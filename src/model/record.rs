@@ -77,37 +77,3 @@ pub struct Latencies {
     /// Transforming, encoding and writing the response.
     pub response: Duration,
 }
-
-/// All requests that one log shows to have ended in one second, fast ones too. Streams are left out.
-#[derive(Clone, Debug, Default, Hash, BorshSerialize, BorshDeserialize)]
-pub struct Load {
-    pub log: RequestLog,
-    pub shares: Vec<LoadShare>,
-}
-
-/// The requests of one user through one program.
-#[derive(Clone, Debug, Default, Hash, BorshSerialize, BorshDeserialize)]
-pub struct LoadShare {
-    /// Empty in httplog.
-    pub user: String,
-    /// The program in the user agent.
-    pub client: String,
-    pub requests: u32,
-    pub lists: u32,
-    /// Answered with 429.
-    pub throttled: u32,
-    pub time: Duration,
-}
-
-impl LoadShare {
-    /// The client of the share that pools the least busy, in a second with very many names.
-    pub const OTHERS: &str = "(others)";
-
-    /// Counts the requests of `other` too.
-    pub fn add(&mut self, other: &Self) {
-        self.requests = self.requests.saturating_add(other.requests);
-        self.lists = self.lists.saturating_add(other.lists);
-        self.throttled = self.throttled.saturating_add(other.throttled);
-        self.time += other.time;
-    }
-}

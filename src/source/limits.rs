@@ -10,7 +10,6 @@ pub const NAME_BYTES: usize = 4 << 10;
 pub const LIST_ITEMS: usize = 256;
 /// Servers whose lines may be mixed in one stream, and still be counted apart.
 pub const STREAMS: usize = 256;
-/// Pairs of user and program that are counted apart within one second.
+/// The pairs of user and program, and the requests, that one piece of a second's load holds.
 pub const TALLIED_NAMES: usize = 4096;
-/// The busiest of those, which keep their names when the second is over.
-pub const LOAD_NAMES: usize = 64;
+pub const TALLIED_REQUESTS: usize = 1 << 16;

@@ -7,7 +7,9 @@ use percent_encoding::percent_decode;
 
 use super::limits::NAME_BYTES;
 use super::text;
-use crate::model::{Operation, Request, RequestLog, Target, is_server_trouble, redact};
+use crate::model::{
+    Operation, Request, RequestLog, RequestRecord, Target, is_server_trouble, redact,
+};
 use crate::time::Duration;
 
 /// etcd logs a call from this length, so a shorter request has nothing to be joined with.
@@ -16,6 +18,18 @@ const NOTABLE: Duration = Duration::millis(100);
 /// Whether a request that is no watch is worth a record of its own.
 pub fn is_notable(length: Duration, status: Option<u16>) -> bool {
     length >= NOTABLE || status.is_some_and(is_server_trouble)
+}
+
+/// A request as an audit event or an httplog line has it. Nothing is decoded until it is asked for.
+pub trait LoggedRequest {
+    fn outline(&self) -> Outline<'_>;
+    /// Nothing if a later line will tell how it ended.
+    fn record(&self) -> Option<RequestRecord>;
+    /// Whether priority and fairness lets it pass, whatever the FlowSchemas say.
+    fn is_exempt(&self) -> bool;
+    /// For a watch that began by sending what a list would, as informers ask from client-go 0.35:
+    /// how long that part took.
+    fn initial_list(&self) -> Option<Duration>;
 }
 
 /// Enough of a finished request to count it, and to decide whether to read the rest.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::logs::{Block, audit_id, numbered, time};
+use crate::support::logs::{Block, audit_event, audit_id, lines_of, numbered, time};
 use crate::support::spans::{Span, blocks, sorted};
 use crate::support::{MS, Run, Scratch, gzip, read_gzipped, run, run_on};
 
@@ -349,4 +349,57 @@ fn a_custom_resource_that_is_read_long_after_its_timeout_counts_once() {
     let (log, event) =
         (block.clone().during(0, 30_000).text(), event(&block.during(0, 5000), "ann", 504));
     assert_eq!(joined(&log, lines(&[event]), &["search", "--json"]).json().len(), 1);
+}
+
+/// Forty requests for a route, as an audit log that sees each `late` milliseconds later has them.
+fn route_requests(late: i64) -> String {
+    let event = |number: usize| {
+        let uri = format!("/apis/route.openshift.io/v1/namespaces/shop/routes/web-{number}");
+        let code = if number.is_multiple_of(2) { 500 } else { 200 };
+        let mut event =
+            audit_event(number, &uri, number as i64 * 100 + late, 2000 - 2 * late, code);
+        if late > 0 {
+            event["responseStatus"]["message"] = "etcdserver: request timed out".into();
+        }
+        event
+    };
+    lines_of((0..40).map(event))
+}
+
+#[test]
+fn a_request_counts_once_however_many_logs_have_it() {
+    let front = route_requests(0);
+    let doubled: String = front.split_inclusive('\n').flat_map(|line| [line, line]).collect();
+    let overlapping: String = front.split_inclusive('\n').skip(15).take(12).collect();
+    for logs in [
+        &[&front][..],
+        &[&doubled],
+        &[&front, &overlapping],
+        &[&front, &route_requests(2)],
+        &[&route_requests(2), &front],
+    ] {
+        let scratch = Scratch::new();
+        for (number, log) in logs.iter().enumerate() {
+            scratch.write(&format!("{number}/audit.log"), log);
+        }
+        let found = run(&["report", &scratch.path(""), "--json"]).json().remove(0);
+        let load = &found["incidents"][0]["load"][0]["during"];
+        assert_eq!([&found["requests"], &found["failed"], &load["requests"]], [40, 20, 40]);
+        assert_eq!(found["slow_request_percentiles_ms"]["p50"], 2000.0);
+    }
+}
+
+#[test]
+fn the_aggregated_server_says_why_a_request_failed() {
+    let spans = joined(&route_requests(0), route_requests(2), REPLAY).spans();
+    let explained = spans.iter().filter(|span| span.get("klogspan.message").starts_with("etcd"));
+    assert_eq!((spans.len(), explained.count()), (40, 20));
+}
+
+#[test]
+fn a_client_that_reuses_one_id_is_counted_for_each_request() {
+    let event = |at: i64| audit_event(0, "/apis/apps/v1/deployments", at * 100, 900, 200);
+    let found = run_on(lines_of((0..30).map(event)), &["report", "--json"]).json().remove(0);
+    let load = &found["incidents"][0]["load"][0]["during"];
+    assert_eq!([&found["requests"], &load["requests"]], [30, 30]);
 }

@@ -16,11 +16,15 @@ const LONGEST: usize = 64 << 10;
 struct Needles {
     code: Needle,
     failed_open: Needle,
+    masters: Needle,
+    watch_list: Needle,
 }
 
 static NEEDLES: LazyLock<Needles> = LazyLock::new(|| Needles {
     code: Needle::new("\"code\":"),
     failed_open: Needle::new("failed-open"),
+    masters: Needle::new("system:masters"),
+    watch_list: Needle::new("sendInitialEvents=true"),
 });
 
 /// The start of an event, from its anchor on.
@@ -41,8 +45,18 @@ pub fn is_early_stage(stage: &[u8]) -> bool {
     matches!(stage, b"RequestReceived" | b"ResponseStarted")
 }
 
-pub fn may_be_finished(record: &[u8], anchor: usize) -> bool {
-    Opening::at(record, anchor).is_none_or(|opening| !is_early_stage(opening.stage))
+/// `text` holds the request's URI.
+pub fn starts_a_watch_list(stage: &[u8], text: &[u8]) -> bool {
+    stage == b"ResponseStarted" && NEEDLES.watch_list.is_in(text)
+}
+
+pub fn may_be_exempt(text: &[u8]) -> bool {
+    NEEDLES.masters.is_in(text)
+}
+
+pub fn may_be_load(record: &[u8], anchor: usize) -> bool {
+    let Some(Opening { stage, rest }) = Opening::at(record, anchor) else { return true };
+    !is_early_stage(stage) || starts_a_watch_list(stage, rest)
 }
 
 pub fn may_be_notable(record: &[u8], anchor: usize) -> bool {

@@ -11,11 +11,11 @@ use std::cell::OnceCell;
 use self::annotations::Annotations;
 use super::entry::{Field, Fields, Value};
 use super::limits::MESSAGE_BYTES;
-use super::request::{self, Outline};
+use super::request::{self, LoggedRequest, Outline};
 use super::text;
 use crate::model::redact::Sensitivity;
 use crate::model::{Operation, RequestLog, RequestRecord, Target, is_server_trouble};
-use crate::time::{Instant, Interval};
+use crate::time::{Duration, Instant, Interval};
 
 pub const ANCHOR: &[u8] = b"auditID";
 
@@ -69,11 +69,21 @@ impl<'a> Values<'a> {
         }
         values
     }
+
+    fn is_early(&self) -> bool {
+        self.stage.is_some_and(|stage| glance::is_early_stage(stage.raw()))
+    }
+
+    fn starts_a_watch_list(&self) -> bool {
+        let stage_and_uri = self.stage.zip(self.uri);
+        stage_and_uri
+            .is_some_and(|(stage, uri)| glance::starts_a_watch_list(stage.raw(), uri.raw()))
+    }
 }
 
 pub fn parse(text: &[u8]) -> Result<Event<'_>, Skip> {
     let values = layout::values(text).unwrap_or_else(|| Values::of(text));
-    if values.stage.is_some_and(|stage| glance::is_early_stage(stage.raw())) {
+    if values.is_early() && !values.starts_a_watch_list() {
         return Err(Skip::Early);
     }
     let instant = |value: Option<Value<'_>>| value?.instant();
@@ -100,12 +110,8 @@ pub fn written_at(text: &[u8]) -> Option<Instant> {
     stated(Fields::of_object(text).get("stageTimestamp")?)?.instant()
 }
 
-impl<'a> Event<'a> {
-    pub fn end(&self) -> Instant {
-        self.interval.end
-    }
-
-    pub fn outline(&self) -> Outline<'a> {
+impl<'a> LoggedRequest for Event<'a> {
+    fn outline(&self) -> Outline<'_> {
         let Values { id, uri, verb, user, user_agent, code, .. } = self.values;
         let bytes = |value: Option<Value<'a>>| value.map(Value::bytes).unwrap_or_default();
         Outline {
@@ -122,13 +128,16 @@ impl<'a> Event<'a> {
         }
     }
 
-    pub fn record(&self) -> RequestRecord {
+    fn record(&self) -> Option<RequestRecord> {
+        if self.values.is_early() {
+            return None;
+        }
         let Outline { id, operation, user_agent, status, .. } = self.outline();
         let name = |value: Value<'_>| text::name(&value.bytes());
         let uri = self.values.uri.map(Value::bytes).unwrap_or_default();
         let (path, annotations) = (request::path_of(&uri), self.annotations());
         let sensitivity = Sensitivity::of(&Target::of(&path));
-        RequestRecord {
+        Some(RequestRecord {
             log: RequestLog::Audit,
             id: text::name(&id),
             operation,
@@ -151,7 +160,27 @@ impl<'a> Event<'a> {
                 .and_then(Value::number),
             failed_open: annotations.failed_open(),
             latencies: annotations.latencies(),
-        }
+        })
+    }
+
+    /// The groups of an impersonated user are those that count.
+    fn is_exempt(&self) -> bool {
+        let groups = |user| self.fields().find_map(|field| child(field, user, "groups"));
+        glance::may_be_exempt(self.text)
+            && groups("impersonatedUser")
+                .or_else(|| groups("user"))
+                .is_some_and(|groups| glance::may_be_exempt(groups.raw()))
+    }
+
+    /// The event is written when the response starts, so its length is only that of the wait.
+    fn initial_list(&self) -> Option<Duration> {
+        self.values.starts_a_watch_list().then(|| self.interval.length())
+    }
+}
+
+impl<'a> Event<'a> {
+    pub fn end(&self) -> Instant {
+        self.interval.end
     }
 
     fn fields(&self) -> impl Iterator<Item = Field<'a>> {

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use bstr::ByteSlice;
 
 use super::entry::{Entry, Field, Fields, Value};
-use super::request::{self, Outline};
+use super::request::{self, LoggedRequest, Outline};
 use super::text;
 use crate::model::{Latencies, Operation, RequestLog, RequestRecord, Target};
 use crate::time::{Duration, parse};
@@ -30,6 +30,7 @@ pub struct Access<'a> {
     address: &'a [u8],
     /// A connection that was taken over has none.
     status: Option<u16>,
+    initial_list: Option<Duration>,
     waits: Waits<'a>,
 }
 
@@ -68,6 +69,7 @@ impl<'a> Access<'a> {
                 b"audit-ID" => access.id = value.bytes(),
                 b"srcIP" => access.address = value.raw(),
                 b"resp" => access.status = status(value),
+                b"watchlist_init_latency" => access.initial_list = Some(length()),
                 b"apf_pl" => waits.priority_level = Some(value.raw()),
                 b"apf_execution_time" => waits.execution = Some(length()),
                 b"fl_priorityandfairness" => waits.queue = Some(length()),
@@ -95,8 +97,10 @@ impl<'a> Access<'a> {
         let (uri, user_agent, latency) = (uri.into(), user_agent.into(), latency.or_zero());
         Some(Self { verb, uri, latency, user_agent, address, status, ..Self::default() })
     }
+}
 
-    pub fn outline(&self) -> Outline<'_> {
+impl LoggedRequest for Access<'_> {
+    fn outline(&self) -> Outline<'_> {
         Outline {
             log: RequestLog::Httplog,
             id: Cow::Borrowed(&self.id),
@@ -110,9 +114,9 @@ impl<'a> Access<'a> {
         }
     }
 
-    pub fn record(&self) -> RequestRecord {
+    fn record(&self) -> Option<RequestRecord> {
         let auth = self.waits.identification + self.waits.authorization;
-        RequestRecord {
+        Some(RequestRecord {
             log: RequestLog::Httplog,
             id: text::name(&self.id),
             operation: self.operation(),
@@ -124,9 +128,19 @@ impl<'a> Access<'a> {
             status: self.status,
             latencies: Latencies { queue: self.queue(), auth, ..Latencies::default() },
             ..RequestRecord::default()
-        }
+        })
     }
 
+    fn is_exempt(&self) -> bool {
+        self.waits.priority_level == Some(b"exempt")
+    }
+
+    fn initial_list(&self) -> Option<Duration> {
+        self.initial_list
+    }
+}
+
+impl Access<'_> {
     fn operation(&self) -> Operation {
         match self.verb {
             b"LIST" => Operation::List,
@@ -142,7 +156,7 @@ impl<'a> Access<'a> {
 
     fn queue(&self) -> Duration {
         let Waits { priority_level, queue, execution, identification, audit, .. } = self.waits;
-        let may_have_queued = priority_level.is_some_and(|level| level != b"exempt");
+        let may_have_queued = priority_level.is_some() && !self.is_exempt();
         let unexplained = (self.latency - identification - audit).or_zero();
         match (queue, execution) {
             (Some(queue), _) => queue,

@@ -70,7 +70,7 @@ pub fn all(demand: &Demand) -> Vec<Anchor> {
     type Glance = fn(&[u8], usize) -> bool;
     let (event, access): (Glance, Glance) = match demand {
         Demand::Notable => (audit::glance::may_be_notable, httplog::glance::may_be_notable),
-        _ => (audit::glance::may_be_finished, httplog::glance::may_be_logged_here),
+        _ => (audit::glance::may_be_load, httplog::glance::may_be_logged_here),
     };
     let message = |text, is_wanted| Anchor { text, shape: Shape::Message, is_wanted };
     [Anchor { text: audit::ANCHOR, shape: Shape::JsonObject, is_wanted: event }]

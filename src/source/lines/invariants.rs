@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::{AUDIT, Demand, LineSources, Reading};
 use crate::envelope::Line;
 use crate::model::{Body, IdPattern, Log, Position};
-use crate::source::limits::{CITATION_BYTES, LIST_ITEMS, LOAD_NAMES, NAME_BYTES};
+use crate::source::limits::{CITATION_BYTES, LIST_ITEMS, NAME_BYTES, TALLIED_NAMES};
 use crate::time::Duration;
 
 /// Gives each line to every glance and every parser, with no envelope in the way.
@@ -54,7 +54,7 @@ fn check_limits(_: &Line<'_>, reading: Reading) {
             record.failed_open.len() <= LIST_ITEMS
                 && are_short(&[Some(&record.path), record.query.as_deref(), record.user.as_deref()])
         }
-        Body::Load(load) => (1..=LOAD_NAMES + 1).contains(&load.shares.len()),
+        Body::Load(load) => (1..=TALLIED_NAMES).contains(&load.requesters.len()),
         _ => false,
     };
     assert!(is_within_limits && reading.length >= Duration::ZERO, "{reading:?}");

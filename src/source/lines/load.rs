@@ -1,75 +1,52 @@
-//! Counts every request by the second in which it ended.
+//! Notes every request by the second in which it ended.
 
 use std::hash::BuildHasher;
 
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
-use crate::model::{Load, LoadShare, Operation, RequestLog, program_length};
-use crate::source::limits::{LOAD_NAMES, TALLIED_NAMES};
-use crate::source::request::Outline;
+use crate::model::{CountedRequest, Load, Operation, RequestLog, Requester, program_length};
+use crate::source::limits::{TALLIED_NAMES, TALLIED_REQUESTS};
+use crate::source::request::{LoggedRequest, Outline};
 use crate::source::text;
+use crate::time::Duration;
 
 pub struct Tally {
-    log: RequestLog,
-    shares: Vec<LoadShare>,
-    /// Indices into `shares` by a hash of the names, so that a known pair is found without a copy.
-    indices: HashMap<u64, usize>,
-    others: LoadShare,
+    pub load: Load,
+    /// Indices into the requesters by a hash of the names, so that a known pair is found without a copy.
+    indices: HashMap<u64, u16>,
 }
 
 impl Tally {
     pub fn new(log: RequestLog) -> Self {
-        let others = LoadShare { client: LoadShare::OTHERS.into(), ..LoadShare::default() };
-        Self { log, shares: Vec::new(), indices: HashMap::default(), others }
+        Self { load: Load { log, ..Load::default() }, indices: HashMap::default() }
     }
 
-    pub fn log(&self) -> RequestLog {
-        self.log
+    /// A full tally is handed out, and the rest of its second goes into another.
+    pub fn is_full(&self) -> bool {
+        self.load.requesters.len() == TALLIED_NAMES || self.load.requests.len() == TALLIED_REQUESTS
     }
 
-    pub fn add(&mut self, request: &Outline<'_>) {
-        let client = &request.user_agent[..program_length(&request.user_agent)];
-        let share = self.share(&request.user, client);
-        share.add(&LoadShare {
-            requests: 1,
-            lists: u32::from(request.operation == Operation::List),
-            throttled: u32::from(request.status == Some(429)),
-            time: request.length,
-            ..LoadShare::default()
+    /// `end` is its time on any scale.
+    pub fn add(&mut self, outline: &Outline<'_>, end: Duration, request: &impl LoggedRequest) {
+        let hasher = FixedState::default();
+        let client = &outline.user_agent[..program_length(&outline.user_agent)];
+        let requesters = &mut self.load.requesters;
+        let requester =
+            *self.indices.entry(hasher.hash_one((&outline.user, client))).or_insert_with(|| {
+                let (user, client) = (text::name(&outline.user), text::name(client));
+                requesters.push(Requester { user, client, is_exempt: request.is_exempt() });
+                requesters.len() as u16 - 1
+            });
+        // Up to 1.21 httplog has no id.
+        let instead_of_an_id = outline.id.is_empty().then_some((end, outline.length));
+        self.load.requests.push(CountedRequest {
+            identity: hasher.hash_one((outline.log, &outline.id, &outline.path, instead_of_an_id)),
+            end: hasher.hash_one(end) as u32,
+            requester,
+            is_list: outline.operation == Operation::List,
+            is_throttled: outline.status == Some(429),
+            time: outline.length,
         });
-    }
-
-    fn share(&mut self, user: &[u8], client: &[u8]) -> &mut LoadShare {
-        let hash = FixedState::default().hash_one((user, client));
-        if let Some(&index) = self.indices.get(&hash) {
-            return &mut self.shares[index];
-        }
-        if self.shares.len() == TALLIED_NAMES {
-            return &mut self.others;
-        }
-        self.indices.insert(hash, self.shares.len());
-        let (user, client) = (text::name(user), text::name(client));
-        self.shares.push_mut(LoadShare { user, client, ..LoadShare::default() })
-    }
-
-    /// The busiest come first, by their part of the requests or of the time, whichever is more.
-    pub fn finish(mut self) -> Load {
-        let mut total = LoadShare::default();
-        for share in &self.shares {
-            total.add(share);
-        }
-        let weight = |share: &LoadShare| {
-            share.time.ratio(total.time).max(f64::from(share.requests) / f64::from(total.requests))
-        };
-        self.shares.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
-        for share in self.shares.drain(self.shares.len().min(LOAD_NAMES)..) {
-            self.others.add(&share);
-        }
-        if self.others.requests > 0 {
-            self.shares.push(self.others);
-        }
-        self.shares.shrink_to_fit();
-        Load { log: self.log, shares: self.shares }
     }
 }

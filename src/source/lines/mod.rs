@@ -13,10 +13,10 @@ use self::stream::Streams;
 use super::audit::{self, Skip};
 use super::entry::Entry;
 use super::finding::Finding;
-use super::request::Outline;
+use super::request::LoggedRequest;
 use super::{election, etcd, httplog, kine, text};
 use crate::envelope::{Anchor, Line};
-use crate::model::{Body, IdPattern, RequestRecord, Service};
+use crate::model::{Body, IdPattern, Service};
 use crate::time::{Duration, Written};
 
 /// What one line says, before its zone and its year are known.
@@ -105,7 +105,7 @@ impl LineSources {
         match audit::parse(line.text) {
             Ok(event) => {
                 let end = Written::Instant(event.end());
-                self.take_request(line, end, &event.outline(), || event.record(), out);
+                self.take_request(line, end, &event, out);
             }
             Err(Skip::Early) => {}
             Err(Skip::Unreadable) => self.audit_counts.unreadable += 1,
@@ -116,7 +116,7 @@ impl LineSources {
         let entry = Entry::of(line);
         if let Some(access) = httplog::parse(&entry) {
             if let Some(end) = entry.time.or_else(|| line.stamp()) {
-                self.take_request(line, end, &access.outline(), || access.record(), out);
+                self.take_request(line, end, &access, out);
             }
             return;
         }
@@ -138,16 +138,18 @@ impl LineSources {
         &mut self,
         line: &Line<'_>,
         end: Written,
-        request: &Outline<'_>,
-        record: impl FnOnce() -> RequestRecord,
+        request: &impl LoggedRequest,
         out: &mut impl FnMut(&Line<'_>, Reading),
     ) {
-        if !matches!(self.demand, Demand::Notable) && !request.is_stream() {
-            self.streams.of(line, out).count(line, end, request, out);
+        let outline = request.outline();
+        if !matches!(self.demand, Demand::Notable) {
+            self.streams.of(line, out).count(line, end, &outline, request, out);
         }
-        if request.is_notable() || self.demand.has_id(&request.id) {
-            let body = Body::Request(Box::new(record()));
-            out(line, Reading { written: end, length: request.length, service: None, body });
+        if (outline.is_notable() || self.demand.has_id(&outline.id))
+            && let Some(record) = request.record()
+        {
+            let body = Body::Request(Box::new(record));
+            out(line, Reading { written: end, length: outline.length, service: None, body });
         }
     }
 }

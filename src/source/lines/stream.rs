@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::Reading;
 use super::load::Tally;
 use crate::envelope::Line;
-use crate::model::{Body, Emitter, EventKind, Log, Position, StorageUse};
+use crate::model::{Body, Emitter, EventKind, Log, Operation, Position, RequestLog, StorageUse};
 use crate::source::apiserver::Apiserver;
 use crate::source::entry::Entry;
 use crate::source::limits::{LIST_ITEMS, STREAMS};
-use crate::source::request::Outline;
+use crate::source::request::{LoggedRequest, Outline};
 use crate::time::{DAY, Duration, SECOND, UtcOffset, Written, parse};
 
 /// Of a flood of one error, one line in this time is kept.
@@ -30,6 +30,8 @@ pub struct Stream {
     /// The step of time in which each kind of error was last kept.
     floods: Vec<(EventKind, Duration)>,
     seconds: Vec<Second>,
+    /// The end of the earliest request so far, on the scale of [`on_a_scale`].
+    earliest_request: Duration,
 }
 
 /// A second whose requests are being counted, with the envelope and place of its first.
@@ -81,6 +83,7 @@ impl Stream {
             defrag_began: None,
             floods,
             seconds,
+            earliest_request: Duration::MAX,
         }
     }
 
@@ -133,32 +136,55 @@ impl Stream {
         false
     }
 
-    /// Lines come a little out of order, so a second stays open while its neighbours are written.
+    /// Adds a request to the load, unless it is a stream.
     pub fn count(
         &mut self,
         line: &Line<'_>,
         end: Written,
-        request: &Outline<'_>,
+        outline: &Outline<'_>,
+        request: &impl LoggedRequest,
         out: &mut impl FnMut(&Line<'_>, Reading),
     ) {
-        let start = shifted(end, -on_a_scale(end).rem_euclid(SECOND));
-        let is_it =
-            |second: &&mut Second| second.start == start && second.tally.log() == request.log;
-        if let Some(second) = self.seconds.iter_mut().find(is_it) {
-            return second.tally.add(request);
+        self.earliest_request = self.earliest_request.min(on_a_scale(end));
+        if let Some(length) = request.initial_list() {
+            let end = shifted(end, length - outline.length);
+            // Before the log begins, this would be the only request that is known.
+            if on_a_scale(end) >= self.earliest_request {
+                let list = Outline { operation: Operation::List, length, ..request.outline() };
+                self.tally_at(line, end, list.log, out).add(&list, on_a_scale(end), request);
+            }
+        } else if !outline.is_stream() {
+            self.tally_at(line, end, outline.log, out).add(outline, on_a_scale(end), request);
         }
+    }
+
+    /// Lines come a little out of order, so a second stays open while its neighbours are written.
+    fn tally_at(
+        &mut self,
+        line: &Line<'_>,
+        end: Written,
+        kind: RequestLog,
+        out: &mut impl FnMut(&Line<'_>, Reading),
+    ) -> &mut Tally {
+        let start = shifted(end, -on_a_scale(end).rem_euclid(SECOND));
         // One file may hold both kinds of line, each with a clock of its own.
+        let is_it = |second: &Second| {
+            second.start == start && second.tally.load.log == kind && !second.tally.is_full()
+        };
+        if let Some(index) = self.seconds.iter().position(is_it) {
+            return &mut self.seconds[index].tally;
+        }
         let is_over = |second: &mut Second| {
-            second.tally.log() == request.log
-                && (on_a_scale(second.start) - on_a_scale(start)).abs() > SECOND
+            let is_far = (on_a_scale(second.start) - on_a_scale(start)).abs() > SECOND;
+            second.tally.is_full() || (second.tally.load.log == kind && is_far)
         };
         for second in self.seconds.extract_if(.., is_over) {
             second.close(out);
         }
-        let mut tally = Tally::new(request.log);
-        tally.add(request);
         let (log, envelope) = (line.log.clone(), line.envelope.to_vec());
-        self.seconds.push(Second { start, tally, log, envelope, position: line.position });
+        let second =
+            Second { start, tally: Tally::new(kind), log, envelope, position: line.position };
+        &mut self.seconds.push_mut(second).tally
     }
 
     fn flush(&mut self, out: &mut impl FnMut(&Line<'_>, Reading)) {
@@ -172,7 +198,7 @@ impl Second {
     fn close(self, out: &mut impl FnMut(&Line<'_>, Reading)) {
         let Self { start, tally, log, envelope, position } = self;
         let line = Line { anchor: 0, text: &[], envelope: &envelope, log: &log, position };
-        let body = Body::Load(tally.finish());
+        let body = Body::Load(tally.load);
         out(
             &line,
             Reading { written: shifted(start, SECOND), length: SECOND, service: None, body },

@@ -4,8 +4,8 @@
 use std::sync::LazyLock;
 
 use super::*;
-use crate::model::{EtcdCall, Event, Load, Log};
-use crate::source::limits::{LOAD_NAMES, STREAMS, TALLIED_NAMES};
+use crate::model::{EtcdCall, Event, Load, Log, RequestRecord};
+use crate::source::limits::{STREAMS, TALLIED_NAMES};
 use crate::source::{Scanner, Sought};
 
 pub fn each_line(demand: &Demand, log: &[u8], mut take: impl FnMut(Line<'_>)) {
@@ -134,30 +134,65 @@ fn load_is_counted_by_second_and_program_though_lines_are_out_of_order() {
         access("01.500000", "WATCH", "c", "5m0s", 200),
         access("07.000000", "PUT", "b", "2ms", 200),
     ];
+    let expected = [
+        "0102 10:00:01 a list 30 ms",
+        "0102 10:00:01 a list 429 20 ms",
+        "0102 10:00:01 b 1 ms",
+        "0102 10:00:02 a 1 ms",
+        "0102 10:00:08 b 2 ms",
+    ];
+    assert_eq!(counted(&log.concat()), expected);
+}
+
+/// Each request of the load, after the end of its second.
+fn counted(log: &str) -> Vec<String> {
     let mut found = Vec::new();
-    for (end, load) in loads(&log.concat()) {
-        for share in load.shares {
-            let counts = [share.requests, share.lists, share.throttled];
-            found.push(format!("{end} {} {counts:?} {}", share.client, share.time));
+    for (end, load) in loads(log) {
+        for request in load.requests {
+            let requester = &load.requesters[usize::from(request.requester)];
+            let marks = [
+                (requester.is_exempt, " exempt"),
+                (request.is_list, " list"),
+                (request.is_throttled, " 429"),
+            ];
+            let marks: String = marks.iter().filter(|it| it.0).map(|it| it.1).collect();
+            found.push(format!("{end} {}{marks} {}", requester.client, request.time));
         }
     }
-    let expected = [
-        "0102 10:00:01 a [2, 2, 1] 50 ms",
-        "0102 10:00:01 b [1, 0, 0] 1 ms",
-        "0102 10:00:02 a [1, 0, 0] 1 ms",
-        "0102 10:00:08 b [1, 0, 0] 2 ms",
-    ];
-    assert_eq!(found, expected);
+    found
 }
 
 #[test]
-fn a_crowded_second_keeps_its_total_and_its_heaviest_name() {
-    let light = |number| access("00.100000", "PUT", &format!("n{number}"), "1ms", 200);
-    let mut lines: Vec<String> = (0..TALLIED_NAMES + 10).map(light).collect();
-    lines.insert(1000, access("00.100000", "LIST", "heavy", "90ms", 200));
-    let [(_, load)] = loads(&lines.concat()).try_into().unwrap();
-    assert_eq!((load.shares.len(), &*load.shares[0].client), (LOAD_NAMES + 1, "heavy"));
-    assert_eq!(load.shares.iter().map(|share| share.requests as usize).sum::<usize>(), lines.len());
+fn a_watch_that_fills_an_informer_counts_as_a_list_when_it_does() {
+    let filling = |seconds, latency| {
+        access(seconds, "WATCH", "a", latency, 200)
+            .replace(" resp=", " apf_pl=\"exempt\" watchlist_init_latency=\"2s\" resp=")
+    };
+    let log = access("00.100000", "PUT", "b", "1ms", 200)
+        + &filling("50.000000", "45s")
+        + &filling("50.000000", "5m0s");
+    assert_eq!(counted(&log), ["0102 10:00:01 b 1 ms", "0102 10:00:08 a exempt list 2.00 s"]);
+
+    let event = |stage: &str, query: &str| {
+        let mut event: serde_json::Value =
+            serde_json::from_str(&crate::source::audit::tests::event("watch", 30, 200)).unwrap();
+        (event["stage"], event["userAgent"]) = (stage.into(), "a".into());
+        event["requestURI"] = format!("/api/v1/pods?watch=true{query}").into();
+        event["user"]["groups"] = serde_json::json!(["system:masters"]);
+        event["impersonatedUser"].take();
+        format!("{event}\n")
+    };
+    let stages = ["RequestReceived", "ResponseStarted", "ResponseComplete"];
+    let log = stages.map(|stage| event(stage, "") + &event(stage, "&sendInitialEvents=true"));
+    assert_eq!(counted(&log.concat()), ["2026-01-02T10:00:01Z a exempt list 30 ms"]);
+}
+
+#[test]
+fn a_crowded_second_comes_in_pieces_and_loses_no_request() {
+    let line = |number| access("00.100000", "PUT", &format!("n{number}"), "1ms", 200);
+    let found = loads(&(0..TALLIED_NAMES + 10).map(line).collect::<String>());
+    let sizes: Vec<_> = found.iter().map(|(_, load)| load.requests.len()).collect();
+    assert_eq!(sizes, [TALLIED_NAMES, 10]);
 }
 
 #[test]
@@ -173,7 +208,7 @@ fn servers_in_one_stream_are_counted_apart() {
             found.push(format!(
                 "{} {}",
                 line.emitter().instance.unwrap().name(),
-                load.shares[0].requests
+                load.requests.len()
             ));
         });
     });
