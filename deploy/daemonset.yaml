@@ -70,13 +70,15 @@ spec:
               cpu: 500m
               memory: 128Mi
           securityContext:
-            # Root owns the logs, and some runtimes let no group read them. No capability is needed.
+            # Root owns the logs, and some runtimes let no group read them. They need no capability.
             runAsUser: 0
             runAsGroup: 0
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
+              # On Talos the audit log's folder belongs to another user, and is closed to all others.
+              #audit add: [DAC_READ_SEARCH]
             seccompProfile:
               type: RuntimeDefault
             # Where SELinux is enforced, as on OpenShift, a container's usual type may not read logs.

@@ -121,7 +121,7 @@ tests:
           - exp_labels: { severity: warning, instance: cp1, level: none }
             exp_annotations:
               summary: The logs on cp1 cannot show a slow request.
-              description: This apiserver logs no blocks. Follow its audit log too, or start it with --vmodule=trace=2.
+              description: This apiserver logs no blocks. Follow its audit log too, or start it with -v=2.
 
   - name: many slow requests alert with their cause
     interval: 1m

@@ -58,7 +58,7 @@ groups:
           severity: warning
         annotations:
           summary: The logs on {{ $labels.instance }} cannot show a slow request.
-          description: This apiserver logs no blocks. Follow its audit log too, or start it with --vmodule=trace=2.
+          description: This apiserver logs no blocks. Follow its audit log too, or start it with -v=2.
 
   - name: klogspan-control-plane
     rules:

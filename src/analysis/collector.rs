@@ -10,7 +10,7 @@ use super::{
     Call, Calls, Figures, Name, Names, Report, StartUp, Work, clients, drift, figures, stalls,
 };
 use crate::model::{
-    Body, Filter, Finding, LogKind, Observation, Subject, Trace, UsedLog, Visibility,
+    Body, Filter, Finding, LogKind, Observation, Platform, Subject, Trace, UsedLog, Visibility,
 };
 use crate::time::{Duration, Interval, UtcOffset};
 
@@ -18,6 +18,7 @@ use crate::time::{Duration, Interval, UtcOffset};
 pub struct Setting {
     pub sources: Vec<UsedLog>,
     pub visibility: Visibility,
+    pub platform: Platform,
     pub clock: UtcOffset,
     /// The filters, as the user wrote them.
     pub filters: Vec<String>,
@@ -174,6 +175,7 @@ impl Collector {
             sources: setting.sources,
             drifts,
             visibility: setting.visibility,
+            platform: setting.platform,
             filters: setting.filters,
             calls,
             names,

@@ -1,7 +1,7 @@
 //! All that a report says.
 
 use super::{Calls, Drift, Figures, Incident, Lease, Names, Occurrence, Ranked, Stall};
-use crate::model::{UsedLog, Visibility};
+use crate::model::{Platform, UsedLog, Visibility};
 use crate::time::{Interval, UtcOffset};
 
 /// It holds only what passes the filters. Reasons and risks were found from everything.
@@ -42,6 +42,7 @@ pub struct Report {
     /// The members whose times were moved. `sources` has them as they were logged.
     pub drifts: Vec<Drift>,
     pub visibility: Visibility,
+    pub platform: Platform,
     /// As flags, such as `--cause webhook`.
     pub filters: Vec<String>,
 }

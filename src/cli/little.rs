@@ -1,18 +1,28 @@
 //! Why there is little to see, and what to do about it.
 
-use crate::model::{LogKind, Visibility};
+use crate::model::{LogKind, Platform, Visibility};
+use crate::render::wording::advice::{ABOUT_RAISING_VERBOSITY, RAISE_VERBOSITY, START_WITH_BLOCKS};
 use crate::{DamageKind, Summary};
 
-const REMEDY: [&str; 4] = [
-    "to see slow requests, do one of these:",
-    "  - add the audit log and etcd's log to the inputs",
-    "  - start the apiserver with --vmodule=trace=2",
-    "  - with no restart, on each apiserver: printf 2 | kubectl replace --raw /debug/flags/v -f -",
-];
+fn remedy(platform: Platform) -> Vec<String> {
+    if platform == Platform::Hosted {
+        return vec![
+            "to see slow requests, turn on the provider's audit log and add it to the inputs"
+                .into(),
+        ];
+    }
+    vec![
+        "to see slow requests, do one of these:".into(),
+        "  - add the audit log and etcd's log to the inputs".into(),
+        format!("  - {START_WITH_BLOCKS}"),
+        format!("  - with no restart, against each apiserver: {RAISE_VERBOSITY}"),
+        format!("    {ABOUT_RAISING_VERBOSITY}"),
+    ]
+}
 
 /// `matched` is the number of results. Nothing if the logs could show all that was asked for.
 pub fn explain(summary: &Summary, matched: u64) -> Vec<String> {
-    let with_remedy = |why: String| std::iter::once(why).chain(REMEDY.map(String::from)).collect();
+    let with_remedy = |why: String| [vec![why], remedy(summary.server.platform())].concat();
     let line = |why: &str| vec![why.to_owned()];
     let version = summary.server.version().unwrap_or_default();
     let visibility = summary.visibility();

@@ -93,6 +93,7 @@ pub fn setting(summary: &Summary) -> Setting {
     Setting {
         sources: summary.logs.clone(),
         visibility: summary.visibility(),
+        platform: summary.server.platform(),
         clock: summary.offset,
         filters: Vec::new(),
         renew_deadline: None,

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Body, EventKind, Observation, RequestLog, Service};
+use super::{Body, EventKind, Observation, Platform, Release, RequestLog, Service};
 
-/// From this minor version, blocks are logged only at `-v=2` or above.
-const QUIET_FROM: u32 = 31;
+/// From this release, blocks are logged only at `-v=2` or above.
+const QUIET_FROM: Release = Release { major: 1, minor: 31 };
 
 /// How much of the slow requests the logs would show, if there were any.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,18 +70,17 @@ impl ServerFacts {
 
     /// By the apiserver's own log, with no audit log.
     pub fn visibility(&self) -> Visibility {
-        match self.minor_version() {
+        match self.version().and_then(Release::of) {
             _ if self.has_httplog => Visibility::Requests,
             _ if self.has_blocks || self.trace_verbosity() >= 2 => Visibility::Blocks,
-            Some(minor) if minor >= QUIET_FROM => Visibility::Blind,
+            Some(release) if release >= QUIET_FROM => Visibility::Blind,
             Some(_) => Visibility::Blocks,
             None => Visibility::Unknown,
         }
     }
 
-    fn minor_version(&self) -> Option<u32> {
-        let rest = self.version()?.trim_start_matches('v').strip_prefix("1.")?;
-        rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    pub fn platform(&self) -> Platform {
+        self.version().map(Platform::of).unwrap_or_default()
     }
 
     /// The level that `trace.go` logs at.

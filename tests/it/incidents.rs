@@ -345,3 +345,33 @@ fn a_headline_counts_only_the_requests_that_waited_there() {
     let headline = "6 requests were slow or failed: 4 waited on etcd; 2 failed";
     assert_eq!(found["incidents"][0]["headline"], headline);
 }
+
+#[test]
+fn the_advice_fits_the_platform() {
+    for (version, words) in [
+        ("v1.30.1", "With kubeadm, that is kubectl"),
+        ("v1.30.1+k3s1", "journalctl -u k3s"),
+        ("v1.30.1+k0s", "journalctl -u k0scontroller"),
+        ("v1.30.1-eks-1552ad0", "does not give out etcd's log"),
+        ("v1.30.1-gke.1156000", "does not give out etcd's log"),
+    ] {
+        let log = klog(0, &format!("server.go:150] Version: {version}")) + &stall(HOUR, 1500);
+        let advice = report(&log)["incidents"][0]["advice"].to_string();
+        assert!(advice.contains(words), "{advice}");
+    }
+}
+
+#[test]
+fn no_flow_schema_is_advised_for_a_client_that_is_exempt() {
+    for (group, words) in [("system:masters", "No FlowSchema can"), ("dev", "with a FlowSchema")] {
+        let list = |number: usize| {
+            let mut event = audit_event(number, "/api/v1/pods", 30_000 + number as i64, 2000, 200);
+            (event["verb"], event["user"]["groups"]) = ("list".into(), json!([group]));
+            event
+        };
+        let before = audit_event(99, "/api/v1/nodes/n", 0, 1, 200);
+        let found = report(&lines_of([before].into_iter().chain((0..30).map(list))));
+        assert_eq!(reasons(&found), ["heavy-client"]);
+        assert!(found["incidents"][0]["advice"].to_string().contains(words), "{found}");
+    }
+}

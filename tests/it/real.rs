@@ -265,7 +265,7 @@ fn tail_puts_a_stock_control_planes_slow_request_into_jaeger_with_etcds_side() {
     let mut replayed = run(&[&["replay", "--output", "-"], &logs[..]].concat()).spans();
     replayed.retain(|span| span.trace == trace_id);
     assert_same(&stack.stored(&replayed), replayed);
-    assert!(tail.stop("TERM") == Some(0) && !tail.output().contains("--vmodule"));
+    assert!(tail.stop("TERM") == Some(0) && !tail.output().contains("with -v=2"));
 }
 
 #[test]

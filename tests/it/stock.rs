@@ -4,9 +4,12 @@
 use std::io::Write;
 use std::process::Command;
 
+use regex::Regex;
+
+use crate::support::logs::klog;
 use crate::support::process::{Process, eventually};
 use crate::support::spans::{Span, blocks};
-use crate::support::{MS, Scratch, finish, run};
+use crate::support::{MS, Scratch, finish, list, run, run_on};
 
 fn setting(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; see .ci/run"))
@@ -104,6 +107,42 @@ fn assert_logs_a_block(plane: &mut ControlPlane) {
 #[ignore = "needs kube-apiserver, etcd and strace"]
 fn vmodule_makes_a_stock_apiserver_log_blocks() {
     assert_logs_a_block(&mut ControlPlane::start(&["--vmodule=trace=2"]));
+}
+
+#[test]
+#[ignore = "needs kube-apiserver, etcd and strace"]
+fn the_flag_that_we_advise_suits_an_apiserver_that_logs_json() {
+    let advice = run_on(klog(0, "server.go:150] Version: v1.34.3"), &["report"]).err;
+    let (_, rest) = advice.split_once("start the apiserver with ").unwrap();
+    let flag = rest.split_whitespace().next().unwrap();
+    let mut plane = ControlPlane::start(&["--logging-format=json", flag]);
+    assert_logs_a_block(&mut plane);
+    let found = run(&["report", &plane.log("apiserver.log"), "--json"]).json().remove(0);
+    let events = list(&found["events"]);
+    assert!(
+        events.iter().any(|it| it["what"].as_str().unwrap().starts_with("started, version v1."))
+    );
+}
+
+#[test]
+#[ignore = "needs kube-apiserver, kubectl and etcd"]
+fn the_flags_and_metrics_that_our_advice_names_exist() {
+    let plane = ControlPlane::start(&[]);
+    let help = |tool| {
+        let said = finish(Command::new(kubernetes_tool(tool)).arg("--help"), b"");
+        said.out + &said.err
+    };
+    let known = || {
+        let metrics = finish(plane.kubectl().args(["get", "--raw", "/metrics"]), b"").out;
+        [help("kube-apiserver"), help("etcd"), metrics].concat()
+    };
+    let advice = std::fs::read_to_string("src/render/wording/advice.rs").unwrap();
+    let names = Regex::new(r"--[a-z]+-[a-z-]+|--profiling|apiserver_resource_\w+").unwrap();
+    assert!(names.find_iter(&advice).count() >= 6);
+    for name in names.find_iter(&advice).map(|found| found.as_str()) {
+        // The server counts its objects some time after it starts.
+        eventually(name, || known().contains(name));
+    }
 }
 
 #[test]

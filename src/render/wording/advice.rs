@@ -1,13 +1,98 @@
 //! What to do next. The steps are those of etcd's and Kubernetes' own documentation.
 
+use super::Wording;
 use crate::analysis::{Explanation, Incident, Lack, Reason};
+use crate::model::{Platform, program};
 use crate::time::{MINUTE, SECOND};
 
-pub fn for_reason(explanation: &Explanation) -> &'static str {
-    use Explanation::{Election, NoQuorum};
-    if matches!(explanation, Election { old: None, .. } | NoQuorum { leaderless: None, .. }) {
-        return "A slow disk or network can bring that on. Add each member's log to the inputs: kubectl -n kube-system logs etcd-NODE > etcd-NODE.log";
+/// `--vmodule=trace=2` would log less, but an apiserver that logs JSON refuses to start with it.
+pub const START_WITH_BLOCKS: &str = "start the apiserver with -v=2";
+pub const RAISE_VERBOSITY: &str = "printf 2 | kubectl replace --raw /debug/flags/v -f -";
+pub const ABOUT_RAISING_VERBOSITY: &str = "The same with 0 sets it back. It gets a 404 under --profiling=false, as on Talos, k0s and k3s.";
+
+impl Wording<'_> {
+    pub(super) fn advice(&self, incident: &Incident) -> String {
+        use Explanation::{Election, NoQuorum};
+        let explanation = match &incident.explanation {
+            Ok(explanation) => explanation,
+            Err(lack) => return self.for_lack(*lack, incident),
+        };
+        match explanation {
+            Election { old: None, .. } | NoQuorum { leaderless: None, .. } => {
+                format!("A slow disk or network can bring that on. {}", self.get_etcd_logs(""))
+            }
+            _ if incident.culprit().is_some() => {
+                format!("{} {}", self.stop_the_client(incident), for_reason(explanation))
+            }
+            _ => for_reason(explanation).into(),
+        }
     }
+
+    fn stop_the_client(&self, incident: &Incident) -> &'static str {
+        let name = |client| self.report.names.get(client).map(program);
+        let its_load = incident.load.iter().find(|it| name(it.client) == name(incident.culprit()));
+        match its_load.map(|load| load.is_exempt) {
+            Some(true) => {
+                "Stop that client. No FlowSchema can confine it while it is exempt, as all of system:masters is, so give it a user of its own."
+            }
+            Some(false) => {
+                "Stop that client, or confine it with a FlowSchema and a small priority level."
+            }
+            None => {
+                "Stop that client or, unless it is in system:masters, confine it with a FlowSchema and a small priority level."
+            }
+        }
+    }
+
+    fn for_lack(&self, lack: Lack, incident: &Incident) -> String {
+        let since = (incident.interval.start - MINUTE).floor(SECOND);
+        match (lack, self.report.platform) {
+            (Lack::EtcdLog | Lack::OtherMembersLogs, _) => self.get_etcd_logs(""),
+            (Lack::EtcdLogOfThatTime, _) => {
+                self.get_etcd_logs(&format!(" from {since}, with its rotated files and earlier runs,"))
+            }
+            (Lack::AuditLog, Platform::Hosted) => {
+                "Turn on the provider's audit log, and add it to the inputs. It shows who made the load.".into()
+            }
+            (Lack::AuditLog, _) => {
+                "Add the audit log, which shows who made the load: the file that the apiserver's --audit-log-path names.".into()
+            }
+            (Lack::Blocks | Lack::Metrics, Platform::Hosted) => ASK_THE_PROVIDER.into(),
+            (Lack::Blocks, Platform::K3s | Platform::K0s) => {
+                format!("To see where the time goes the next time, {START_WITH_BLOCKS}.")
+            }
+            (Lack::Blocks, Platform::Unknown) => format!(
+                "To see where the time goes the next time, {START_WITH_BLOCKS}, or run this against each: {RAISE_VERBOSITY} ({})",
+                ABOUT_RAISING_VERBOSITY
+            ),
+            (Lack::Metrics, _) => {
+                "Look at CPU, memory and network on the apiservers' and etcd's hosts at that time. A member with no CPU may log nothing.".into()
+            }
+        }
+    }
+
+    /// `which` narrows down the part of the logs.
+    fn get_etcd_logs(&self, which: &str) -> String {
+        let how = match self.report.platform {
+            Platform::Hosted => {
+                return format!(
+                    "A hosted control plane does not give out etcd's log. {ASK_THE_PROVIDER}"
+                );
+            }
+            Platform::K3s => "On each server: journalctl -u k3s -o short-iso-precise",
+            Platform::K0s => "On each controller: journalctl -u k0scontroller -o short-iso-precise",
+            Platform::Unknown => {
+                "With kubeadm, that is kubectl -n kube-system logs etcd-NODE. For other platforms, see docs/getting-logs.md."
+            }
+        };
+        format!("Add each etcd member's log{which} to the inputs. {how}")
+    }
+}
+
+const ASK_THE_PROVIDER: &str =
+    "Give the provider's support this time, and the audit-id of a slow request.";
+
+fn for_reason(explanation: &Explanation) -> &'static str {
     match explanation.reason() {
         Reason::EtcdDisk => {
             "Check that disk's latency (etcd_disk_wal_fsync_duration_seconds: p99 should be under 10 ms), and what shares it. Give etcd an SSD of its own."
@@ -28,7 +113,7 @@ pub fn for_reason(explanation: &Explanation) -> &'static str {
             "A member serves nothing while it is defragmented. Do it at a quiet time, one member at a time, and only when much of the database is unused."
         }
         Reason::EtcdQuota => {
-            "Compact, defragment each member, and run etcdctl alarm disarm. Then find what filled it (apiserver_storage_objects), or raise --quota-backend-bytes."
+            "Compact, defragment each member, and run etcdctl alarm disarm. Then find what filled it (apiserver_resource_objects, or before 1.34 apiserver_storage_objects), or raise --quota-backend-bytes."
         }
         Reason::EtcdUnreachable => {
             "Check that the datastore is running at that address (etcdctl endpoint health), and read its own log for why it stopped."
@@ -50,9 +135,7 @@ pub fn for_reason(explanation: &Explanation) -> &'static str {
         Reason::HeavyClient if explanation.culprit().is_none() => {
             "Add the audit log to the inputs: it names the client. Large lists should be paged, or replaced by a watch."
         }
-        Reason::HeavyClient => {
-            "Stop that client, or confine it with a FlowSchema and a small priority level. Have it watch, and page its lists, in place of listing again."
-        }
+        Reason::HeavyClient => "Have it watch, and page its lists, in place of listing again.",
         Reason::Webhook => {
             "Check that webhook's pods and their logs. Lower its timeoutSeconds, and narrow its rules and namespaceSelector to what it needs."
         }
@@ -82,26 +165,5 @@ pub fn why_not(lack: Lack) -> &'static str {
         Lack::AuditLog => "Not known without the audit log",
         Lack::Blocks => "Not known: no log says where the time went",
         Lack::Metrics => "Not known: no line in these logs accounts for it",
-    }
-}
-
-pub fn for_lack(lack: Lack, incident: &Incident) -> String {
-    let since = (incident.interval.start - MINUTE).floor(SECOND);
-    match lack {
-        Lack::EtcdLog | Lack::OtherMembersLogs => {
-            "Add each member's log to the inputs: kubectl -n kube-system logs etcd-NODE > etcd-NODE.log".into()
-        }
-        Lack::EtcdLogOfThatTime => format!(
-            "Add each member's log from {since}: kubectl -n kube-system logs etcd-NODE, with --previous if it restarted, or the older files in /var/log/pods."
-        ),
-        Lack::AuditLog => {
-            "Add the audit log, which shows who made the load: the file that the apiserver's --audit-log-path names.".into()
-        }
-        Lack::Blocks => {
-            "For the next time, have each apiserver log its slow requests: printf 2 | kubectl replace --raw /debug/flags/v -f -".into()
-        }
-        Lack::Metrics => {
-            "Look at CPU, memory and network on the apiservers' and etcd's hosts at that time. A member with no CPU may log nothing.".into()
-        }
     }
 }

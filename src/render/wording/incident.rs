@@ -27,9 +27,9 @@ pub struct IncidentText {
 impl Wording<'_> {
     pub fn incident(&self, incident: &Incident) -> IncidentText {
         let (start, length) = (self.time(incident.interval.start), incident.interval.length());
-        let (why, next) = match &incident.explanation {
-            Ok(explanation) => (self.why(explanation), advice::for_reason(explanation).into()),
-            Err(lack) => (self.why_not(*lack, incident), advice::for_lack(*lack, incident)),
+        let why = match &incident.explanation {
+            Ok(explanation) => self.why(explanation),
+            Err(lack) => self.why_not(*lack, incident),
         };
         IncidentText {
             when: if length.is_positive() {
@@ -41,7 +41,7 @@ impl Wording<'_> {
             why,
             subject: incident.explanation.as_ref().ok().and_then(|it| self.subject(it)),
             effects: self.effects(incident),
-            next,
+            next: self.advice(incident),
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! What comes back may hold text from a log, so it is not yet safe to print.
 
-mod advice;
+pub mod advice;
 mod event;
 mod incident;
 mod lease;

@@ -116,7 +116,7 @@ fn an_apiserver_that_cannot_log_blocks_is_reported_in_every_run() {
     rig.scratch.append("api.log", stamped("2026-01-02T09:00:00Z stderr F", STOCK_START));
     for _ in 0..2 {
         let mut tail = rig.tail("api.log", &scrape.flags());
-        tail.wait_for("--vmodule=trace=2");
+        tail.wait_for("with -v=2");
         assert_eq!(scrape.metric(r#"visibility{level="none"}"#), 1);
         assert_eq!(tail.stop("TERM"), Some(0));
     }
