@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Status, little, say};
-use crate::model::{LogKind, UsedLog, ZoneBasis};
+use crate::model::{LogKind, UntestedRelease, UsedLog, ZoneBasis};
 use crate::render::text::{counted, number};
 use crate::time::{Interval, UtcOffset};
 use crate::{Damage, DamageKind, Summary};
@@ -24,6 +24,7 @@ pub fn conclude(summary: &Summary, matched: u64) -> Status {
     lines.extend(zones(&summary.zones));
     lines.extend(summary.damage.iter().map(|(&kind, damage)| describe(kind, damage)));
     lines.extend(joins(summary));
+    lines.extend(summary.untested.iter().map(untested));
     lines.extend(summary.errors.iter().map(|error| format!("error: {error}")));
     if let Some(range) = summary.range.filter(|_| matched == 0) {
         let (traces, range) = (counted(summary.traces, "trace"), range.describe(summary.offset));
@@ -98,6 +99,12 @@ fn zones(traces: &BTreeMap<(ZoneBasis, UtcOffset), u64>) -> Vec<String> {
         None => {}
     }
     lines
+}
+
+pub fn untested(UntestedRelease { program, stated, newest_tested }: UntestedRelease) -> String {
+    format!(
+        "these logs are from {program} {stated}, and klogspan was tested only up to {newest_tested}, so it may miss lines that have changed since"
+    )
 }
 
 pub fn extent(kind: DamageKind, damage: &Damage) -> String {

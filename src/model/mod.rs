@@ -38,7 +38,7 @@ pub use log::{Log, LogKind, Position, UsedLog};
 pub use moment::{Moment, UnclearDay};
 pub use observation::{Body, Clock, Observation, Origin, YearBasis, ZoneBasis};
 pub use record::{Latencies, RequestLog, RequestRecord};
-pub use release::{Platform, Release};
+pub use release::{Platform, Release, UntestedRelease, UntestedReleases};
 pub use request::{Operation, Request, SLOW, is_server_trouble, program, program_length};
 pub use server::{ServerFacts, Visibility};
 pub use span::{Callee, Join, Layer, Span};

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use super::Skipped;
 use crate::correlate::Counts;
 use crate::input::InputError;
-use crate::model::{Finding, LogKind, ServerFacts, Trace, UsedLog, Visibility, ZoneBasis};
+use crate::model::{
+    Finding, LogKind, ServerFacts, Trace, UntestedReleases, UsedLog, Visibility, ZoneBasis,
+};
 use crate::source::AuditCounts;
 use crate::source::block::text::{Damage, DamageKind};
 use crate::time::{Interval, MINUTE, UtcOffset};
@@ -37,6 +39,7 @@ pub struct Summary {
     pub(crate) unused: Vec<String>,
     pub(crate) text_bytes: u64,
     pub(crate) server: ServerFacts,
+    pub(crate) untested: UntestedReleases,
     pub(crate) skipped: Skipped,
 }
 
@@ -44,7 +47,10 @@ impl Summary {
     pub(crate) fn note(&mut self, finding: &Finding) {
         match finding {
             Finding::Trace(trace) => self.note_trace(trace),
-            Finding::Context(seen) | Finding::Unremarkable(seen) => self.server.note(seen),
+            Finding::Context(seen) | Finding::Unremarkable(seen) => {
+                self.server.note(seen);
+                self.untested.note(seen);
+            }
         }
     }
 

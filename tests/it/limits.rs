@@ -1,6 +1,6 @@
 //! Damage is counted and located, limits refuse one block, and reading goes on.
 
-use crate::support::logs::{Block, numbered};
+use crate::support::logs::{Block, klog, numbered, time};
 use crate::support::spans::blocks;
 use crate::support::{replay, run_on};
 
@@ -84,5 +84,30 @@ fn a_long_block_that_comes_again_is_one_trace() {
     let first_half = &text[..text.find("Trace[1000]: ---\"Step 1000").unwrap()];
     for log in [text.repeat(2), format!("{first_half}{text}"), format!("{text}{first_half}")] {
         assert_eq!(replay(log).expect(0, &["1 block,"]).spans().len(), 2001);
+    }
+}
+
+#[test]
+fn a_version_that_is_newer_than_any_tested_is_mentioned_once() {
+    let docs = std::fs::read_to_string("docs/inputs.md").unwrap();
+    let starts = |kubernetes: &str, etcd: &str| {
+        let start = |at| {
+            let apiserver =
+                klog(at, &format!(r#"server.go:155] "Build information" version="v{kubernetes}""#));
+            let ts = time(at, "%FT%TZ");
+            format!(
+                r#"{apiserver}{{"level":"info","ts":"{ts}","msg":"starting an etcd server","etcd-version":"{etcd}"}}"#
+            ) + "\n"
+        };
+        start(0) + &start(60_000)
+    };
+    for command in [&["report"][..], &["replay", "-o", "-"], &["tail", "-o", "-"]] {
+        assert!(!run_on(starts("1.38.9", "3.7.9"), command).err.contains("tested only"));
+        let said = run_on(starts("1.39.0", "3.10.0-rc.1"), command).err;
+        for (stated, tested) in [("Kubernetes 1.39", "1.38"), ("etcd 3.10", "3.7")] {
+            let words = format!("from {stated}, and klogspan was tested only up to {tested},");
+            assert_eq!(said.matches(&words).count(), 1, "{said}");
+            assert!(docs.contains(&format!(" to {tested} |")));
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::Summary;
 use crate::cli::{Status, summary};
-use crate::model::Finding;
+use crate::model::{Finding, UntestedReleases};
 use crate::pipeline::{Corrections, LaneId, LogCatalogue};
 
 #[derive(Default)]
@@ -28,6 +28,8 @@ impl Account {
         let (logs, offset) = self.logs.finish(&Corrections::default());
         self.summary.logs = logs;
         self.summary.offset = offset.unwrap_or_default();
+        // `tail` has said so already.
+        self.summary.untested = UntestedReleases::default();
         self.summary.text_bytes = text_bytes;
         summary::conclude(&self.summary, 0)
     }

@@ -7,7 +7,7 @@ use super::account::Account;
 use super::log;
 use super::metrics::Metrics;
 use crate::cli::{little, summary};
-use crate::model::{Clock, Filter, Finding, Trace, Visibility, ZoneBasis};
+use crate::model::{Clock, Filter, Finding, Trace, UntestedReleases, Visibility, ZoneBasis};
 use crate::pipeline::Live;
 use crate::time::{Interval, UtcOffset};
 use crate::{Damage, DamageKind, Summary};
@@ -18,6 +18,7 @@ pub struct Review {
     pub account: Option<Account>,
     visibility: Visibility,
     inferred_offsets: BTreeSet<UtcOffset>,
+    untested: UntestedReleases,
 }
 
 impl Review {
@@ -28,6 +29,7 @@ impl Review {
             account,
             visibility: Visibility::Unknown,
             inferred_offsets: BTreeSet::new(),
+            untested: UntestedReleases::default(),
         }
     }
 
@@ -38,6 +40,11 @@ impl Review {
             self.metrics.trouble.observe(&finding);
             if let Some(account) = &mut self.account {
                 account.note(&finding);
+            }
+            if let Finding::Context(seen) = &finding
+                && let Some(release) = self.untested.note(seen)
+            {
+                log(&summary::untested(release));
             }
             let Finding::Trace(trace) = finding else { continue };
             if trace.evidence.iter().filter_map(|seen| seen.block()).any(|it| !it.is_complete) {
