@@ -375,3 +375,30 @@ fn no_flow_schema_is_advised_for_a_client_that_is_exempt() {
         assert!(found["incidents"][0]["advice"].to_string().contains(words), "{found}");
     }
 }
+
+#[test]
+fn etcds_silence_about_lists_does_not_blame_the_path_to_it() {
+    let reason = |name: &'static str| {
+        let scratch = Scratch::new();
+        let request = |number: usize| {
+            let (url, agent) = (format!("/api/v1/kind{number}s"), format!("client-{number}/1"));
+            let mut block = Block { name, url, agent, ..Block::numbered(number) }
+                .during(number as i64 * 300, 900);
+            block.items = vec![
+                format!("[\"{name} etcd3\" key:/a {}", block.tail(899, 0)),
+                format!(" ---\"Get call succeeded\" {}]", block.tail(899, 899)),
+            ];
+            block.text()
+        };
+        scratch.write("api.log", (0..12).map(request).collect::<String>());
+        for member in 1..=3 {
+            let line = |at| json!({ "level": "info", "ts": time(at, "%FT%TZ"), "msg": "finished scheduled compaction", "m": member });
+            scratch.write(
+                &format!("etcd-{member}.log"),
+                lines_of([line(-9000 * member), line(60_000 * member)]),
+            );
+        }
+        run(&["report", &scratch.path(""), "--json"]).json()[0]["incidents"][0]["reason"].clone()
+    };
+    assert_eq!(["Get", "List"].map(reason), [json!("path-to-etcd"), Value::Null]);
+}

@@ -43,11 +43,17 @@ pub fn paused(scene: &Scene<'_>) -> Option<Diagnosis> {
 
 /// A member with no CPU logs nothing either, as calls wait in its socket. But it lets them go together.
 pub fn slow_path_to_etcd(scene: &Scene<'_>) -> Option<Diagnosis> {
+    // From etcd 3.7 a list is streamed, and etcd logs nothing of it however long it takes.
+    let mut loggable = scene.calls.clone();
+    loggable.retain(|call| call.work != Work::Request(Operation::List));
     let etcds_calls = scene.etcd.iter().filter(|it| it.is_call()).count();
-    let is_etcd_silent = scene.is_seen_by_every_member() && etcds_calls * 10 <= scene.calls.len();
+    let is_etcd_silent = scene.is_seen_by_every_member() && etcds_calls * 10 <= loggable.len();
     let is_steady = rhythm::is_steady_delay(scene.calls.iter().map(|call| call.interval));
-    (is_etcd_silent && is_steady && waited_for_storage(scene) && has_several_clients(&scene.calls))
-        .then_some(())?;
+    let are_of_many_kinds =
+        loggable.len() * 2 >= scene.calls.len() && has_several_clients(&loggable);
+    if !(is_etcd_silent && is_steady && waited_for_storage(scene) && are_of_many_kinds) {
+        return None;
+    }
     let mut servers = distinct(scene.calls.iter().filter_map(|call| call.server));
     servers.extend(scene.facts.only_apiserver.filter(|_| servers.is_empty()));
     shown(Explanation::UnseenByEtcd { servers }, scene.cite_slowest_call(|_| true))
