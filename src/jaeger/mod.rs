@@ -3,6 +3,7 @@
 mod answer;
 mod trees;
 
+use std::slice;
 use std::time::Duration as Timeout;
 
 use anyhow::{Context, Result, ensure};
@@ -70,8 +71,8 @@ impl Jaeger {
         Ok(Vec::new())
     }
 
-    /// Jaeger 2 answers with the traces that have the very tag. Jaeger 1 ignores the tag, and
-    /// answers with any. Only if there are none may a search without it find more, for a prefix.
+    /// From 2.19 Jaeger answers with the traces that have the very tag. Earlier ones ignore the tag,
+    /// and answer with any. Only if there are none may a search without it find more, for a prefix.
     async fn search(
         &self,
         client: &Client,
@@ -79,16 +80,19 @@ impl Jaeger {
         service: &str,
         stretch: Interval,
     ) -> Result<Vec<ResourceSpans>> {
-        let untagged = [
-            ("query.service_name", service.into()),
-            ("query.start_time_min", stretch.start.to_string()),
-            ("query.start_time_max", stretch.end.to_string()),
-            ("query.search_depth", SEARCH_DEPTH.to_string()),
-            ("query.num_traces", SEARCH_DEPTH.to_string()),
-        ];
         let tag = ("query.attributes", serde_json::json!({ "audit-id": id.given }).to_string());
-        let tagged = self.get(client, "", &[&untagged[..], &[tag]].concat()).await?;
-        if tagged.is_empty() { self.get(client, "", &untagged).await } else { Ok(tagged) }
+        let mut depth = SEARCH_DEPTH;
+        loop {
+            let untagged = parameters(service, stretch, depth);
+            match self.get(client, "", &[&untagged[..], slice::from_ref(&tag)].concat()).await {
+                Ok(tagged) if tagged.is_empty() => return self.get(client, "", &untagged).await,
+                // The memory store refuses a depth above its size, and does not say what that is.
+                Err(error) if depth > 1 && format!("{error:#}").contains("search depth") => {
+                    depth = depth * 4 / 5;
+                }
+                answer => return answer,
+            }
+        }
     }
 
     async fn get(
@@ -130,6 +134,22 @@ impl Jaeger {
         }
         trees
     }
+}
+
+/// Each has several names, since Jaeger has renamed them. It ignores those that it does not know.
+fn parameters(service: &str, stretch: Interval, depth: usize) -> Vec<(&'static str, String)> {
+    // A start must be before its end.
+    let end = stretch.end.max(stretch.start + MICROSECOND);
+    let values: [(&[&str], String); 4] = [
+        (&["query.serviceName", "query.service_name"], service.into()),
+        (&["query.startTimeMin", "query.start_time_min"], stretch.start.to_string()),
+        (&["query.startTimeMax", "query.start_time_max"], end.to_string()),
+        (&["query.searchDepth", "query.search_depth", "query.num_traces"], depth.to_string()),
+    ];
+    let under_each_name = |(names, value): (&[&'static str], String)| {
+        names.iter().map(|&name| (name, value.clone())).collect::<Vec<_>>()
+    };
+    values.into_iter().flat_map(under_each_name).collect()
 }
 
 /// `range` in pieces that any store can search, newest first.

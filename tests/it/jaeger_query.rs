@@ -61,3 +61,17 @@ fn what_stands_in_front_of_jaeger_is_named() {
         search(&audit_id(0), move |_| (status, body.into())).expect(2, &[words]);
     }
 }
+
+#[test]
+fn a_small_store_that_knows_only_the_newest_parameters_is_searched() {
+    let store = |query: Query| {
+        assert!(query["query.startTimeMin"] < query["query.startTimeMax"]);
+        if query["query.searchDepth"].parse::<usize>().unwrap() > 1000 {
+            let refusal = "search depth must be greater than 0 and less than max traces";
+            (500, format!(r#"{{"error":{{"httpCode":500,"message":"{refusal}"}}}}"#))
+        } else {
+            (200, format!(r#"{{"result":{}}}"#, replay(numbered(0..3)).out))
+        }
+    };
+    assert!(search(&audit_id(1)[..8], store).expect(0, &[]).out.contains(&audit_id(1)));
+}
