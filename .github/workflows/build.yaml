@@ -43,7 +43,7 @@ jobs:
             target/release/klogspan completions "$shell" > "klogspan/completions/klogspan.$shell"
           done
           tar -czf "klogspan-${{ matrix.name }}.tar.gz" klogspan
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.name }}
           path: klogspan-*.tar.gz
@@ -55,7 +55,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - run: sha256sum klogspan-*.tar.gz > SHA256SUMS
