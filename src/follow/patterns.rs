@@ -11,12 +11,25 @@ use super::disk::{Folders, Walk};
 use crate::input::rotation::{Rotation, undated};
 
 /// The paths and globs that the user gave, made absolute.
-pub struct Patterns(Vec<Pattern>);
+pub struct Patterns {
+    wanted: Vec<Wanted>,
+    /// The file that the spans go to.
+    output: Option<PathBuf>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Wanted {
+    /// For a folder it is `FOLDER/**/*.log`. Saved state is found by this text, so it must not change.
+    pattern: Pattern,
+    /// In a folder, any other file is a log too if it holds text.
+    is_folder: bool,
+}
 
 /// A pattern taken apart: the way to some folders, and the files that are wanted there.
 pub struct Route {
     pub steps: Vec<Step>,
     pub file: Pattern,
+    pub takes_any_text: bool,
 }
 
 pub enum Step {
@@ -27,42 +40,61 @@ pub enum Step {
 }
 
 impl Patterns {
-    /// A folder stands for every `*.log` below it.
-    pub fn new(given: &[PathBuf]) -> Result<Self> {
-        let patterns = given
-            .iter()
-            .map(|path| pattern(path).with_context(|| format!("cannot follow {}", path.display())));
-        let mut patterns: Vec<Pattern> = patterns.collect::<Result<_>>()?;
-        patterns.sort();
-        patterns.dedup();
-        Ok(Self(patterns))
+    /// `output` is an absolute path.
+    pub fn new(given: &[PathBuf], output: Option<PathBuf>) -> Result<Self> {
+        let wanted = |path: &PathBuf| {
+            let pattern =
+                pattern(path).with_context(|| format!("cannot follow {}", path.display()))?;
+            Ok(Wanted { pattern, is_folder: path.is_dir() })
+        };
+        let mut wanted: Vec<Wanted> = given.iter().map(wanted).collect::<Result<_>>()?;
+        wanted.sort();
+        wanted.dedup();
+        Ok(Self { wanted, output })
     }
 
     pub fn texts(&self) -> Vec<&str> {
-        self.0.iter().map(Pattern::as_str).collect()
+        let mut texts: Vec<_> = self.wanted.iter().map(|it| it.pattern.as_str()).collect();
+        texts.dedup();
+        texts
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.wanted.is_empty()
     }
 
-    /// Whether a file of this name would be read, as a live file or as a rotation.
-    pub fn would_read(&self, path: &Path) -> bool {
-        self.covers(path) || self.covers(Rotation::of(&path.to_string_lossy()).live_name.as_ref())
+    /// Whether the output's name would make it a log, as a live file or as a rotation.
+    pub fn would_read_the_output(&self) -> bool {
+        let Some(output) = &self.output else { return false };
+        let live_name = Rotation::of(&output.to_string_lossy()).live_name;
+        let is_named = |path: &Path| self.wanted.iter().any(|it| it.names(path));
+        is_named(output) || is_named(live_name.as_ref())
     }
 
+    pub fn is_the_output(&self, path: &Path) -> bool {
+        self.output.as_deref() == Some(path)
+    }
+
+    /// Whether a log at this path would be followed.
     pub fn covers(&self, path: &Path) -> bool {
-        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-        self.0.iter().any(|pattern| pattern.matches_path_with(path, options))
+        let as_a_log = path.with_added_extension("log");
+        self.wanted.iter().any(|it| it.names(if it.is_folder { &as_a_log } else { path }))
     }
 
     /// The logs that are there now.
     pub fn live_paths(&self) -> Vec<PathBuf> {
-        Walk::of(self, &Folders::default()).logs
+        Walk::of(self, &Folders::default(), &|_| false).logs
     }
 
     pub(super) fn routes(&self) -> impl Iterator<Item = Route> {
-        self.0.iter().filter_map(route)
+        self.wanted.iter().filter_map(route)
+    }
+}
+
+impl Wanted {
+    fn names(&self, path: &Path) -> bool {
+        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+        self.pattern.matches_path_with(path, options)
     }
 }
 
@@ -82,13 +114,17 @@ fn pattern(path: &Path) -> Result<Pattern> {
     Ok(Pattern::new(&if is_file { undated(&absolute) } else { absolute.into() })?)
 }
 
-fn route(pattern: &Pattern) -> Option<Route> {
-    let mut path = PathBuf::from(pattern.as_str());
+fn route(wanted: &Wanted) -> Option<Route> {
+    let mut path = PathBuf::from(wanted.pattern.as_str());
     if path.ends_with("**") {
         path.push("*");
     }
     let file = Pattern::new(path.file_name()?.to_str()?).ok()?;
-    Some(Route { steps: path.parent()?.components().map(step).collect(), file })
+    Some(Route {
+        steps: path.parent()?.components().map(step).collect(),
+        file,
+        takes_any_text: wanted.is_folder,
+    })
 }
 
 fn step(component: Component<'_>) -> Step {

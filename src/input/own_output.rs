@@ -2,6 +2,8 @@
 
 use memchr::memmem;
 
+use crate::time::parse;
+
 /// Whether a file that starts with `head` was written by `--output` or `--html`.
 pub fn is_own_output(head: &[u8]) -> bool {
     let has = |text: &str| memmem::find(head, text.as_bytes()).is_some();
@@ -12,6 +14,12 @@ pub fn is_own_output(head: &[u8]) -> bool {
     head.starts_with(b"<!doctype html>")
         && (has(r#"<meta name="generator" content="klogspan"#)
             || has("<title>Slow requests · klogspan</title>"))
+}
+
+/// The same for the state that `tail` saves.
+pub fn is_own_state(head: &[u8]) -> bool {
+    let after_version = head.strip_prefix(br#"{"version":"#).map(parse::split_digits);
+    after_version.is_some_and(|(_, rest)| rest.starts_with(br#","logs":["#))
 }
 
 #[cfg(test)]

@@ -47,11 +47,19 @@ fn rotated(name: &str) -> Option<(String, Age)> {
             let (stem, age) = dated(stem).or_else(|| numbered(stem, Place::BeforeLog))?;
             Some((format!("{stem}.log"), age))
         }
-        None => {
-            let (stem, age) = dated(name).or_else(|| numbered(name, Place::AtTheEnd))?;
-            Some((stem.into(), age))
-        }
+        None => match dated(name).or_else(|| numbered(name, Place::AtTheEnd)) {
+            Some((stem, age)) => Some((stem.into(), age)),
+            None => rotated_by_the_apiserver(name),
+        },
     }
+}
+
+/// The apiserver puts the time before any extension: `audit-2024-01-02T15-04-05.000.jsonl`.
+fn rotated_by_the_apiserver(name: &str) -> Option<(String, Age)> {
+    let (dated_stem, extension) = name.rsplit_once('.')?;
+    let (stem, age) = dated(dated_stem)?;
+    let is_its_form = dated_stem.len() - stem.len() == "-2024-01-02T15-04-05.000".len();
+    is_its_form.then(|| (format!("{stem}.{extension}"), age))
 }
 
 /// Where every file is named by date, as klog's own are, the name that they share.
@@ -126,6 +134,8 @@ mod tests {
             ("api.log-20240102", "api.log"),
             ("api.log.12.zst", "api.log"),
             ("audit-2024-01-02T15-04-05.000.log.gz", "audit.log"),
+            ("audit-2024-01-02T15-04-05.000.jsonl", "audit.jsonl"),
+            ("api-20240102.txt", "api-20240102.txt"),
             ("node-10.0.0.1", "node-10.0.0.1"),
             ("api-v1.29.log", "api-v1.29.log"),
             ("apiserver-cp1.1.gz", "apiserver-cp1"),

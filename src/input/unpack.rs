@@ -3,8 +3,10 @@
 use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::sync::Arc;
 
+use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::own_output::is_own_state;
 use super::rotation::Rotation;
 use super::{InputError, is_own_output};
 use crate::envelope;
@@ -31,7 +33,7 @@ pub enum Compression {
 }
 
 impl Compression {
-    pub fn of(head: &[u8]) -> Option<Self> {
+    fn of(head: &[u8]) -> Option<Self> {
         match head {
             [0x1f, 0x8b, ..] => Some(Self::Gzip),
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
@@ -55,6 +57,31 @@ impl Compression {
                 Box::new(liblzma::bufread::XzDecoder::new_stream(packed, stream))
             }
         })
+    }
+}
+
+/// What a file is, by its first [`HEAD`] bytes.
+#[derive(Clone, Copy)]
+pub enum Format {
+    Compressed(Compression),
+    Zip,
+    Tar,
+    /// Spans, a page or a state file. Reading them as a log would feed on our own words.
+    OwnOutput,
+    Binary,
+    Text,
+}
+
+impl Format {
+    pub fn of(head: &[u8]) -> Self {
+        match Compression::of(head) {
+            Some(compression) => Self::Compressed(compression),
+            None if head.starts_with(ZIP_MAGIC) => Self::Zip,
+            None if head.get(257..262) == Some(b"ustar") && head[..257].contains(&0) => Self::Tar,
+            None if is_own_output(head) || is_own_state(head) => Self::OwnOutput,
+            None if is_binary(head) => Self::Binary,
+            None => Self::Text,
+        }
     }
 }
 
@@ -133,26 +160,24 @@ impl<'a, 'b> Unpacker<'a, 'b> {
         let has_ended = damage.is_some() || (head.len() as u64) < HEAD;
         let mut bytes = head.as_slice().chain(bytes.take(if has_ended { 0 } else { u64::MAX }));
         let inner = Place { depth: place.depth + 1, ..place };
-        let outcome = if let Some(compression) = Compression::of(&head) {
-            self.open(inner, &mut compression.decoder(bytes)?)
-        } else if head.starts_with(ZIP_MAGIC) {
-            self.unseekable_zip(place, &mut bytes)
-        } else if head.get(257..262) == Some(b"ustar") && head[..257].contains(&0) {
-            self.tar(place, &mut bytes)
-        } else if place.is_named || !(is_binary(&head) || is_own_output(&head)) {
-            let rotation = Rotation::of(place.name);
-            let continues = self.last.as_ref().is_some_and(|last| {
-                last.live_name == rotation.live_name && last.age < rotation.age
-            });
-            let (family, emitter) =
-                (rotation.live_name.clone(), envelope::emitter_in_path(place.real));
-            let source = Log { name: place.name.into(), family, emitter, continues };
-            self.last = Some(rotation);
-            (self.visit)(Arc::new(source), &mut decode(bytes))
-        } else {
-            Ok(())
+        let outcome = match Format::of(&head) {
+            Format::Compressed(compression) => self.open(inner, &mut compression.decoder(bytes)?),
+            Format::Zip => self.unseekable_zip(place, &mut bytes),
+            Format::Tar => self.tar(place, &mut bytes),
+            Format::OwnOutput | Format::Binary if !place.is_named => Ok(()),
+            Format::OwnOutput | Format::Binary | Format::Text => self.text(place, &mut bytes),
         };
         damage.map_or(outcome, Err)
+    }
+
+    fn text(&mut self, place: Place<'_>, bytes: &mut dyn Read) -> io::Result<()> {
+        let rotation = Rotation::of(place.name);
+        let continues = (self.last.as_ref())
+            .is_some_and(|last| last.live_name == rotation.live_name && last.age < rotation.age);
+        let (family, emitter) = (rotation.live_name.clone(), envelope::emitter_in_path(place.real));
+        let log = Log { name: place.name.into(), family, emitter, continues };
+        self.last = Some(rotation);
+        (self.visit)(Arc::new(log), &mut decode(bytes))
     }
 
     /// A damaged member does not keep the others from being read.
@@ -222,8 +247,12 @@ impl<'a, 'b> Unpacker<'a, 'b> {
     }
 }
 
+/// The kind of UTF-16 that a byte-order mark announces.
+pub fn utf16(head: &[u8]) -> Option<&'static Encoding> {
+    Encoding::for_bom(head).map(|(encoding, _)| encoding).filter(|&it| it != encoding_rs::UTF_8)
+}
+
 /// NULs alone prove nothing: UTF-16 has them, and so has a log that was truncated under its writer.
 fn is_binary(head: &[u8]) -> bool {
-    let is_utf16 = head.starts_with(&[0xff, 0xfe]) || head.starts_with(&[0xfe, 0xff]);
-    !is_utf16 && head.contains(&0) && head.iter().any(|byte| (1..7).contains(byte))
+    utf16(head).is_none() && head.contains(&0) && head.iter().any(|byte| (1..7).contains(byte))
 }

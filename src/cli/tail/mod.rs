@@ -13,7 +13,7 @@ mod trouble;
 
 use std::io::IsTerminal;
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -82,10 +82,10 @@ pub fn run(flags: Flags) -> Result<Status> {
     let given = || flags.paths.iter().chain(&flags.audit_logs);
     let paths: Vec<PathBuf> = given().filter(|path| *path != "-").cloned().collect();
     let follows_stdin = flags.paths.is_empty() || given().any(|path| path == "-");
-    let patterns = Patterns::new(&paths)?;
-    let filter = dated_filter(&flags.filter, &patterns)?;
     let output = flags.send.output.as_ref().map(std::path::absolute).transpose()?;
-    check_output(&flags, output.as_deref(), &patterns)?;
+    let patterns = Patterns::new(&paths, output.clone())?;
+    let filter = dated_filter(&flags.filter, &patterns)?;
+    check_output(&flags, &patterns)?;
 
     let state = match &flags.state_dir {
         _ if paths.is_empty() => None,
@@ -148,10 +148,9 @@ fn dated_filter(flags: &FilterFlags, patterns: &Patterns) -> Result<Filter> {
     Ok(filter)
 }
 
-/// `output` is the flag's path, made absolute.
-fn check_output(flags: &Flags, output: Option<&Path>, patterns: &Patterns) -> Result<()> {
+fn check_output(flags: &Flags, patterns: &Patterns) -> Result<()> {
     ensure!(
-        !output.is_some_and(|output| patterns.would_read(output)),
+        !patterns.would_read_the_output(),
         "--output is one of the logs to follow; choose another name"
     );
     if let Some(path) = flags.send.output_file() {

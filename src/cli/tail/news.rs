@@ -7,6 +7,9 @@ pub fn words(news: News) -> String {
     match news {
         News::Found(path) => format!("following {path}"),
         News::Gone(path) => format!("{path} is gone, and all that was read of it is delivered"),
+        News::Archive(path) => {
+            format!("passing over {path}, which is an archive; klogspan replay reads it")
+        }
         News::Moved { link, from } => format!(
             "gap: {link} no longer leads to {from}; any file that it led to in between is not read, so follow a glob instead"
         ),

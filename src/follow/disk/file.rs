@@ -2,12 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::id_of;
+use super::utf16::Utf16Text;
 use crate::follow::files::{Content, FileId};
-use crate::input::unpack::Compression;
+use crate::input::unpack::{Compression, Format, decode, utf16};
 use crate::input::{HEAD, is_own_output};
 
 /// A compressed file that stops early and is older than this is damaged, not unfinished.
@@ -20,7 +22,10 @@ pub struct DiskFile {
 }
 
 enum Form {
+    /// Too little is written yet to tell.
+    Undecided,
     Plain,
+    Utf16(Utf16Text),
     Packed(Packed),
     /// Spans that we wrote, under whatever name. They read as empty, or we would feed on them.
     OwnOutput,
@@ -45,15 +50,46 @@ impl DiskFile {
         if id_of(&file.metadata()?) != id {
             return Err(io::ErrorKind::NotFound.into());
         }
-        let mut head = Vec::new();
-        (&*file).take(HEAD).read_to_end(&mut head)?;
-        let form = match Compression::of(&head) {
-            Some(compression) => unpack(&file, compression)?,
-            None if is_own_output(&head) => Form::OwnOutput,
-            None => Form::Plain,
-        };
-        Ok(Self { file, form })
+        let mut opened = Self { file, form: Form::Undecided };
+        opened.decide()?;
+        Ok(opened)
     }
+
+    /// A file may be empty when it is opened, and is so again after `copytruncate`.
+    fn decide(&mut self) -> io::Result<()> {
+        let is_open_to_change = match &self.form {
+            Form::Undecided => true,
+            Form::Utf16(text) => !text.is_still_in(&self.file)?,
+            Form::Plain | Form::Packed(_) | Form::OwnOutput => false,
+        };
+        if !is_open_to_change {
+            return Ok(());
+        }
+        (&*self.file).rewind()?;
+        let head = head_of(&*self.file)?;
+        self.form = match Format::of(&head) {
+            Format::Compressed(compression) => unpack(&self.file, compression)?,
+            Format::OwnOutput => Form::OwnOutput,
+            _ if matches!(head[..], [] | [0xfe | 0xff]) => Form::Undecided,
+            _ => Utf16Text::starting_with(head).map_or(Form::Plain, Form::Utf16),
+        };
+        Ok(())
+    }
+}
+
+fn head_of(bytes: impl Read) -> io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    bytes.take(HEAD).read_to_end(&mut head)?;
+    Ok(head)
+}
+
+/// The first bytes of the file at `path` or, if it is compressed, of what it holds.
+pub fn unpacked_head(path: &Path) -> io::Result<Vec<u8>> {
+    let mut file = File::open(path)?;
+    let head = head_of(&file)?;
+    let Format::Compressed(compression) = Format::of(&head) else { return Ok(head) };
+    file.rewind()?;
+    head_of(compression.decoder(file)?)
 }
 
 /// Reads a compressed file through, since nothing else gives its length.
@@ -80,7 +116,17 @@ fn is_recent(time: SystemTime) -> bool {
 impl Cursor {
     fn at_start(file: &Arc<File>, compression: Compression) -> io::Result<Self> {
         (&**file).rewind()?;
-        Ok(Self { decoder: compression.decoder(file.clone())?, offset: 0 })
+        let mut unpacked = compression.decoder(file.clone())?;
+        let mut mark = Vec::new();
+        // Damage shows again when the rest is read.
+        _ = unpacked.by_ref().take(2).read_to_end(&mut mark);
+        let is_utf16 = utf16(&mark).is_some();
+        let bytes = io::Cursor::new(mark).chain(unpacked);
+        // Any other text keeps its bytes, so that its offsets are those that it had uncompressed.
+        Ok(Self {
+            decoder: if is_utf16 { Box::new(decode(bytes)) } else { Box::new(bytes) },
+            offset: 0,
+        })
     }
 }
 
@@ -117,21 +163,25 @@ fn fill(mut source: impl Read, buffer: &mut [u8]) -> io::Result<usize> {
 
 impl Content for DiskFile {
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        self.decide()?;
         match &mut self.form {
+            Form::Utf16(text) => text.read_at(&self.file, offset, buffer),
             Form::Plain => {
                 self.file.seek(SeekFrom::Start(offset))?;
                 fill(&*self.file, buffer)
             }
             Form::Packed(packed) => packed.read_at(&self.file, offset, buffer),
-            Form::OwnOutput => Ok(0),
+            Form::Undecided | Form::OwnOutput => Ok(0),
         }
     }
 
     fn length(&mut self) -> io::Result<u64> {
-        Ok(match &self.form {
+        self.decide()?;
+        Ok(match &mut self.form {
+            Form::Utf16(text) => text.length(&self.file)?,
             Form::Plain => self.file.metadata()?.len(),
             Form::Packed(packed) => packed.length,
-            Form::OwnOutput => 0,
+            Form::Undecided | Form::OwnOutput => 0,
         })
     }
 

@@ -5,6 +5,7 @@ mod family;
 mod file;
 mod folders;
 mod links;
+mod utf16;
 mod walk;
 mod watch;
 

@@ -4,11 +4,11 @@ use std::collections::{HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use glob::Pattern;
-
+use super::file::unpacked_head;
 use super::folders::{Entry, Folder, Folders, Kind};
 use crate::follow::patterns::{Patterns, Route, Step};
 use crate::input::rotation::{Age, Rotation};
+use crate::input::unpack::Format;
 
 pub struct Fault {
     pub path: PathBuf,
@@ -22,8 +22,10 @@ pub struct Walk {
     /// Matching links that lead to nothing we can reach.
     pub dangling: Vec<Fault>,
     pub unreadable_folders: Vec<Fault>,
-    /// Another walk finds the same until one of these changes.
-    pub folders: Vec<PathBuf>,
+    /// Archives in a folder. They do not grow, so they are for `replay`.
+    pub archives: Vec<PathBuf>,
+    /// Another walk finds the same until one of these folders or empty files changes.
+    pub watched: Vec<PathBuf>,
 }
 
 /// A folder, and how many steps of the route have led to it.
@@ -33,19 +35,21 @@ struct Stop {
 }
 
 impl Walk {
-    pub fn of(patterns: &Patterns, folders: &Folders) -> Self {
+    /// The content of a log that `is_followed` already is not looked at again.
+    pub fn of(patterns: &Patterns, folders: &Folders, is_followed: &dyn Fn(&Path) -> bool) -> Self {
         let mut walk = Self::default();
+        let is_settled = |path: &Path| is_followed(path) || patterns.is_the_output(path);
         for route in patterns.routes() {
-            walk.follow(&route, folders);
+            walk.follow(&route, folders, &is_settled);
         }
         walk.logs.sort();
         walk.logs.dedup();
-        walk.folders.sort();
-        walk.folders.dedup();
+        walk.watched.sort();
+        walk.watched.dedup();
         walk
     }
 
-    fn follow(&mut self, route: &Route, folders: &Folders) {
+    fn follow(&mut self, route: &Route, folders: &Folders, is_settled: &dyn Fn(&Path) -> bool) {
         let mut visited = HashSet::new();
         // Links wait at the back, so that a folder is first reached by its own name.
         let mut stops = VecDeque::from([Stop { path: PathBuf::new(), steps: 0 }]);
@@ -77,13 +81,13 @@ impl Walk {
                     stops.extend(links.filter(|link| leads_elsewhere(&link.path, &path)));
                     stops.push_front(Stop { path, steps: steps + 1 });
                 }
-                Some(Step::Into(_)) | None => self.collect(&path, &folder, &route.file),
+                Some(Step::Into(_)) | None => self.collect(&path, &folder, route, is_settled),
             }
         }
     }
 
     fn read(&mut self, path: &Path, folders: &Folders) -> Option<std::rc::Rc<Folder>> {
-        self.folders.push(path.into());
+        self.watched.push(path.into());
         let cause = match folders.read(path) {
             Ok(folder) => return Some(folder),
             Err(cause) => cause,
@@ -99,18 +103,49 @@ impl Walk {
         None
     }
 
-    fn collect(&mut self, path: &Path, folder: &Folder, wanted: &Pattern) {
+    fn collect(
+        &mut self,
+        path: &Path,
+        folder: &Folder,
+        route: &Route,
+        is_settled: &dyn Fn(&Path) -> bool,
+    ) {
         for (live_name, entries) in &folder.logs {
-            let is_log_wanted = wanted.matches(live_name);
+            let is_log_wanted = route.file.matches(live_name);
             // The kubelet compresses by way of a `.tmp` file.
             for entry in entries.iter().filter(|entry| !entry.name.ends_with(".tmp")) {
-                let is_wanted = wanted.matches(&entry.name);
-                if (is_wanted || is_log_wanted) && self.leads_to_a_file(path, entry) {
-                    let is_own_log = is_wanted && !is_rotation(entry, live_name, folder);
-                    self.logs.push(path.join(if is_own_log { &entry.name } else { live_name }));
-                }
+                let is_wanted = route.file.matches(&entry.name);
+                let is_own_log = is_wanted && !is_rotation(entry, live_name, folder);
+                let log = path.join(if is_own_log { &entry.name } else { live_name });
+                let is_a_log = if is_wanted || is_log_wanted {
+                    self.leads_to_a_file(path, entry)
+                } else {
+                    route.takes_any_text
+                        && !is_settled(&log)
+                        && self.holds_text(path.join(&entry.name))
+                };
+                self.logs.extend(is_a_log.then_some(log));
             }
         }
+    }
+
+    fn holds_text(&mut self, path: PathBuf) -> bool {
+        // Opening a pipe would wait for its writer.
+        if !path.is_file() {
+            return false;
+        }
+        match unpacked_head(&path) {
+            // It may well be a log, and following it is what reports that it cannot be read.
+            Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => return true,
+            Ok(head) if !head.is_empty() => match Format::of(&head) {
+                Format::Text => return true,
+                Format::Zip | Format::Tar => self.archives.push(path),
+                Format::Compressed(_) | Format::OwnOutput | Format::Binary => {}
+            },
+            // It is empty, or is still being compressed.
+            Ok(_) | Err(_) => self.watched.push(path),
+        }
+        false
     }
 
     fn leads_to_a_file(&mut self, folder: &Path, entry: &Entry) -> bool {

@@ -15,9 +15,13 @@ type Owners = HashMap<PathBuf, String>;
 
 impl Logs {
     pub(super) fn find(&mut self, now: Duration, start: Start) {
-        let Walk { logs: mut found, dangling, unreadable_folders, mut folders } =
-            Walk::of(&self.patterns, &self.folders);
-        found.retain(|path| !self.followed.contains_key(&*path.to_string_lossy()));
+        let is_followed = |path: &Path| self.followed.contains_key(&*path.to_string_lossy());
+        let Walk { logs: mut found, dangling, unreadable_folders, archives, mut watched } =
+            Walk::of(&self.patterns, &self.folders, &is_followed);
+        found.retain(|path| !is_followed(path));
+        let new_archives = archives.iter().filter(|&path| !self.archives.contains(path));
+        self.news.extend(new_archives.map(|path| News::Archive(path.display().to_string())));
+        self.archives = archives.into_iter().collect();
         // A file's own name is taken before a link's, and a log before its `olddir`.
         found.sort_by_cached_key(|path| (path.is_symlink(), path.components().count()));
 
@@ -32,9 +36,9 @@ impl Logs {
         for folder in unreadable_folders {
             self.note_fault(folder.path.display().to_string(), &folder.cause);
         }
-        folders.extend(dangling.iter().map(|link| link.path.clone()));
+        watched.extend(dangling.iter().map(|link| link.path.clone()));
         self.dangling.update(dangling, |destination| owners.contains_key(destination), now);
-        self.watch.renew(folders, now);
+        self.watch.renew(watched, now);
         self.folders.forget_unused();
     }
 

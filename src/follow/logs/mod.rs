@@ -6,6 +6,7 @@ mod finding;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::ops::Bound;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::chain::{Chain, Notice, Start};
@@ -23,6 +24,8 @@ const CHUNK: usize = 64 << 10;
 pub enum News {
     Found(String),
     Gone(String),
+    /// A folder holds one, which is not opened.
+    Archive(String),
     /// A link was turned to another log while we were down.
     Moved {
         link: String,
@@ -72,6 +75,8 @@ pub struct Logs {
     watch: Watch,
     dangling: DanglingLinks,
     unreadable_folders: usize,
+    /// Those that have been mentioned.
+    archives: BTreeSet<PathBuf>,
     /// The last fault of each path, so that it is told once.
     faults: BTreeMap<String, String>,
     /// The logs that may have more to read.
@@ -93,6 +98,7 @@ impl Logs {
             watch: Watch::default(),
             dangling: DanglingLinks::default(),
             unreadable_folders: 0,
+            archives: BTreeSet::new(),
             faults: BTreeMap::new(),
             waiting: BTreeSet::new(),
             next_turn: Bound::Unbounded,

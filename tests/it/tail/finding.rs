@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use crate::support::logs::numbered;
+use crate::support::logs::{audit_event, lines_of, numbered};
 use crate::support::process::{Process, eventually};
 use crate::support::rig::Rig;
-use crate::support::{gzip, klogspan, replay};
+use crate::support::{gzip, klogspan, replay, run, spans};
 
 #[test]
 fn new_files_restarts_and_links_are_picked_up() {
@@ -107,4 +107,60 @@ fn our_own_output_is_not_followed_under_any_name() {
 
     let state = fs::read_to_string(rig.scratch.path("state/state.json")).unwrap();
     assert_eq!(state.matches("fingerprint").count(), 1, "only api.log is read: {state}");
+}
+
+fn utf16(text: &str) -> Vec<u8> {
+    text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+#[test]
+fn a_folder_is_followed_by_content_as_replay_reads_it() {
+    let rig = Rig::new();
+    let events = |numbers: std::ops::Range<usize>| {
+        lines_of(numbers.map(|it| audit_event(it, "/api/v1/nodes/n", it as i64 * 1000, 900, 200)))
+    };
+    rig.scratch.write("logs/audit.jsonl", events(10..12));
+    rig.scratch
+        .write("logs/deep/messages.2.gz", gzip(utf16(&format!("\u{feff}{}", numbered(0..1)))));
+    rig.scratch.write("logs/windows.txt", utf16(&format!("\u{feff}{}", numbered(1..2))));
+    rig.scratch.write("logs/empty", "");
+    rig.scratch.write("logs/wtmp", [b"\0\x01", numbered(9..10).as_bytes()].concat());
+    rig.scratch.write("logs/old.zip", b"PK\x03\x04");
+    let (output, state) = (rig.scratch.path("logs/spans.jsonl"), rig.scratch.path("logs/state"));
+    let start = || {
+        let logs = rig.scratch.path("logs");
+        Process::start(&mut klogspan(["tail", &logs, "-o", &output, "--state-dir", &state]))
+    };
+    let written = || spans::sorted(spans::from_lines(&whole_lines(&output)));
+    let has_caught_up = |count: usize| {
+        eventually("all is written", || written().len() >= count);
+    };
+
+    let mut tail = start();
+    has_caught_up(6);
+    rig.scratch.append("logs/empty", numbered(2..3));
+    rig.scratch.append("logs/windows.txt", utf16(&numbered(3..4)));
+    has_caught_up(10);
+    assert_eq!(tail.stop("TERM"), Some(0));
+    let said = tail.output();
+    assert_eq!(
+        ["following ", "old.zip, which is an archive"].map(|it| said.matches(it).count()),
+        [4, 1]
+    );
+
+    rig.scratch.append("logs/audit.jsonl", events(12..13));
+    rig.rename("logs/audit.jsonl", "logs/audit-2026-01-02T10-00-13.000.jsonl");
+    rig.scratch.append("logs/audit.jsonl", events(13..14));
+    rig.scratch.append("logs/windows.txt", utf16(&numbered(4..5)));
+    let mut tail = start();
+    has_caught_up(14);
+    assert!(tail.stop("TERM") == Some(0) && !tail.output().contains("gap"), "{}", tail.output());
+    rig.remove("logs/old.zip");
+    let replayed = run(&["replay", &rig.scratch.path("logs"), "-o", "-"]).spans();
+    assert_eq!(written(), spans::sorted(replayed));
+}
+
+fn whole_lines(path: &str) -> String {
+    let text = fs::read_to_string(path).unwrap_or_default();
+    text[..text.rfind('\n').map_or(0, |end| end + 1)].into()
 }
