@@ -77,7 +77,7 @@ pub fn logged_object(line: &[u8], string: &Quoted) -> Option<Range<usize>> {
     let contents = &line[string.range.clone()];
     let holds_a_line =
         contents.starts_with(b"{\\\"") || header_up_to(contents, klog::LONGEST).is_some();
-    if holds_a_line || !matches!(string.location, Location::Value { .. }) {
+    if holds_a_line || !matches!(string.location, Location::Value { .. } | Location::ListOfLines) {
         return None;
     }
     let start = json::object_start(line, string.range.start.checked_sub(1)?)?;

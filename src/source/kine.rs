@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::entry::{Entry, Fields, Logger, Value};
+use super::entry::{Entry, Logger, Value};
 use super::finding::Finding;
 use super::text::between;
 use crate::model::{EventKind, Service};
@@ -33,13 +33,8 @@ fn slow_sql(entry: &Entry<'_>, message: &[u8]) -> Option<Finding> {
     if !message.starts_with(b"Slow SQL: ") {
         return None;
     }
-    // On a terminal, the fields follow the message with nothing to set them off.
-    let (message, fields) = match message.rfind(" duration=") {
-        Some(start) => (&message[..start], Fields::Pairs(&message[start..])),
-        None => (message, entry.fields),
-    };
-    let length = fields.get("duration")?.duration()?;
-    let end = fields.get("started").and_then(Value::instant).map(|start| start + length);
+    let length = entry.get_anywhere("duration")?.duration()?;
+    let end = entry.get_anywhere("started").and_then(Value::instant).map(|start| start + length);
     // The arguments are in the statement, and the first that is not a number is quoted.
     let statement = message.split_once_str("'").map_or(message, |(statement, _)| statement);
     Some(

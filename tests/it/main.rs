@@ -18,6 +18,7 @@ mod globs;
 mod incidents;
 mod jaeger_query;
 mod joins;
+mod json_layouts;
 mod layers;
 mod limits;
 #[cfg(unix)]

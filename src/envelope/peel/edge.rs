@@ -49,8 +49,10 @@ fn date_in(record: &[u8], edge: usize) -> usize {
         .unwrap_or(0)
 }
 
-/// A string that is no longer than a timestamp is one.
+/// A string that is no longer than a timestamp is one. One without a date, such as an audit
+/// event's annotation, is no line either.
 fn holds_a_line(record: &[u8], quoted: &Quoted) -> bool {
     quoted.range.len() > "2026-01-02T15:04:05.123456789+01:00".len()
+        && is_dated(&quoted.decode(record))
         && message::logged_object(record, quoted).is_none()
 }

@@ -211,5 +211,5 @@ fn has_doubled_quotes(text: &[u8]) -> bool {
 /// An envelope's string has a key or is in a list. Prose such as `with result "…"` is a message's.
 fn is_a_value(text: &[u8], string: &Quoted) -> bool {
     let before_quote = text[..string.range.start.saturating_sub(1)].trim_ascii_end();
-    matches!(before_quote.last(), None | Some(b':' | b'=' | b'[' | b','))
+    matches!(before_quote.last(), None | Some(b':' | b'=' | b'[' | b',' | b'{'))
 }

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use memchr::{memchr, memchr_iter, memrchr};
 
 use super::{RecordKind, Supply, Syntax, Within};
-use crate::envelope::anchor::{Hit, HitKind};
+use crate::envelope::anchor::Hit;
 use crate::envelope::limits::RECORD_BYTES;
 use crate::envelope::quoting::table;
 use crate::envelope::{Anchors, json, klog};
@@ -59,7 +59,7 @@ impl Cutter<'_> {
         match hit.or_else(|| self.anchors.any(line, 0)) {
             // An error message in a plain log may have lines that look like JSON.
             None if syntax == Syntax::Text => self.row(line),
-            hit if json::is_member(line) => self.members(hit),
+            _ if json::is_member(line) => self.members(),
             // An object may hold lists of objects, between which it must not be cut.
             Some(hit) if hit.is_key() => Some(Cut::new(RecordKind::Line, line.len())),
             _ if json::is_one_element(line.trim_ascii_end()) => {
@@ -91,19 +91,15 @@ impl Cutter<'_> {
         }
     }
 
-    fn members(&self, hit: Option<Hit>) -> Option<Cut> {
+    /// `jq` spreads a program's own JSON over lines. Its message is the object, braces and all.
+    fn members(&self) -> Option<Cut> {
         let (mut lead, mut length) =
             (members_before(self.passed), members_after(self.text, self.supply)?);
-        // `jq .` spreads a program's own JSON over lines. Its message is the object, braces and all.
-        if hit.is_some_and(|hit| matches!(hit.kind, HitKind::Message { .. }))
-            && self.text[length..].starts_with(b"}")
-        {
-            let earlier = self.before[..self.before.len() - lead].trim_ascii_end();
-            if let Some(before_brace) = earlier.strip_suffix(b"{") {
-                lead = self.before.len() - before_brace.len();
-            }
-            length += 1;
+        let earlier = self.before[..self.before.len() - lead].trim_ascii_end();
+        if let Some(before_brace) = earlier.strip_suffix(b"{") {
+            lead = self.before.len() - before_brace.len();
         }
+        length += usize::from(self.text[length..].starts_with(b"}"));
         Some(Cut { kind: RecordKind::Members, lead, length })
     }
 }

@@ -200,13 +200,17 @@ impl Records {
         let hit = match (kind, known_hit) {
             (RecordKind::Line | RecordKind::LastElement, Some(_)) => known_hit,
             (RecordKind::Line, None) => anchors.wanted(without_newline(text), 0),
-            _ => match anchors.any(text, 0) {
-                Some(key) if key.is_key() && key.start >= lead => {
+            _ => {
+                let first = anchors.any(text, 0);
+                // An object's values may hold any phrase, and may come before its key.
+                let mut hits = std::iter::successors(first, |hit| anchors.any(text, hit.end));
+                let key = hits.find(|hit| !matches!(hit.kind, HitKind::Message { .. }));
+                if let Some(key) = key.filter(|key| key.is_key() && key.start >= lead) {
                     self.open_object(range.start + key.start as u64, range.start + key.end as u64);
                     return self.close_object(supply, anchors);
                 }
-                first => first.and_then(|hit| anchors.wanted_from(without_newline(text), hit)),
-            },
+                first.and_then(|hit| anchors.wanted_from(without_newline(text), hit))
+            }
         };
         Some(self.take(kind, range, hit, supply))
     }

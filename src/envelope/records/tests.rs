@@ -67,11 +67,11 @@ fn a_document_is_cut_into_its_elements() {
         &[(1, Element, first), (1, LastElement, last)],
     );
 
-    let members = " \"pod\": \"a\",\n \"log\": \"Slow SQL\",\n \"time\": 7\n },";
+    let members = "{\n \"pod\": \"a\",\n \"log\": \"Slow SQL\",\n \"time\": 7\n },";
     assert_records(
-        &format!("[\n {{\n{members}\n {{\n }}\n]\n"),
+        &format!("[\n {members}\n {{\n }}\n]\n"),
         Attention::Anchors,
-        &[(3, Members, members)],
+        &[(2, Members, members)],
     );
 
     let object = "{\n \"a\": [\n {},\n {}\n ],\n \"auditID\": \"b\"\n }";

@@ -19,6 +19,9 @@ use crate::time::{Duration, Instant, Interval};
 
 pub const ANCHOR: &[u8] = b"auditID";
 
+/// The key of the time at which an event of any stage was written.
+pub const WRITTEN_AT: &str = "stageTimestamp";
+
 /// Why an event gives no request.
 pub enum Skip {
     /// Another event follows when the request is over.
@@ -102,12 +105,8 @@ pub fn parse(text: &[u8]) -> Result<Event<'_>, Skip> {
 
 /// With `--logging-format=json`, a timeout's line has the same key for its request's id.
 pub fn is_only_a_mention(text: &[u8]) -> bool {
-    text.starts_with(b"{\"ts\":") && Fields::of_object(text).get("requestURI").is_none()
-}
-
-/// When an event of any stage was written.
-pub fn written_at(text: &[u8]) -> Option<Instant> {
-    stated(Fields::of_object(text).get("stageTimestamp")?)?.instant()
+    let has = |key| Fields::of_object(text).get(key).is_some();
+    has("msg") && !has("requestURI")
 }
 
 impl<'a> LoggedRequest for Event<'a> {

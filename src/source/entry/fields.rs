@@ -4,6 +4,7 @@
 
 use std::borrow::Cow;
 
+use bstr::ByteSlice;
 use memchr::memchr;
 
 use crate::envelope::{string_length, unescape};
@@ -108,6 +109,19 @@ impl<'a> Iterator for Fields<'a> {
         *rest = after;
         Some(field)
     }
+}
+
+/// The values of `key`, as `"key":` or ` key=`, at any depth of a text whose structure is not known.
+pub fn values_of<'a>(text: &'a [u8], key: &str) -> impl Iterator<Item = Value<'a>> {
+    text.find_iter(key).filter_map(|start| {
+        let before = start.checked_sub(1)?;
+        let (field, _) = match text[before] {
+            b'"' => member(&text[before..])?,
+            b' ' => pair(&text[start..])?,
+            _ => return None,
+        };
+        (field.key == key.as_bytes()).then_some(field.value)
+    })
 }
 
 /// The contents of the whole string that `text` starts with, and what follows it.

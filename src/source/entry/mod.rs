@@ -9,7 +9,7 @@ use std::cell::OnceCell;
 
 use bstr::ByteSlice;
 
-pub use fields::{Field, Fields, Value, quoted};
+pub use fields::{Field, Fields, Value, quoted, values_of};
 
 use crate::envelope::{Line, klog};
 use crate::time::{Instant, MICROSECOND, Written, Yearless, parse};
@@ -21,7 +21,9 @@ pub struct Entry<'a> {
     caller: Cow<'a, [u8]>,
     pub message: Cow<'a, [u8]>,
     pub fields: Fields<'a>,
-    /// The same, once any has been asked for by name.
+    /// What was around the message. logrus's fields are there, where it was taken for an envelope.
+    envelope: &'a [u8],
+    /// The fields, once any has been asked for by name.
     listed: OnceCell<Vec<Field<'a>>>,
 }
 
@@ -43,12 +45,21 @@ impl<'a> Entry<'a> {
             .or_else(|| Self::capnslog(text))
             .or_else(|| Self::zap_console(text))
             .or_else(|| Self::klog_without_header(text, line))
-            .unwrap_or_else(|| Self::plain(leading_time(text), text))
+            .unwrap_or_else(|| Self {
+                envelope: line.envelope,
+                ..Self::plain(leading_time(text), text)
+            })
     }
 
     #[inline]
     pub fn get(&self, key: &str) -> Option<Value<'a>> {
         self.listed().iter().find(|field| field.key == key.as_bytes()).map(|field| field.value)
+    }
+
+    /// A field of logrus's. On a terminal, those follow the message with nothing to set them off.
+    pub fn get_anywhere(&self, key: &str) -> Option<Value<'_>> {
+        let texts = [self.envelope, &self.message];
+        self.get(key).or_else(|| texts.into_iter().find_map(|text| values_of(text, key).last()))
     }
 
     fn listed(&self) -> &[Field<'a>] {
@@ -79,14 +90,14 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// Its message, and those of its fields that are named in `keys`.
+    /// Its message, and those of its fields that are named in `keys`, in that order.
     pub fn with_fields(&self, keys: &[&str]) -> Vec<u8> {
         const USUAL_BYTES: usize = 192;
         let mut words = Vec::with_capacity(USUAL_BYTES);
         words.extend_from_slice(&self.message);
-        for &Field { key, value } in self.listed() {
-            if keys.iter().any(|wanted| wanted.as_bytes() == key) && !value.raw().is_empty() {
-                for part in [b" ", key, b"=", &value.bytes()] {
+        for key in keys {
+            if let Some(value) = self.get(key).filter(|value| !value.raw().is_empty()) {
+                for part in [b" ", key.as_bytes(), b"=", &value.bytes()] {
                     words.extend_from_slice(part);
                 }
             }
@@ -96,7 +107,15 @@ impl<'a> Entry<'a> {
 
     fn plain(time: Option<Written>, message: &'a [u8]) -> Self {
         let (logger, caller, fields) = (Logger::Other, Cow::default(), Fields::NONE);
-        Self { logger, time, caller, message: message.into(), fields, listed: OnceCell::new() }
+        Self {
+            logger,
+            time,
+            caller,
+            message: message.into(),
+            fields,
+            envelope: &[],
+            listed: OnceCell::new(),
+        }
     }
 
     /// `E0102 15:04:05.000000   1 status.go:71] words`, or `…] "words" key="value"`
@@ -135,12 +154,15 @@ impl<'a> Entry<'a> {
         for Field { key, value } in fields {
             match key {
                 b"level" => entry.logger = Logger::Other,
-                b"ts" | b"time" if entry.time.is_none() => entry.time = json_time(value),
+                b"ts" => entry.time = json_time(value),
+                b"time" => entry.time = entry.time.or_else(|| json_time(value)),
                 b"caller" => entry.caller = last_name(value.raw()).into(),
                 b"msg" => entry.message = without_line_end(value).bytes(),
                 _ => {}
             }
-            if entry.time.is_some() && !entry.caller.is_empty() && !entry.message.is_empty() {
+            // zap writes these first, and the rest of its records may be long.
+            let has_all = entry.logger == Logger::Other && entry.time.is_some();
+            if has_all && !entry.caller.is_empty() && !entry.message.is_empty() {
                 break;
             }
         }
@@ -200,7 +222,7 @@ fn leading_time(text: &[u8]) -> Option<Written> {
     parse::leading_instant(text).map(Written::Instant).or_else(|| local().map(Written::Local))
 }
 
-fn json_time(value: Value<'_>) -> Option<Written> {
+pub fn json_time(value: Value<'_>) -> Option<Written> {
     leading_time(&value.bytes()).or_else(|| epoch(value.raw()))
 }
 

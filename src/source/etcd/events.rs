@@ -11,7 +11,6 @@ use crate::time::{Duration, parse};
 
 /// The fields that are cited. Others may hold a request or a token.
 const CITED: [&str; 12] = [
-    "took",
     "to",
     "exceeded-duration",
     "retry-timeout",
@@ -20,6 +19,7 @@ const CITED: [&str; 12] = [
     "local-member-id",
     "etcd-version",
     "current-db-size",
+    "took",
     "alarm",
     "signal",
     "error",

@@ -11,7 +11,7 @@ pub mod tests;
 use self::anchors::AUDIT;
 use self::stream::Streams;
 use super::audit::{self, Skip};
-use super::entry::Entry;
+use super::entry::{Entry, json_time, values_of};
 use super::finding::Finding;
 use super::request::LoggedRequest;
 use super::{election, etcd, httplog, kine, text};
@@ -88,8 +88,9 @@ impl LineSources {
         line: &Line<'_>,
         out: &mut impl FnMut(&Line<'_>, Reading),
     ) -> Option<Written> {
-        let own = audit::written_at(line.text).map(Written::Instant);
-        own.or_else(|| self.streams.of(line, out).time_of(&Entry::of(line)))
+        time_at_the_edge(line, audit::WRITTEN_AT)
+            .or_else(|| self.streams.of(line, out).time_of(&Entry::of(line)))
+            .or_else(|| time_at_the_edge(line, "ts"))
             .or_else(|| line.stamp())
     }
 
@@ -98,18 +99,15 @@ impl LineSources {
     }
 
     fn read_audit_event(&mut self, line: &Line<'_>, out: &mut impl FnMut(&Line<'_>, Reading)) {
-        if audit::is_only_a_mention(line.text) {
-            return;
-        }
-        self.audit_counts.events += 1;
         match audit::parse(line.text) {
-            Ok(event) => {
-                let end = Written::Instant(event.end());
-                self.take_request(line, end, &event, out);
-            }
+            Ok(event) => self.take_request(line, Written::Instant(event.end()), &event, out),
             Err(Skip::Early) => {}
+            Err(Skip::Unreadable) if audit::is_only_a_mention(line.text) => {
+                return self.read_message(line, out);
+            }
             Err(Skip::Unreadable) => self.audit_counts.unreadable += 1,
         }
+        self.audit_counts.events += 1;
     }
 
     fn read_message(&mut self, line: &Line<'_>, out: &mut impl FnMut(&Line<'_>, Reading)) {
@@ -164,5 +162,13 @@ impl Demand {
 
 /// Whether a log's first or last line shows it to be an audit log, though nothing in it is notable.
 pub fn is_audit_event(line: &Line<'_>) -> bool {
-    audit::written_at(line.text).is_some()
+    time_at_the_edge(line, audit::WRITTEN_AT).is_some()
+}
+
+/// A log's first or last line may be one member of a record, or a whole array of records.
+fn time_at_the_edge(line: &Line<'_>, key: &str) -> Option<Written> {
+    // A number is known to be whole only by what follows it.
+    let text = [line.text, b"\n"].concat();
+    let mut times = values_of(&text, key).filter_map(json_time);
+    if line.anchor == Line::LAST { times.last() } else { times.next() }
 }
