@@ -85,11 +85,15 @@ pub enum Blame {
     EtcdIfNested,
     /// etcd's for a key that expires, since the step then waits for a lease to be granted.
     EtcdIfKeyExpires,
+    /// The same in a create, where the step that follows the grant is otherwise encryption.
+    KmsUnlessKeyExpires,
     /// The cache's where the client named a revision. Otherwise the read goes to etcd.
     CacheIfVersioned,
     /// The cache's, in a list or a watch. From 1.38 a consistent read of one object first asks etcd
     /// for its revision, and that wait has no step of its own.
     CacheUnlessConsistent,
+    /// The cache's, unless the list failed before any step. From 1.37 nothing shows its call to etcd.
+    CacheUnlessBare,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -141,7 +145,8 @@ fn trace_facts(name: &str) -> Facts {
         ("List" | "GetToList" | "List(recursive=true)" | "List(recursive=false)", _) if is_etcd => {
             call(Role::EtcdList, ETCD)
         }
-        ("cacher" | "cacher.GetList", _) => work(Role::CacheList, CACHE),
+        ("cacher", _) => work(Role::CacheList, CACHE),
+        ("cacher.GetList", _) => work(Role::CacheList, Blame::CacheUnlessBare),
         ("cacher.Get", _) => work(Role::CacheGet, Blame::CacheIfVersioned),
         ("cacher.getKeys", _) => work(Role::Background, Blame::Nobody),
         ("cacher.Watch", _) => work(Role::Watch, CACHE),
@@ -173,8 +178,8 @@ fn step_facts(name: &str) -> Facts {
         "Transaction prepared" => work(Role::Unknown, Blame::EtcdIfKeyExpires),
         "decode succeeded" | "Decode succeeded" => work(Role::LastStep, Blame::Nobody),
 
-        "TransformToStorage succeeded"
-        | "TransformToStorage failed"
+        "TransformToStorage succeeded" => work(Role::Unknown, Blame::KmsUnlessKeyExpires),
+        "TransformToStorage failed"
         | "TransformFromStorage succeeded"
         | "TransformFromStorage failed" => work(Role::Unknown, KMS),
         "Data decryption succeeded"

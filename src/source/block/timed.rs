@@ -2,7 +2,7 @@
 
 use super::catalogue::{Blame, CACHE_PATIENCE, Facts, Role, expires, follows_success};
 use super::{clocks, ends};
-use crate::model::{Block, Callee, Cause, ItemKind, Operation};
+use crate::model::{Block, Callee, Cause, ItemKind, Operation, SLOW};
 use crate::time::{Instant, Interval};
 
 /// One for each of a block's items.
@@ -63,8 +63,24 @@ pub fn blame(block: &Block, timings: &[Timing], item: usize) -> Option<Cause> {
         Blame::CacheUnlessConsistent => match timings[parent].facts.role {
             Role::CacheGet => return blame(block, timings, parent),
             Role::GuaranteedUpdate | Role::Request(Operation::Delete | Operation::Patch) => true,
+            // A list by name reads one object, and nothing in its block shows the version.
+            Role::CacheList
+                if timings[parent].facts.blame == Blame::CacheUnlessBare
+                    && block.field(0, "name").is_some() =>
+            {
+                return Some(Cause::Unknown);
+            }
             _ => return Some(Cause::Cache),
         },
+        Blame::CacheUnlessBare => {
+            // The cache gives up at a fixed time, perhaps after a call too quick to be printed.
+            let given_up = CACHE_PATIENCE.start..CACHE_PATIENCE.end + SLOW;
+            let is_bare = block.children(item).next().is_none() && block.is_whole();
+            if !is_bare || given_up.contains(&block.items[item].duration) {
+                return Some(Cause::Cache);
+            }
+            true
+        }
         Blame::EtcdInGet => {
             // A wait for the cache that is given up is not printed.
             let may_be_the_caches = may_hide_its_response(block)
@@ -73,6 +89,13 @@ pub fn blame(block: &Block, timings: &[Timing], item: usize) -> Option<Cause> {
         }
         Blame::EtcdIfNested => nests_its_parts(block),
         Blame::EtcdIfKeyExpires => block.stored_type(parent).is_some_and(expires),
+        Blame::KmsUnlessKeyExpires => {
+            let is_create = timings[parent].facts.role == Role::EtcdCreate;
+            if !(is_create && block.stored_type(parent).is_some_and(expires)) {
+                return Some(Cause::Kms);
+            }
+            true
+        }
         // An update that prints no step and calls no slow webhook never got its answer.
         Blame::Nobody => {
             timings[item].facts.role == Role::GuaranteedUpdate
