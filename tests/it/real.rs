@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::stock::{ControlPlane, kubernetes_tool, lab};
+use crate::stock::{ControlPlane, lab, lab_program};
 use crate::support::logs::numbered;
 use crate::support::process::{Process, eventually, free_port, http};
 use crate::support::rig::Rig;
@@ -232,7 +232,7 @@ fn tail_carries_a_real_apiservers_blocks_through_a_collector_restart() {
     ];
     // The lab makes etcd and webhooks fail on purpose.
     eventually("the manifest is accepted", || {
-        Command::new(kubernetes_tool("kubectl")).args(dry_run).status().unwrap().success()
+        Command::new(lab_program("kubectl")).args(dry_run).status().unwrap().success()
     });
     stack.start_collector();
     assert_eq!(lab.exit_code(), Some(0));

@@ -15,7 +15,7 @@ fn setting(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; see .ci/run"))
 }
 
-pub fn kubernetes_tool(name: &str) -> String {
+pub fn lab_program(name: &str) -> String {
     format!("{}/{name}", setting("KLOGSPAN_LAB_BIN"))
 }
 
@@ -23,8 +23,8 @@ pub fn kubernetes_tool(name: &str) -> String {
 pub fn lab(command: &str, out: &str) -> Command {
     let mut lab = Command::new(setting("KLOGSPAN_LAB_PYTHON"));
     lab.args(["tests/lab", command, "--out", out]);
-    lab.args(["--apiserver", &kubernetes_tool("kube-apiserver")]);
-    lab.args(["--etcd", &setting("KLOGSPAN_LAB_ETCD")]);
+    lab.args(["--apiserver", &lab_program("kube-apiserver")]);
+    lab.args(["--etcd", &lab_program("etcd")]);
     lab
 }
 
@@ -60,7 +60,7 @@ impl ControlPlane {
     }
 
     fn kubectl(&self) -> Command {
-        let mut kubectl = Command::new(kubernetes_tool("kubectl"));
+        let mut kubectl = Command::new(lab_program("kubectl"));
         kubectl.args(["--kubeconfig", &self.said("ready: ")[0]]);
         kubectl.args(["--cache-dir", &self.scratch.path("cache")]);
         kubectl
@@ -129,7 +129,7 @@ fn the_flag_that_we_advise_suits_an_apiserver_that_logs_json() {
 fn the_flags_and_metrics_that_our_advice_names_exist() {
     let plane = ControlPlane::start(&[]);
     let help = |tool| {
-        let said = finish(Command::new(kubernetes_tool(tool)).arg("--help"), b"");
+        let said = finish(Command::new(lab_program(tool)).arg("--help"), b"");
         said.out + &said.err
     };
     let known = || {

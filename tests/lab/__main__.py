@@ -8,10 +8,16 @@ import sys
 from pathlib import Path
 
 import incidents.command
+import slow_database
 import spans.command
 import stock
 
-COMMANDS = {"spans": spans.command, "incidents": incidents.command, "stock": stock}
+COMMANDS = {
+    "spans": spans.command,
+    "incidents": incidents.command,
+    "slow-database": slow_database,
+    "stock": stock,
+}
 
 
 def main() -> None:
@@ -21,7 +27,7 @@ def main() -> None:
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         add = command.add_argument
         add("--apiserver", type=Path, required=True, help="kube-apiserver binary")
-        add("--etcd", type=Path, required=True, help="etcd binary")
+        add("--etcd", type=Path, required=True, help="etcd binary, or kine for slow-database")
         add("--out", type=Path, required=True, help="new or empty directory for the logs")
         module.add_arguments(command)
     args = parser.parse_args()

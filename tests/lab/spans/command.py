@@ -32,6 +32,7 @@ SCENARIOS = scenarios.ALL | plugin_scenarios.ALL | scheduler_scenarios.ALL
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--scheduler", type=Path, help="kube-scheduler binary, to run it and its scenarios")
+    add("--no-encryption", action="store_true", help="leave out KMS and its scenarios")
     add("--verbosity", type=int, default=0, help="the apiserver's -v; from 1.31 traces need 2")
     add("--json-logs", action="store_true", help="pass --logging-format=json")
     add("--tz", type=ZoneInfo, default="UTC", metavar="ZONE", help="the servers' time zone")
@@ -86,6 +87,8 @@ def _chosen_scenarios(args: argparse.Namespace) -> list[str]:
         possible += plugin_scenarios.ALL
     if args.scheduler:
         possible += scheduler_scenarios.ALL
+    if args.no_encryption:
+        possible = [name for name in possible if "kms" not in name]
     chosen: list[str] = args.scenario or possible
     if impossible := set(chosen) - set(possible):
         sys.exit(f"these need --scheduler or a newer apiserver: {', '.join(sorted(impossible))}")
@@ -102,7 +105,9 @@ def _start(args: argparse.Namespace, site: Site, receiver: native.Receiver) -> W
     if minor >= FIRST_MINOR_WITH_TRACING:
         flags += receiver.apiserver_flags()
     if minor >= FIRST_MINOR_WITH_PLUGINS:
-        flags += kms.apiserver_flags() + webhooks.authorization_flags()
+        flags += webhooks.authorization_flags()
+    if any("kms" in name for name in _chosen_scenarios(args)):
+        flags += kms.apiserver_flags()
     server = Apiserver(site, args.apiserver, "apiserver", [etcd.client_link.url], flags)
     server.start()
     if args.kubeconfig:
