@@ -51,6 +51,7 @@ impl Interregnum<'_> {
 /// Each list is in the order of its starts.
 #[derive(Default)]
 pub struct History<'a> {
+    pub has_kine: bool,
     pub restarts: Vec<Restart<'a>>,
     pub interregnums: Vec<Interregnum<'a>>,
     /// The starts that logs begin with. Their noise explains nothing.
@@ -99,7 +100,10 @@ impl<'a> History<'a> {
                     history.note_life(event, life, log_starts.get(&event.writer).copied());
                 }
                 Service::Etcd => history.note_etcd(event, &mut leaderless),
-                Service::Other(_) => {}
+                Service::Other(_) => {
+                    history.has_kine |=
+                        matches!(event.kind, EventKind::KineStarted | EventKind::SlowSql);
+                }
             }
         }
         for (member, index) in leaderless {

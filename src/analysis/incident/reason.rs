@@ -216,6 +216,8 @@ pub enum Lack {
     EtcdLogOfThatTime,
     /// Of some members, or a word on how many there are.
     OtherMembersLogs,
+    /// kine stands in for etcd, and logs no wait for a lock or a commit.
+    DatabaseLog,
     /// Neither it nor httplog says who made the load.
     AuditLog,
     /// Nothing says where the requests' time went.

@@ -51,6 +51,9 @@ impl Wording<'_> {
             (Lack::EtcdLogOfThatTime, _) => {
                 self.get_etcd_logs(&format!(" from {since}, with its rotated files and earlier runs,"))
             }
+            (Lack::DatabaseLog, _) => {
+                "Check the database behind kine for locks and a slow disk. kine logs a statement that takes a second, but not a wait to begin or to commit.".into()
+            }
             (Lack::AuditLog, Platform::Hosted) => {
                 "Turn on the provider's audit log, and add it to the inputs. It shows who made the load.".into()
             }
@@ -162,6 +165,7 @@ pub fn why_not(lack: Lack) -> &'static str {
         Lack::EtcdLog => "Not known without etcd's log",
         Lack::EtcdLogOfThatTime => "Not known: etcd's log does not cover this time",
         Lack::OtherMembersLogs => "Not known without the log of every etcd member, from its start",
+        Lack::DatabaseLog => "Not known: kine logged no slow statement then",
         Lack::AuditLog => "Not known without the audit log",
         Lack::Blocks => "Not known: no log says where the time went",
         Lack::Metrics => "Not known: no line in these logs accounts for it",

@@ -57,7 +57,7 @@ pub fn lack(scene: &Scene<'_>) -> Lack {
             _ => Lack::Metrics,
         }
     } else if !history.has_etcd_log() {
-        Lack::EtcdLog
+        if history.has_kine { Lack::DatabaseLog } else { Lack::EtcdLog }
     } else if history.witnesses(scene.interval).next().is_none() {
         Lack::EtcdLogOfThatTime
     } else {
