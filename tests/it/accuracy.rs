@@ -11,6 +11,7 @@ use crate::support::{MS, json_lines, list, read_gzipped, run};
 
 struct Capture {
     folder: PathBuf,
+    etcd_version: String,
     spans: Vec<Span>,
     truth: Vec<Value>,
 }
@@ -40,7 +41,8 @@ fn captures(joins_audit_log: bool) -> Vec<Capture> {
         let spans = outcome.spans();
         assert_eq!(meta["trace_blocks"], blocks(&spans).len());
         let truth = if truth.exists() { json_lines(&read_gzipped(truth)) } else { Vec::new() };
-        Capture { folder: meta_path.parent().unwrap().into(), spans, truth }
+        let etcd_version = meta["etcd_version"].as_str().unwrap().into();
+        Capture { folder: meta_path.parent().unwrap().into(), etcd_version, spans, truth }
     };
     glob::glob("tests/fixtures/lab/*/meta.json").unwrap().map(Result::unwrap).map(capture).collect()
 }
@@ -51,7 +53,10 @@ impl Capture {
     }
 }
 
-fn score(captures: &[Capture], has_audit_log: bool) -> BTreeMap<&'static str, usize> {
+fn score<'a>(
+    captures: impl Iterator<Item = &'a Capture>,
+    has_audit_log: bool,
+) -> BTreeMap<&'static str, usize> {
     let mut counts = BTreeMap::new();
     let mut count = |what, is_so: bool| *counts.entry(what).or_default() += usize::from(is_so);
     for capture in captures {
@@ -97,18 +102,22 @@ fn score(captures: &[Capture], has_audit_log: bool) -> BTreeMap<&'static str, us
 fn ends_and_causes_match_the_apiservers_own_spans() {
     let mut scores = Vec::new();
     for (logs, joins_audit_log) in [("the log alone", false), ("with the audit log", true)] {
-        let is_on_a_current_etcd =
-            |capture: &Capture| capture.folder.ends_with("1.34.3-v2-etcd3.6");
-        let (current, older): (Vec<_>, Vec<_>) =
-            captures(joins_audit_log).into_iter().partition(is_on_a_current_etcd);
-        let (current, older) = (score(&current, joins_audit_log), score(&older, joins_audit_log));
-        println!("{logs}, on etcd 3.4: {older:?}\n{logs}, on etcd 3.6: {current:?}");
+        let captures = captures(joins_audit_log);
+        let on = |etcd: &str| {
+            let uses = |capture: &&Capture| capture.etcd_version.starts_with(etcd);
+            let counts = score(captures.iter().filter(uses), joins_audit_log);
+            println!("{logs}, on etcd {etcd}: {counts:?}");
+            counts
+        };
+        let [older, current, newest] = ["3.4", "3.6", "3.7"].map(on);
         assert_eq!((older["nested"], older["causes"], older["wrong"]), (1575, 755, 0));
         assert!(older["within 5 ms"] >= 1543 && older["right"] >= 677 && older["estimated"] <= 266);
         // One cached list waited 0.6 s for etcd and 2.5 s for its reader, and reads as if all were etcd's.
         assert_eq!((current["nested"], current["wrong"]), (339, 1));
         assert!(current["within 5 ms"] >= 327 && current["causes"] - current["right"] <= 7);
-        for counts in [&older, &current] {
+        assert_eq!((newest["nested"], newest["wrong"]), (271, 0));
+        assert!(newest["within 5 ms"] >= 267 && newest["causes"] - newest["right"] <= 13);
+        for counts in [&older, &current, &newest] {
             assert_eq!(counts["off by over 20 ms and not marked"], 0);
         }
         scores.push(older);

@@ -42,7 +42,7 @@ fn every_fixture_gives_its_pinned_spans() {
         pins.push(pin(&format!("{capture}+audit"), &[&log, "--audit-log", &audit]));
     }
     for capture in paths("tests/fixtures/incidents/1.*") {
-        let logs = ["apiserver*", "audit*", "etcd*"].map(|logs| format!("{capture}/{logs}"));
+        let logs = ["*.log.gz", "audit*"].map(|logs| format!("{capture}/{logs}"));
         pins.push(pin(&capture, &logs.each_ref().map(String::as_str)));
     }
     if std::env::var_os("KLOGSPAN_PIN").is_some() {

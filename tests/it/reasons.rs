@@ -37,6 +37,7 @@ fn reason_for(injected: &Value) -> &'static str {
         "apiserver-restart" => "apiserver-restart",
         "expensive-read" | "throttled" => "heavy-client",
         "webhook" => "webhook",
+        "slow-statement" | "database-locked" => "sql",
         other => panic!("{other} has no reason"),
     }
 }
@@ -151,22 +152,31 @@ fn assert_cited_verbatim(incidents: &[Value]) {
 
 #[test]
 fn with_all_logs() {
-    check(&["audit", "etcd-"], [74, 19]);
+    check(&["audit", "etcd-", "kine"], [87, 19]);
 }
 
 #[test]
 fn with_etcds_log() {
-    check(&["etcd-"], [63, 16]);
+    check(&["etcd-", "kine"], [75, 16]);
 }
 
 #[test]
 fn with_the_audit_log() {
-    check(&["audit"], [46, 8]);
+    check(&["audit"], [54, 8]);
 }
 
 #[test]
 fn with_the_apiservers_log_alone() {
-    check(&[], [37, 6]);
+    check(&[], [44, 6]);
+}
+
+#[test]
+fn a_wait_that_kine_does_not_log_is_not_put_down_to_a_missing_log_of_etcds() {
+    let report = report(&logs(&Path::new(FIXTURES).join("1.34.3-v2-kine0.17"), &["kine"]));
+    let reasons: Vec<_> = list(&report["incidents"]).iter().map(|it| &it["reason"]).collect();
+    assert_eq!(reasons, [&Value::from("sql"), &Value::Null]);
+    let locked = report["incidents"][1].to_string();
+    assert!(locked.contains("kine logged no slow") && !locked.contains("etcd's log"), "{locked}");
 }
 
 /// The report on a capture whose etcd logs have each been through `change`, by their member's
