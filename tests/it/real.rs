@@ -6,6 +6,7 @@ use std::process::Command;
 use std::thread::sleep;
 use std::time::Duration;
 
+use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::stock::{ControlPlane, lab, lab_program};
@@ -183,7 +184,7 @@ fn search_draws_the_same_waterfall_from_jaeger() {
             run(&["search", "--audit-id", id, EXAMPLE, "--audit-log", EXAMPLE_AUDIT]).out,
         );
         // An incident takes all of the logs to find, and one trace does not hold it.
-        let local = without("  incident  ", local);
+        let local = Regex::new(r"  incident  .*\n( {12}.*\n)*").unwrap().replace(&local, "");
         let fetched = without("in Jaeger", fetched);
         assert_eq!(fetched.lines().collect::<BTreeSet<_>>(), local.lines().collect());
     }

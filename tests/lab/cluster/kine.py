@@ -25,7 +25,7 @@ class Kine(Server):
         self.wait_until(lambda: is_listening(self._port), "listens")
 
     def slow_down_inserts(self, seconds: float) -> None:
-        """For so long, a trigger makes each INSERT count for more than the second that kine logs."""
+        """For so long, a trigger makes each INSERT take over the second from which kine logs."""
         with self._connect() as database:
             database.executescript(f"""
                 CREATE VIEW counting AS
