@@ -36,7 +36,7 @@ impl Reader {
             reader: self,
             scope,
             sought: LineReader::new(scope.demand()).sought(),
-            now: SystemTime::now().into(),
+            now: self.now.unwrap_or_else(SystemTime::now).into(),
             spool: Spool::new(),
             survey: Survey::default(),
         };

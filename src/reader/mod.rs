@@ -16,6 +16,7 @@ mod summary;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 pub use evidence::Evidence;
 pub use parser::Parser;
@@ -34,6 +35,7 @@ use crate::time::Zone;
 pub struct Reader {
     inputs: Vec<Input>,
     zone: Option<Zone>,
+    now: Option<SystemTime>,
     pub(crate) progress: Arc<Progress>,
 }
 
@@ -71,6 +73,14 @@ impl Reader {
     #[must_use]
     pub fn timezone(mut self, zone: Zone) -> Self {
         self.zone = Some(zone);
+        self
+    }
+
+    /// Says what time it is, in place of the system's clock. A log that states no year is given the
+    /// latest that does not put it after this.
+    #[must_use]
+    pub fn now(mut self, now: SystemTime) -> Self {
+        self.now = Some(now);
         self
     }
 
