@@ -24,7 +24,6 @@ mod limits;
 #[cfg(unix)]
 mod outputs;
 mod packaging;
-mod pinned;
 #[cfg(unix)]
 mod real;
 mod reasons;
@@ -33,6 +32,7 @@ mod report;
 mod search;
 mod secrets;
 #[cfg(unix)]
+mod snapshots;
 mod stock;
 mod support;
 #[cfg(unix)]
