@@ -145,3 +145,13 @@ fn activity(call: &EtcdCall, interval: Interval) -> Activity {
         _ => Activity::Call,
     }
 }
+
+#[cfg(test)]
+pub mod samples {
+    use super::*;
+
+    pub fn record(member: Name, interval: Interval, activity: Activity, bytes: u32) -> EtcdRecord {
+        let (object, is_joined, file, line, quote) = (None, true, member, 1, Quote::default());
+        EtcdRecord { member, interval, activity, object, bytes, is_joined, file, line, quote }
+    }
+}

@@ -5,6 +5,8 @@ mod callee;
 mod etcd_down;
 mod etcd_slow;
 mod heavy_client;
+#[cfg(test)]
+mod tests;
 
 use super::scene::Scene;
 use super::{Explanation, Lack};
