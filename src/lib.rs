@@ -28,31 +28,26 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "cli")]
-mod analysis;
-#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 mod correlate;
-mod envelope;
-mod export;
 #[cfg(feature = "cli")]
-mod follow;
-mod input;
-#[cfg(feature = "cli")]
-mod jaeger;
+mod diagnose;
+mod inventory;
 mod model;
-mod pipeline;
-mod reader;
+mod otlp;
+mod parse;
+mod read;
 #[cfg(feature = "cli")]
 mod render;
-mod source;
-mod time;
+#[cfg(feature = "cli")]
+mod tail;
 
-pub use input::{Input, InputError};
+pub use model::time::{UnknownZone, Zone};
 pub use model::{Cause, Trace};
-pub use reader::{Parser, Reader, Summary};
-pub use source::block::text::{Damage, DamageKind};
+pub use parse::source::block::text::{Damage, DamageKind};
 #[cfg(fuzzing)]
 #[doc(hidden)]
-pub use source::lines::invariants::check_line_sources;
-pub use time::{UnknownZone, Zone};
+pub use parse::source::lines::invariants::check_line_sources;
+pub use read::input::{Input, InputError};
+pub use read::{Parser, Reader, Summary};

@@ -1,6 +1,7 @@
 //! Why there is little to see, and what to do about it.
 
-use crate::model::{LogKind, Platform, Visibility};
+use crate::inventory::{Platform, Visibility};
+use crate::model::LogKind;
 use crate::render::wording::advice::{ABOUT_RAISING_VERBOSITY, RAISE_VERBOSITY, START_WITH_BLOCKS};
 use crate::{DamageKind, Summary};
 

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 
 use crate::model::Moment;
-use crate::time::{Duration, Instant, Zone, parse};
+use crate::model::time::{Duration, Instant, Zone, parse};
 
 /// Which of its two instants a time in autumn's repeated hour stands for.
 #[derive(Clone, Copy)]

@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 
 use super::signals::RemovedOnSignal;
 use super::{Status, say};
-use crate::input::{HEAD, Input, Listing, is_own_output};
+use crate::read::input::{HEAD, Input, Listing, is_own_output};
 
 /// A path that may be written.
 pub struct Output {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
 
 use crate::Reader;
-use crate::input::Progress;
+use crate::read::input::Progress;
 
 /// Drawn on standard error if that is a terminal, until it is dropped.
 pub fn bar(reader: &Reader) -> ProgressBar {

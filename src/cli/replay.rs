@@ -12,12 +12,12 @@ use super::moment::now;
 use super::output::{Output, Writing, Written};
 use super::sending::{SendFlags, explain};
 use super::{Status, progress, say, summary};
-use crate::export::{Batch, Event, Failure, Patience, Receipt, Shipper};
-use crate::jaeger::Jaeger;
-use crate::model::{Filter, Finding, Service};
-use crate::reader::{Evidence, Scope};
+use crate::correlate;
+use crate::model::{Filter, Finding, Service, time};
+use crate::otlp::jaeger::Jaeger;
+use crate::otlp::{Batch, Event, Failure, Patience, Receipt, Shipper};
+use crate::read::{Evidence, Scope};
 use crate::render::text::{counted, number, safe};
-use crate::{correlate, time};
 
 const EXAMPLES: &str = "\
 Examples:

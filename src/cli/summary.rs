@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::{Status, little, say};
-use crate::model::{LogKind, UntestedRelease, UsedLog, ZoneBasis};
+use crate::inventory::UntestedRelease;
+use crate::model::time::{Interval, UtcOffset};
+use crate::model::{LogKind, UsedLog, ZoneBasis};
 use crate::render::text::{counted, number};
-use crate::time::{Interval, UtcOffset};
 use crate::{Damage, DamageKind, Summary};
 
 /// Logs of one kind that are listed one by one.

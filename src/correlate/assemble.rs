@@ -4,11 +4,11 @@ use super::group::{Group, JoinedCall, MOST_COMPARED, Part, TimedBlock};
 use super::layout::{self, GAP, clipped};
 use super::matching::ROUNDING;
 use super::{cause, ids};
+use crate::model::time::{Duration, Interval};
 use crate::model::{
     Body, Callee, Cause, EventKind, Finding, Layer, Observation, Span, Split, Subject, Trace,
 };
-use crate::source::block;
-use crate::time::{Duration, Interval};
+use crate::parse::source::block;
 
 /// etcd's steps have no clocks. If the short ones that it hides add up to more than this, and to
 /// more than a twentieth of the call, where the others lie is not known.

@@ -2,12 +2,12 @@
 
 use std::cmp::Reverse;
 
+use crate::model::time::{Duration, Instant, Interval};
 use crate::model::{
     Callee, Cause, EventKind, Grammar, Latencies, Layer, Observation, Operation, Request, SLOW,
     Split, StorageFault, Trace,
 };
-use crate::source::block;
-use crate::time::{Duration, Instant, Interval};
+use crate::parse::source::block;
 
 /// `hedges` are the spans whose open ends may be a response's time.
 pub fn split(trace: &Trace, hedges: &[usize]) -> Split {

@@ -3,9 +3,9 @@
 use super::group::{Group, MOST_COMPARED};
 use super::matching::{Fit, Index, ROUNDING, Rivalry, choose, key};
 use super::schedule::{Deadline, line_due};
+use crate::model::time::{Duration, Instant, Interval};
 use crate::model::{Callee, Event, EventKind, Join, Observation, StorageUse};
-use crate::source::block;
-use crate::time::{Duration, Instant, Interval};
+use crate::parse::source::block;
 
 /// A request that fails ends this soon before or after the line that says why.
 const WITH_ITS_END: Duration = Duration::millis(20);

@@ -1,12 +1,12 @@
 //! The evidence of one trace, while more may still join it.
 
 use super::{Counts, schedule};
+use crate::model::time::{Duration, Instant, Interval};
 use crate::model::{
     Block, Body, Join, Observation, Operation, Origin, Request, RequestLog, RequestRecord, SLOW,
     Service, Subject, is_server_trouble,
 };
-use crate::source::block::{self, Role, Timing};
-use crate::time::{Duration, Instant, Interval};
+use crate::parse::source::block::{self, Role, Timing};
 
 /// It has a block, a record or both, until another group takes them.
 #[derive(Default)]

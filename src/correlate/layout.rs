@@ -4,9 +4,9 @@
 //! its parent, or has no length.
 
 use super::matching::ROUNDING;
+use crate::model::time::{Duration, Instant, Interval, MICROSECOND};
 use crate::model::{Block, ItemKind};
-use crate::source::block::Timing;
-use crate::time::{Duration, Instant, Interval, MICROSECOND};
+use crate::parse::source::block::Timing;
 
 pub const GAP: Duration = MICROSECOND;
 const NEIGHBOURS: usize = 32;

@@ -4,8 +4,8 @@ use super::etcd::EtcdSide;
 use super::group::Group;
 use super::schedule::{Deadline, TICK, WAIT, line_due};
 use super::{Correlator, Memory, parts};
+use crate::model::time::{Duration, Instant};
 use crate::model::{Join, Observation};
-use crate::time::{Duration, Instant};
 
 /// The lines that end one request follow one another within this time.
 pub const SETTLE: Duration = Duration::millis(50);

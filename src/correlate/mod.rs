@@ -27,8 +27,8 @@ pub use etcd::Memory;
 pub use ids::{print, shift};
 pub use live::{Records, SETTLE};
 
+use crate::model::time::Instant;
 use crate::model::{Body, Finding, Observation};
-use crate::time::Instant;
 use duplicates::{Novelty, Seen};
 use etcd::EtcdSide;
 use group::Group;

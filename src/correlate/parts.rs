@@ -4,9 +4,9 @@
 use super::group::{Group, Part, TimedBlock};
 use super::matching::{Fit, Index, ROUNDING, Rivalry, SIBLINGS, choose, key, uncut};
 use super::schedule::Deadline;
+use crate::model::time::{Duration, Interval};
 use crate::model::{Cause, Join, Operation, Request, Target};
-use crate::source::block::{self, Role};
-use crate::time::{Duration, Interval};
+use crate::parse::source::block::{self, Role};
 
 /// The apiserver's background work looks the same, so a part must start or end with something of
 /// its request's. A starved server takes this long between the two.

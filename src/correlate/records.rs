@@ -6,8 +6,8 @@ use foldhash::HashMap;
 use super::group::{Gaps, Group};
 use super::matching::{Fit, Index, ROUNDING, Rivalry, choose, key, uncut};
 use super::schedule::{Deadline, WAIT};
+use crate::model::time::{Duration, Interval};
 use crate::model::{Body, Join, LOGGED_ID_BYTES, Operation, RequestLog};
-use crate::time::{Duration, Interval};
 
 /// Two accounts of one request end this close, unless it timed out.
 const NEAR: Duration = Duration::millis(50);

@@ -1,8 +1,8 @@
 //! How long each kind of evidence waits for the rest of its trace.
 
 use super::group::Group;
+use crate::model::time::{Duration, Instant, SECOND};
 use crate::model::{Observation, Operation, Request};
-use crate::time::{Duration, Instant, SECOND};
 
 /// Joins are decided at each multiple of this.
 pub const TICK: Duration = SECOND;

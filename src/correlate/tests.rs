@@ -2,8 +2,8 @@ use std::io::Read;
 
 use super::*;
 use crate::model::Log;
-use crate::pipeline::Intake;
-use crate::time::{Duration, SECOND};
+use crate::model::time::{Duration, SECOND};
+use crate::parse::Intake;
 
 /// All that a capture's logs say, in order.
 fn observations(capture: &str) -> Vec<Observation> {

@@ -7,7 +7,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 
 use super::redact::{self, Sensitivity};
 use super::{Target, attribute};
-use crate::time::{Duration, LocalTime, UtcOffset};
+use crate::model::time::{Duration, LocalTime, UtcOffset};
 
 /// A part of a block's text. Blocks are limited in size, so 32 bits are plenty.
 #[derive(Clone, Copy, Debug, Default, BorshSerialize, BorshDeserialize)]

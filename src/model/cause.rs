@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::{AddAssign, Index};
 
-use crate::time::Duration;
+use crate::model::time::Duration;
 
 /// Where time went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -2,12 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::attribute as key;
 use super::{
     Block, Body, Callee, Cause, Emitter, EtcdCall, Event, EventKind, Join, Layer, Request,
-    RequestRecord, Span, Trace,
+    RequestRecord, Span, Trace, attribute as key,
 };
-use crate::time::{Duration, Interval, MILLISECOND, NANOSECOND};
+use crate::model::time::{Duration, Interval, MILLISECOND, NANOSECOND};
 
 /// The status repeats an error that an attribute holds whole.
 const STATUS_BYTES: usize = 1024;

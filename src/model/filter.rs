@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use regex::Regex;
 
 use super::{Cause, EventKind, IdPattern, Moment, Request, Target, Trace, UnclearDay};
-use crate::time::{DAY, Duration, Interval, UtcOffset};
+use crate::model::time::{DAY, Duration, Interval, UtcOffset};
 
 /// A trace must meet every condition, and within a list any one value.
 #[derive(Clone, Debug, Default)]
@@ -163,7 +163,7 @@ fn called(trace: &Trace, wanted: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::time::{HOUR, LocalTime};
+    use crate::model::time::{HOUR, LocalTime};
 
     #[test]
     fn a_range_may_cross_a_midnight_that_the_logs_do_not() {

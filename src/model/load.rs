@@ -3,7 +3,7 @@
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use super::RequestLog;
-use crate::time::Duration;
+use crate::model::time::Duration;
 
 /// The requests that one log shows to have ended in one second. Streams are left out.
 #[derive(Clone, Debug, Default, Hash, BorshSerialize, BorshDeserialize)]

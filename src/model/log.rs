@@ -6,7 +6,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use serde::{Deserialize, Serialize};
 
 use super::Emitter;
-use crate::time::Interval;
+use crate::model::time::Interval;
 
 /// One file, archive member or pipe, or one section of it under a banner.
 #[derive(Clone, Debug, Default)]

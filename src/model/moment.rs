@@ -1,6 +1,6 @@
 //! One end of a range of time, as a user gave it.
 
-use crate::time::{DAY, Duration, Instant, Interval, LocalTime, UtcOffset};
+use crate::model::time::{DAY, Duration, Instant, Interval, LocalTime, UtcOffset};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Moment {
@@ -51,7 +51,7 @@ impl Moment {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::time::HOUR;
+    use crate::model::time::HOUR;
 
     #[test]
     fn a_time_of_day_takes_the_only_day_that_it_can_mean() {

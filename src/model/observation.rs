@@ -6,7 +6,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use serde::{Deserialize, Serialize};
 
 use super::{Block, Emitter, EtcdCall, Event, Load, Position, RequestRecord};
-use crate::time::{Interval, UtcOffset};
+use crate::model::time::{Interval, UtcOffset};
 
 #[derive(Clone, Debug)]
 pub struct Observation {

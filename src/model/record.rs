@@ -3,7 +3,7 @@
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use super::Operation;
-use crate::time::Duration;
+use crate::model::time::Duration;
 
 /// It lasts from receipt to completion, and holds nothing that must not be exported.
 #[derive(Clone, Debug, Default, Hash, BorshSerialize, BorshDeserialize)]

@@ -3,7 +3,7 @@
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use super::{Block, RequestRecord, Target};
-use crate::time::Duration;
+use crate::model::time::Duration;
 
 /// The apiserver logs a block from this length, and a request with no block is a trace from it too.
 pub const SLOW: Duration = Duration::millis(500);

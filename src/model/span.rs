@@ -1,7 +1,7 @@
 //! One span of a trace. Its name and attributes stay in the evidence that it points to.
 
 use super::{Cause, ItemKind, Slice};
-use crate::time::{Duration, Interval};
+use crate::model::time::{Duration, Interval};
 
 #[derive(Clone, Debug)]
 pub struct Span {

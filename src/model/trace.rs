@@ -7,7 +7,7 @@ use super::{
     Block, Body, Callee, Cause, Clock, Layer, Observation, Operation, Origin, Request, RequestLog,
     RequestRecord, Span, Split, Target, is_server_trouble,
 };
-use crate::time::{Duration, Interval};
+use crate::model::time::{Duration, Interval};
 
 /// One request, or one piece of other work, from however many logs tell of it.
 #[derive(Clone, Debug)]

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Map, Value as Json};
 
 use super::{Callee, Cause, Join, Layer, SpanView, Trace, Value};
-use crate::time::{Duration, Interval, UtcOffset};
+use crate::model::time::{Duration, Interval, UtcOffset};
 
 pub struct Tree {
     pub trace_id: String,

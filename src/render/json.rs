@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::wording::Wording;
-use crate::analysis::{
+use crate::diagnose::{
     Call, Citation, Incident, Lease, Occurrence, Ranked, Reason, Report, Stall, Usage, UsageChange,
 };
 use crate::model::UsedLog;
-use crate::time::Interval;
+use crate::model::time::Interval;
 
 #[derive(Serialize)]
 pub struct Json<'a> {

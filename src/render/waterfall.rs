@@ -6,8 +6,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::text::{self, ALARM, BOLD, DIM, WIDTH, clip, fit, safe};
 use super::wording::trace::{self, facts, label, notes, wait_row};
+use crate::model::time::{Duration, Instant, Interval};
 use crate::model::{Cause, Row, Tree};
-use crate::time::{Duration, Instant, Interval};
 
 const LABEL: usize = 43;
 const BAR: usize = 24;

@@ -2,31 +2,29 @@
 
 use regex::Regex;
 
-/// A module uses only those in the rows before its own.
-const LAYERS: [&[&str]; 12] = [
-    &["time"],
-    &["model"],
-    &["envelope"],
-    &["source"],
-    &["correlate"],
-    &["analysis"],
-    &["pipeline"],
-    &["input"],
-    &["reader", "follow"],
-    &["export"],
-    &["jaeger", "render"],
-    &["cli"],
+/// A module uses only those before it.
+const LAYERS: [&str; 10] = [
+    "model",
+    "parse",
+    "inventory",
+    "correlate",
+    "diagnose",
+    "read",
+    "otlp",
+    "tail",
+    "render",
+    "cli",
 ];
 
 fn layer(module: &str) -> usize {
-    let found = LAYERS.iter().position(|row| row.contains(&module));
+    let found = LAYERS.iter().position(|&layer| layer == module);
     found.unwrap_or_else(|| panic!("{module} has no place among the layers"))
 }
 
 /// Each source file with its module, less its tests.
 fn sources() -> Vec<(String, String, String)> {
     let paths = glob::glob("src/*/**/*.rs").unwrap().map(Result::unwrap);
-    let is_test = |path: &str| path.contains("tests") || path.starts_with("src/follow/model");
+    let is_test = |path: &str| path.contains("tests") || path.starts_with("src/tail/follow/model");
     let source = |path: std::path::PathBuf| {
         let name = path.to_str().unwrap().replace('\\', "/");
         let text = std::fs::read_to_string(&path).unwrap();
@@ -54,11 +52,11 @@ fn a_module_uses_only_those_before_it() {
 }
 
 #[test]
-fn nothing_before_input_does_io_or_reads_a_clock() {
+fn nothing_before_read_does_io_or_reads_a_clock() {
     let impure =
         Regex::new(r"std::(\{[^}]*\b)?(fs|io|net|env|process)\b|::now\(|tempfile|tokio").unwrap();
     for (file, module, code) in sources() {
-        let found = impure.find(&code).filter(|_| layer(&module) < layer("input"));
+        let found = impure.find(&code).filter(|_| layer(&module) < layer("read"));
         assert!(found.is_none(), "{file} has {found:?}");
     }
 }

@@ -8,8 +8,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use regex::Regex;
 
 use crate::cli::moment::{self, RepeatedHour};
+use crate::model::time::{UtcOffset, Zone};
 use crate::model::{Cause, Filter, IdPattern};
-use crate::time::{UtcOffset, Zone};
 
 #[derive(clap::Args)]
 #[group(skip)]

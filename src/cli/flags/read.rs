@@ -9,7 +9,7 @@ use super::FilterFlags;
 use crate::cli::output::Output;
 use crate::cli::say;
 use crate::model::{Filter, LogKind};
-use crate::reader::{Evidence, Scope};
+use crate::read::{Evidence, Scope};
 use crate::{Input, Reader};
 
 #[derive(clap::Args)]

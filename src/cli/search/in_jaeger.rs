@@ -6,10 +6,10 @@ use super::Flags;
 use super::screen::Screen;
 use crate::cli::moment::now;
 use crate::cli::{Status, say, sending, stdout};
-use crate::jaeger::{EARLIEST, Jaeger, SEARCH_DEPTH};
+use crate::model::time::{DAY, Instant, Interval, NANOSECOND, UtcOffset, Zone};
 use crate::model::{Filter, Moment};
+use crate::otlp::jaeger::{EARLIEST, Jaeger, SEARCH_DEPTH};
 use crate::render::text::number;
-use crate::time::{DAY, Instant, Interval, NANOSECOND, UtcOffset, Zone};
 
 pub fn search(jaeger: &Jaeger, flags: &Flags) -> Result<Status> {
     let (filter, service) =
@@ -52,7 +52,7 @@ fn range(filter: &Filter, zone: Option<Zone>, now: Instant) -> Result<Interval> 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::time::{HOUR, LocalTime};
+    use crate::model::time::{HOUR, LocalTime};
 
     #[test]
     fn a_time_of_day_is_in_the_given_zone_and_starts_in_the_past() {

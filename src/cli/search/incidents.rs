@@ -1,11 +1,11 @@
 //! The incident that a trace was in.
 
 use crate::Summary;
-use crate::analysis::{Collector, Incident, Report};
 use crate::cli::report::setting;
+use crate::diagnose::{Collector, Incident, Report};
+use crate::model::time::Interval;
 use crate::model::{IncidentMention, LogKind, Trace};
 use crate::render::wording::Wording;
-use crate::time::Interval;
 
 pub struct Incidents {
     pub report: Report,

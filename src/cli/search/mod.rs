@@ -13,10 +13,10 @@ use anyhow::Result;
 
 use super::flags::ReadFlags;
 use super::{Status, progress, say, stdout, summary};
-use crate::analysis::{Collector, Slowest};
-use crate::jaeger::Jaeger;
+use crate::diagnose::{Collector, Slowest};
 use crate::model::{Filter, Finding};
-use crate::reader::{Evidence, Scope};
+use crate::otlp::jaeger::Jaeger;
+use crate::read::{Evidence, Scope};
 use crate::render::text::{counted, number};
 use crate::{Summary, Trace, correlate};
 use incidents::Incidents;

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use super::incidents::Incidents;
-use crate::analysis::Slowest;
 use crate::cli::write_json;
+use crate::diagnose::Slowest;
 use crate::model::{IdPattern, Trace, Tree};
 use crate::render::text::{BOLD, counted};
 use crate::render::{list, tree_json, waterfall};

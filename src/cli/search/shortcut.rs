@@ -6,13 +6,15 @@ use anyhow::Result;
 
 use super::incidents::{Incidents, Membership};
 use super::{Flags, HELD_MATCHES};
-use crate::analysis::{Collector, Reason};
 use crate::cli::progress;
-use crate::model::{EventKind, Finding, IdPattern, SLOW, Visibility, ZoneBasis};
-use crate::reader::Scope;
-use crate::source::block;
-use crate::time::{Duration, Interval};
-use crate::{Reader, Summary, Trace, envelope};
+use crate::diagnose::{Collector, Reason};
+use crate::inventory::Visibility;
+use crate::model::time::{Duration, Interval};
+use crate::model::{EventKind, Finding, IdPattern, SLOW, ZoneBasis};
+use crate::parse::envelope;
+use crate::parse::source::block;
+use crate::read::Scope;
+use crate::{Reader, Summary, Trace};
 
 /// What is logged further than this from an incident does not bear on it: a request times out
 /// after a minute, and the load is compared with that of the minute before.

@@ -12,7 +12,7 @@ use tokio::runtime::{Builder, Runtime};
 
 use super::output::cannot_write;
 use super::say;
-use crate::export::{Failure, Patience, Resources, Shipper, Sink, Transport};
+use crate::otlp::{Failure, Patience, Resources, Shipper, Sink, Transport};
 use destination::DestinationFlags;
 use environment::Environment;
 use resource::ResourceFlags;

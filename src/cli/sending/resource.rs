@@ -4,8 +4,8 @@ use anyhow::{Context, Result};
 use percent_encoding::percent_decode_str;
 
 use super::environment::{Environment, entries};
-use crate::export::Resources;
 use crate::model::attribute;
+use crate::otlp::Resources;
 
 #[derive(clap::Args, Default)]
 #[group(skip)]

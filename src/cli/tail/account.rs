@@ -2,8 +2,8 @@
 
 use crate::Summary;
 use crate::cli::{Status, summary};
-use crate::model::{Finding, UntestedReleases};
-use crate::pipeline::{Corrections, LaneId, LogCatalogue};
+use crate::inventory::{Corrections, LaneId, LogCatalogue, UntestedReleases};
+use crate::model::Finding;
 
 #[derive(Default)]
 pub struct Account {

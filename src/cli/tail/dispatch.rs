@@ -9,7 +9,7 @@ use super::log;
 use super::metrics::Metrics;
 use crate::Trace;
 use crate::cli::sending;
-use crate::export::{Batch, Event, Failure, Receipt, Shipper};
+use crate::otlp::{Batch, Event, Failure, Receipt, Shipper};
 use crate::render::text::counted;
 
 /// How often a receiver is quoted whose words are never the same twice.

@@ -14,11 +14,11 @@ use super::review::Review;
 use super::{log, news};
 use crate::cli::Status;
 use crate::correlate::SETTLE;
-use crate::export::Failure;
-use crate::follow::Start;
-use crate::input::STDIN;
 use crate::model::Finding;
+use crate::otlp::Failure;
+use crate::read::input::STDIN;
 use crate::render::text::{counted, number};
+use crate::tail::follow::Start;
 
 const POLL: Duration = Duration::from_millis(200);
 const SAVE: Duration = Duration::from_secs(1);

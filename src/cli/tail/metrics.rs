@@ -10,10 +10,10 @@ use prometheus_client::registry::{Metric, Registry};
 
 use super::trouble::Trouble;
 use crate::cli::moment::now;
-use crate::export::Receipt;
-use crate::follow::Logs;
-use crate::model::Visibility;
-use crate::time::SECOND;
+use crate::inventory::Visibility;
+use crate::model::time::SECOND;
+use crate::otlp::Receipt;
+use crate::tail::follow::Logs;
 
 /// The loop looks five times a second, whatever the receiver does.
 const STUCK_AFTER: Duration = Duration::from_mins(1);

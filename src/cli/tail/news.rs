@@ -1,7 +1,7 @@
 //! What `tail` says about its files.
 
-use crate::follow::{News, Notice};
 use crate::render::text::counted;
+use crate::tail::follow::{News, Notice};
 
 pub fn words(news: News) -> String {
     match news {

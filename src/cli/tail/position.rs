@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::log;
 use super::metrics::Metrics;
 use crate::cli::flags::FilterFlags;
-use crate::follow::{Patterns, Saved, Skip, Start, StateDir};
+use crate::tail::follow::{Patterns, Saved, Skip, Start, StateDir};
 
 /// A trial run, with filters or into a file, must not move the position of the real one.
 pub fn default_folder(

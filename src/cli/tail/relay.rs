@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use crate::cli::moment;
-use crate::follow::{Chunk, Logs, News, Saved, Start};
-use crate::pipeline::Live;
-use crate::time::Instant;
+use crate::model::time::Instant;
+use crate::tail::follow::{Chunk, Logs, News, Saved, Start};
+use crate::tail::live::Live;
 
 pub struct Relay {
     pub logs: Logs,

@@ -7,9 +7,10 @@ use super::account::Account;
 use super::log;
 use super::metrics::Metrics;
 use crate::cli::{little, summary};
-use crate::model::{Clock, Filter, Finding, Trace, UntestedReleases, Visibility, ZoneBasis};
-use crate::pipeline::Live;
-use crate::time::{Interval, UtcOffset};
+use crate::inventory::{UntestedReleases, Visibility};
+use crate::model::time::{Interval, UtcOffset};
+use crate::model::{Clock, Filter, Finding, Trace, ZoneBasis};
+use crate::tail::live::Live;
 use crate::{Damage, DamageKind, Summary};
 
 pub struct Review {

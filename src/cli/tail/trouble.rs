@@ -9,7 +9,7 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
 use super::metrics::add;
-use crate::analysis::StartUp;
+use crate::diagnose::StartUp;
 use crate::model::{Cause, EventKind, Finding, Observation, SLOW, Service, Trace};
 
 const BUCKETS: [f64; 8] = [0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 120.0];

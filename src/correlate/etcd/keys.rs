@@ -3,7 +3,7 @@
 use super::super::group::{Group, MOST_COMPARED};
 use super::super::matching::key;
 use crate::model::{EtcdCall, EtcdMethod, Operation, Request, Target};
-use crate::source::block::Role;
+use crate::parse::source::block::Role;
 
 #[derive(Clone, Copy, Hash)]
 enum Access {

@@ -14,8 +14,8 @@ use super::group::{Group, JoinedCall};
 use super::layout::shift_into;
 use super::matching::{Fit, Index, ROUNDING, Rivalry, SIBLINGS, choose};
 use super::schedule::{Deadline, LONGEST_HOLD, WAIT, line_due};
+use crate::model::time::{Duration, Instant, Interval};
 use crate::model::{EtcdCall, EtcdMethod, EventKind, Join, Observation};
-use crate::time::{Duration, Instant, Interval};
 use skew::{Sighting, Skews};
 
 /// When a client gives up, etcd notices a moment after the request has ended.

@@ -22,7 +22,7 @@ use self::summary::Summary;
 use self::waterfalls::Waterfalls;
 use super::terminal;
 use super::wording::Wording;
-use crate::analysis::{Call, Report};
+use crate::diagnose::{Call, Report};
 use crate::model::Trace;
 
 const MOST_ROWS: usize = 250_000;

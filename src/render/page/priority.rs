@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::analysis::Call;
+use crate::diagnose::Call;
 
 /// The page opens with these in its list,
 const SLOWEST_OF_ALL: usize = 100;
@@ -48,7 +48,7 @@ pub fn ranked(calls: &[Call]) -> Vec<&Call> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::samples::{call, millis};
+    use crate::diagnose::samples::{call, millis};
 
     #[test]
     fn incidents_come_before_slower_calls_that_are_in_none() {

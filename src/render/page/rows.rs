@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::packed::{micros, unix_millis};
-use crate::analysis::{Call, Report};
+use crate::diagnose::{Call, Report};
 use crate::model::Cause;
 use crate::render::wording::{self, Wording};
 

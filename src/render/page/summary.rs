@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::packed::Period;
 use super::tables::{self, Table};
-use crate::analysis::{Citation, Incident, Occurrence, Report};
+use crate::diagnose::{Citation, Incident, Occurrence, Report};
 use crate::model::LogKind;
 use crate::render::wording::Wording;
 

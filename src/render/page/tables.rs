@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::rows::Facet;
-use crate::analysis::{Incident, Lease, Ranked, Report, Usage, UsageChange};
+use crate::diagnose::{Incident, Lease, Ranked, Report, Usage, UsageChange};
 use crate::model::UsedLog;
 use crate::render::text::number;
 use crate::render::wording::{self, Wording};

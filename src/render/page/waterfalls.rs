@@ -8,10 +8,10 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::packed::packed_json;
-use crate::analysis::{Call, Names};
+use crate::diagnose::{Call, Names};
+use crate::model::time::{Duration, Instant, Interval, MILLISECOND};
 use crate::model::{Cause, Row, Trace, Tree};
 use crate::render::wording;
-use crate::time::{Duration, Instant, Interval, MILLISECOND};
 
 const MOST_WATERFALLS: usize = 10_000;
 /// As JSON, while they are gathered.

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-use crate::analysis::{Citation, Incident, Report};
+use crate::diagnose::{Citation, Incident, Report};
 use crate::render::text::{self, ALARM, BOLD, DIM, WIDTH, clip, counted, fit, number, safe};
 use crate::render::wording::{IncidentText, Wording};
 

@@ -9,7 +9,7 @@ use anstyle::Style;
 
 use super::text::{self, BOLD, DIM, WIDTH, fit};
 use super::wording::Wording;
-use crate::analysis::Report;
+use crate::diagnose::Report;
 use tables::Tables;
 
 const COLUMN: usize = 40;

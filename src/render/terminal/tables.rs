@@ -7,11 +7,11 @@ use indexmap::IndexMap;
 use unicode_width::UnicodeWidthStr;
 
 use super::{COLUMN, Section};
-use crate::analysis::{Call, Lease, Occurrence, Ranked, Report, Risk, UsageChange};
+use crate::diagnose::{Call, Lease, Occurrence, Ranked, Report, Risk, UsageChange};
+use crate::model::time::Interval;
 use crate::model::{Cause, EventKind, Service};
 use crate::render::text::{self, WIDTH, clip, counted, fit, number};
 use crate::render::wording::{self, Wording};
-use crate::time::Interval;
 
 const ROWS: usize = 3;
 const SLOWEST_ROWS: usize = 5;

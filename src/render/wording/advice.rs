@@ -1,9 +1,10 @@
 //! What to do next. The steps are those of etcd's and Kubernetes' own documentation.
 
 use super::Wording;
-use crate::analysis::{Explanation, Incident, Lack, Reason};
-use crate::model::{Platform, program};
-use crate::time::{MINUTE, SECOND};
+use crate::diagnose::{Explanation, Incident, Lack, Reason};
+use crate::inventory::Platform;
+use crate::model::program;
+use crate::model::time::{MINUTE, SECOND};
 
 /// `--vmodule=trace=2` would log less, but an apiserver that logs JSON refuses to start with it.
 pub const START_WITH_BLOCKS: &str = "start the apiserver with -v=2";

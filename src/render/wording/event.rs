@@ -1,7 +1,7 @@
 //! An event in a few words.
 
 use super::Wording;
-use crate::analysis::Occurrence;
+use crate::diagnose::Occurrence;
 use crate::model::{EventKind, StorageFault};
 
 impl Wording<'_> {

@@ -1,7 +1,7 @@
 //! An incident in words.
 
 use super::{Wording, advice, listed, main_causes};
-use crate::analysis::{Explanation, Incident, Lack, Ranked, Reason, Risk};
+use crate::diagnose::{Explanation, Incident, Lack, Ranked, Reason, Risk};
 use crate::model::{Cause, IncidentMention, LogKind};
 use crate::render::text::{counted, number};
 

@@ -1,8 +1,8 @@
 //! Leader election in words.
 
 use super::Wording;
-use crate::analysis::{Deadline, Lease, Risk};
-use crate::time::Duration;
+use crate::diagnose::{Deadline, Lease, Risk};
+use crate::model::time::Duration;
 
 impl Wording<'_> {
     /// The verdict on the worst renewal.

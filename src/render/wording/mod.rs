@@ -16,10 +16,10 @@ use foldhash::HashMap;
 pub use incident::IncidentText;
 pub use lease::risk;
 
-use crate::analysis::{Name, Report};
+use crate::diagnose::{Name, Report};
+use crate::model::time::Instant;
 use crate::model::{Cause, LogKind, Split};
 use crate::render::text::{clip, number};
-use crate::time::Instant;
 
 const NAME_WIDTH: usize = 64;
 

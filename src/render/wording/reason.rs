@@ -1,10 +1,10 @@
 //! A reason in words. What is inferred is worded as likely, and what a line states as fact.
 
 use super::{NAME_WIDTH, Wording, listed};
-use crate::analysis::{Explanation, Member, Name, UsageChange};
+use crate::diagnose::{Explanation, Member, Name, UsageChange};
 use crate::model::Cause;
+use crate::model::time::Duration;
 use crate::render::text::{clip, counted, number};
-use crate::time::Duration;
 
 impl Wording<'_> {
     pub(super) fn why(&self, explanation: &Explanation) -> String {

@@ -1,7 +1,7 @@
 //! One trace in words, for the terminal and the page alike.
 
+use crate::model::time::MILLISECOND;
 use crate::model::{Cause, Layer, Row, Tree};
-use crate::time::MILLISECOND;
 
 /// What is known of a trace, by label.
 pub fn facts(tree: &Tree) -> Vec<(&'static str, String)> {

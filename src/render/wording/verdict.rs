@@ -1,8 +1,9 @@
 //! The conclusions about the whole report.
 
 use super::{Wording, main_causes};
-use crate::analysis::{Drift, Reason};
-use crate::model::{Cause, SLOW, Split, Visibility, program};
+use crate::diagnose::{Drift, Reason};
+use crate::inventory::Visibility;
+use crate::model::{Cause, SLOW, Split, program};
 use crate::render::text::{counted, number};
 
 impl Wording<'_> {

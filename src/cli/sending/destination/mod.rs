@@ -15,9 +15,7 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::environment::{Environment, entries};
-use crate::export::{
-    Compression, Destination, Identity, Protocol, TlsFiles, is_loopback, redacted,
-};
+use crate::otlp::{Compression, Destination, Identity, Protocol, TlsFiles, is_loopback, redacted};
 
 const TRACES_PATH: &str = "/v1/traces";
 const GRPC_PORT: u16 = 4317;

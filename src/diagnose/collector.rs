@@ -1,0 +1,189 @@
+//! Takes findings, keeps a little of each, and makes the report.
+
+use super::etcd::EtcdLog;
+use super::events::EventLog;
+use super::history::History;
+use super::incident::{self, Facts};
+use super::leases::{self, LeaseLog};
+use super::load::LoadLog;
+use super::{
+    Call, Calls, Figures, Name, Names, Report, StartUp, Work, clients, drift, figures, stalls,
+};
+use crate::inventory::{Platform, Visibility};
+use crate::model::time::{Duration, Interval, UtcOffset};
+use crate::model::{Body, Filter, Finding, LogKind, Observation, Subject, Trace, UsedLog};
+
+/// What a report needs to know besides the findings.
+pub struct Setting {
+    pub sources: Vec<UsedLog>,
+    pub visibility: Visibility,
+    pub platform: Platform,
+    pub clock: UtcOffset,
+    /// The filters, as the user wrote them.
+    pub filters: Vec<String>,
+    /// How long the holders of leases may take to renew them, if the user knows.
+    pub renew_deadline: Option<Duration>,
+}
+
+#[derive(Default)]
+pub struct Collector {
+    filter: Filter,
+    names: Names,
+    calls: Calls,
+    events: EventLog,
+    request_errors: EventLog,
+    etcd: EtcdLog,
+    load: LoadLog,
+    leases: LeaseLog,
+    traces: u64,
+    parts: u64,
+    streams: u64,
+    start_up: StartUp,
+    start_up_polls: u64,
+}
+
+impl Collector {
+    pub fn new(filter: Filter) -> Self {
+        Self { filter, ..Self::default() }
+    }
+
+    /// Returns whether the finding is a trace that became one of the report's calls.
+    pub fn add(&mut self, finding: &Finding) -> bool {
+        match finding {
+            Finding::Trace(trace) => return self.add_trace(trace),
+            Finding::Context(seen) => self.add_context(seen),
+            Finding::Unremarkable(_) => {}
+        }
+        false
+    }
+
+    fn add_context(&mut self, seen: &Observation) {
+        self.start_up.note(seen);
+        match &seen.body {
+            Body::Event(event) => {
+                self.etcd.add_event(seen, event, &mut self.names);
+                if self.events.add(seen, event, &mut self.names).is_notable() {
+                    self.load.note_trouble(seen.interval);
+                }
+            }
+            Body::Load(load) => self.load.add(seen, load, &mut self.names),
+            _ => {}
+        }
+    }
+
+    fn add_trace(&mut self, trace: &Trace) -> bool {
+        for seen in &trace.evidence {
+            if let Some(call) = seen.etcd_call() {
+                let record = self.etcd.add_call(seen, call, &mut self.names);
+                record.is_joined = trace.subject != Subject::Etcd;
+            }
+        }
+        if trace.subject == Subject::Etcd {
+            self.load.note_trouble(trace.interval());
+            return false;
+        }
+        let (request, is_selected) = (trace.request(), self.filter.matches(trace));
+        let is_stream = request.map_or(trace.subject == Subject::Watch, |it| it.is_stream());
+        if self.start_up.explains(trace) {
+            self.start_up_polls += u64::from(is_selected);
+            return false;
+        }
+        if is_selected {
+            let parts = trace.block_count().saturating_sub(1);
+            self.traces += 1 + parts;
+            self.parts += parts;
+            self.streams += u64::from(is_stream);
+        }
+        if is_stream {
+            return false;
+        }
+        let call = self.calls.push(trace, request.as_ref(), is_selected, &mut self.names);
+        if let Some(request) = &request {
+            self.leases.add(call, request, trace, &mut self.names);
+            if call.has_failed {
+                self.request_errors.add_error_of(trace, &mut self.names);
+            }
+        }
+        self.load.note_trouble(call.interval);
+        is_selected && call.work != Work::OtherProgram
+    }
+
+    pub fn finish(self, setting: Setting) -> Report {
+        let Self { filter, mut names, mut calls, mut etcd, mut load, .. } = self;
+        let is_in_range = |interval| filter.covers(interval, setting.clock);
+        let asks_only_about_time = filter.audit_ids.is_empty() && !filter.narrows_more_than_time();
+        let is_wanted = |interval| asks_only_about_time && is_in_range(interval);
+
+        let is_others = |call: &mut Call| call.work == Work::OtherProgram;
+        let others: Vec<Call> =
+            calls.rows.extract_if(.., is_others).filter(|it| it.is_selected).collect();
+        calls.rows.sort_by_cached_key(|call| call.interval.end);
+        clients::tell_apart(&mut calls.rows, &mut names);
+        let drifts = drift::find(&calls.rows, &etcd.records);
+        etcd.finish(&drifts);
+        load.finish();
+        let mut events = self.events.finish(&drifts);
+        let mut renewals = self.leases.finish(setting.renew_deadline, &events, &mut names);
+        renewals.retain(|lease| lease.is_selected || is_wanted(lease.renewal));
+
+        let history = History::new(&events, &setting.sources, &drifts, &mut names);
+        let facts = Facts {
+            only_apiserver: only_apiserver(&setting.sources, &mut names),
+            names: &names,
+            calls: &calls,
+            events: &events,
+            request_errors: &self.request_errors.finish(&drifts),
+            etcd: &etcd,
+            history: &history,
+            load: &load,
+            renewals: &renewals,
+        };
+        let found = incident::find(&facts, is_wanted);
+        let mut incidents = Vec::new();
+        for (incident, members) in found.incidents {
+            for index in members {
+                calls.rows[index as usize].incident = Some(incidents.len() as u32);
+            }
+            incidents.push(incident);
+        }
+        calls.rows.retain(|call| call.is_selected);
+        events.retain(|event| event.is_notable() && is_in_range(event.interval));
+
+        let leases = leases::worst_of_each(&renewals);
+        let of_calls = calls.iter().chain(&others).map(|call| call.interval);
+        let of_the_rest =
+            incidents.iter().map(|it| it.interval).chain(leases.iter().map(|it| it.renewal));
+        let etcd_calls = etcd.records.iter().filter(|it| it.is_call() && is_wanted(it.interval));
+        let stalls = stalls::stalls(&calls);
+        Report {
+            clock: setting.clock,
+            range: of_calls.chain(of_the_rest).reduce(Interval::hull),
+            figures: Figures::of(&calls),
+            incidents,
+            long_spells: found.long_spells,
+            events,
+            leases,
+            episodes: stalls::episodes(&stalls),
+            stalls,
+            other_programs: figures::rank(&others, |call| Some(call.name)),
+            etcd_members: figures::rank_members(etcd_calls),
+            traces: self.traces,
+            parts: self.parts,
+            streams: self.streams,
+            start_up_polls: self.start_up_polls,
+            sources: setting.sources,
+            drifts,
+            visibility: setting.visibility,
+            platform: setting.platform,
+            filters: setting.filters,
+            calls,
+            names,
+        }
+    }
+}
+
+fn only_apiserver(sources: &[UsedLog], names: &mut Names) -> Option<Name> {
+    let mut servers = sources.iter().filter(|log| log.kind == LogKind::Apiserver);
+    let first = &servers.next()?.name;
+    servers.all(|log| log.name == *first).then(|| names.intern(first))
+}

@@ -1,0 +1,157 @@
+//! What etcd's members were seen to do, and when.
+
+use foldhash::HashMap;
+
+use super::drift::{self, Drift};
+use super::quotes::{Quote, Quotes};
+use super::{Citation, Name, Names};
+use crate::model::time::{Duration, Interval, MILLISECOND};
+use crate::model::{EtcdCall, EtcdMethod, Event, EventKind, Observation, Target};
+
+/// Each follower's late heartbeat has a line of its own, and they are written together.
+const TOGETHER: Duration = Duration::millis(20);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Activity {
+    /// A call that spent its time waiting for raft, or does not say.
+    Call,
+    /// A read that spent its time on this member's own store.
+    Scan,
+    /// A write that this member was slow to apply.
+    SlowApply,
+    /// The time in which the leader owed a heartbeat.
+    LateHeartbeat,
+    /// Anything else. It shows only that the member ran at its start and at its end.
+    Upkeep,
+}
+
+#[derive(Clone, Debug)]
+pub struct EtcdRecord {
+    pub member: Name,
+    pub interval: Interval,
+    pub activity: Activity,
+    /// The name in its key, as a [`Call`](super::Call) has it.
+    pub object: Option<Name>,
+    /// Of a read's response.
+    pub bytes: u32,
+    /// It is under a request or a background call, which stands for it.
+    pub is_joined: bool,
+    file: Name,
+    line: u64,
+    quote: Quote,
+}
+
+impl EtcdRecord {
+    pub fn is_call(&self) -> bool {
+        matches!(self.activity, Activity::Call | Activity::Scan | Activity::SlowApply)
+    }
+
+    pub fn is_quoted(&self) -> bool {
+        self.quote.is_kept()
+    }
+}
+
+#[derive(Default)]
+pub struct EtcdLog {
+    /// In the order of their starts, once it is finished.
+    pub records: Vec<EtcdRecord>,
+    quotes: Quotes<(Name, Activity)>,
+    last_heartbeat: HashMap<Name, Interval>,
+}
+
+impl EtcdLog {
+    pub fn add_call(
+        &mut self,
+        seen: &Observation,
+        call: &EtcdCall,
+        names: &mut Names,
+    ) -> &mut EtcdRecord {
+        let record =
+            self.add(seen, seen.interval, activity(call, seen.interval), &call.excerpt, names);
+        record.object =
+            names.intern_given(call.key.as_deref().and_then(|key| Target::of_etcd_key(key).name));
+        if call.method == EtcdMethod::Range {
+            record.bytes = call.response_bytes.unwrap_or(0).try_into().unwrap_or(u32::MAX);
+        }
+        record
+    }
+
+    pub fn add_event(&mut self, seen: &Observation, event: &Event, names: &mut Names) {
+        match event.kind {
+            EventKind::LateHeartbeat => {
+                let last =
+                    self.last_heartbeat.insert(names.intern(&seen.origin.server), seen.interval);
+                if last.is_none_or(|last| (seen.interval.end - last.end).abs() > TOGETHER) {
+                    self.add(seen, seen.interval, Activity::LateHeartbeat, &event.text, names);
+                }
+            }
+            // The length that these state is a timer's, which may have fired late.
+            EventKind::SlowReadIndex | EventKind::Routine | EventKind::SlowSync => {
+                self.add(seen, Interval::at(seen.interval.end), Activity::Upkeep, "", names);
+            }
+            _ => {}
+        }
+    }
+
+    fn add(
+        &mut self,
+        seen: &Observation,
+        interval: Interval,
+        activity: Activity,
+        words: &str,
+        names: &mut Names,
+    ) -> &mut EtcdRecord {
+        let member = names.intern(&seen.origin.server);
+        let is_cited = activity != Activity::Upkeep && interval.length() >= MILLISECOND * 100;
+        let quote = is_cited.then(|| self.quotes.offer((member, activity), interval, || words));
+        self.records.push_mut(EtcdRecord {
+            member,
+            interval,
+            activity,
+            object: None,
+            bytes: 0,
+            is_joined: false,
+            file: names.intern(&seen.origin.file),
+            line: seen.position.line,
+            quote: quote.unwrap_or_default(),
+        })
+    }
+
+    pub fn finish(&mut self, drifts: &[Drift]) {
+        for record in &mut self.records {
+            record.interval = record.interval.shifted(drift::correction(drifts, record.member));
+        }
+        self.records.sort_unstable_by_key(|record| (record.interval, record.member, record.line));
+    }
+
+    pub fn cite(&self, record: &EtcdRecord, names: &Names) -> Citation {
+        let text = self.quotes.get(record.quote).into();
+        Citation { file: names[record.file].into(), line: record.line, text }
+    }
+}
+
+fn activity(call: &EtcdCall, interval: Interval) -> Activity {
+    let own_steps = call.steps.iter().filter(|step| !step.waits_for_raft);
+    let own_time: Duration = own_steps.map(|step| step.duration).sum();
+    match &call.method {
+        // Compaction is routine, and delays no write however long it takes.
+        EtcdMethod::Other(name) if !matches!(&**name, "LeaseGrant" | "LeaseRevoke") => {
+            Activity::Upkeep
+        }
+        EtcdMethod::Range if own_time > interval.length() / 2 => Activity::Scan,
+        EtcdMethod::Range if call.response_bytes > Some(1 << 20) => Activity::Scan,
+        EtcdMethod::Range => Activity::Call,
+        _ if call.records.apply && call.error.is_none() => Activity::SlowApply,
+        _ => Activity::Call,
+    }
+}
+
+#[cfg(test)]
+pub mod samples {
+    use super::*;
+
+    pub fn record(member: Name, interval: Interval, activity: Activity, bytes: u32) -> EtcdRecord {
+        let (object, is_joined, file, line, quote) = (None, true, member, 1, Quote::default());
+        EtcdRecord { member, interval, activity, object, bytes, is_joined, file, line, quote }
+    }
+}

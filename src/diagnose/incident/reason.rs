@@ -1,0 +1,227 @@
+//! Why an incident happened.
+
+use crate::diagnose::{Member, Name, UsageChange};
+use crate::model::Cause;
+use crate::model::time::Duration;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    EtcdDisk,
+    EtcdPaused,
+    EtcdPeers,
+    EtcdElection,
+    EtcdQuorum,
+    EtcdDefrag,
+    EtcdQuota,
+    EtcdUnreachable,
+    PathToEtcd,
+    ApiserverPaused,
+    ApiserverRestart,
+    HeavyClient,
+    Webhook,
+    Conversion,
+    Kms,
+    Auth,
+    Proxy,
+    Sql,
+}
+
+impl Reason {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::EtcdDisk => "etcd-disk",
+            Self::EtcdPaused => "etcd-paused",
+            Self::EtcdPeers => "etcd-peers",
+            Self::EtcdElection => "etcd-election",
+            Self::EtcdQuorum => "etcd-quorum",
+            Self::EtcdDefrag => "etcd-defrag",
+            Self::EtcdQuota => "etcd-quota",
+            Self::EtcdUnreachable => "etcd-unreachable",
+            Self::PathToEtcd => "path-to-etcd",
+            Self::ApiserverPaused => "apiserver-paused",
+            Self::ApiserverRestart => "apiserver-restart",
+            Self::HeavyClient => "heavy-client",
+            Self::Webhook => "webhook",
+            Self::Conversion => "conversion",
+            Self::Kms => "kms",
+            Self::Auth => "auth",
+            Self::Proxy => "proxy",
+            Self::Sql => "sql",
+        }
+    }
+
+    pub fn is_in_etcd(self) -> bool {
+        self.as_str().starts_with("etcd-")
+    }
+
+    /// Where requests wait because of it, if that is one place.
+    pub(super) fn cause(self) -> Option<Cause> {
+        match self {
+            Self::ApiserverPaused | Self::ApiserverRestart | Self::HeavyClient => None,
+            Self::Webhook => Some(Cause::Webhook),
+            Self::Conversion => Some(Cause::Conversion),
+            Self::Kms => Some(Cause::Kms),
+            Self::Auth => Some(Cause::Auth),
+            Self::Proxy => Some(Cause::Proxy),
+            _ => Some(Cause::Etcd),
+        }
+    }
+}
+
+/// What the logs show of a reason.
+#[derive(Clone, Debug)]
+pub enum Explanation {
+    OverQuota,
+    /// The members that were out of reach, as far as the logs name them.
+    NoQuorum {
+        lost: Vec<Member>,
+        leaderless: Option<Duration>,
+    },
+    Defragmented {
+        members: Vec<Name>,
+        longest: Duration,
+    },
+    SlowSync {
+        members: Vec<Name>,
+        longest: Duration,
+        count: u64,
+    },
+    /// The leader's heartbeats were late, though it ran.
+    LateThoughRunning {
+        leader: Name,
+        longest: Duration,
+    },
+    SlowApplies {
+        members: Vec<Name>,
+    },
+    MemberPaused {
+        member: Name,
+        pause: Duration,
+    },
+    Election {
+        old: Option<Member>,
+        new: Option<Member>,
+    },
+    /// One member had no leader, while a majority kept theirs.
+    CutOff {
+        member: Name,
+        leaderless: Duration,
+    },
+    /// Calls waited for raft, on members that showed no other fault.
+    SlowRaft {
+        members: Vec<Name>,
+        longest: Duration,
+    },
+    Unreachable {
+        addresses: Vec<String>,
+    },
+    /// Requests waited for calls that etcd did not find slow.
+    UnseenByEtcd {
+        servers: Vec<Name>,
+    },
+    ApiserverPaused {
+        server: Option<Name>,
+        pause: Duration,
+    },
+    Restart {
+        server: Name,
+        was_stopped: bool,
+        down: Duration,
+    },
+    /// All requests are counted, and this client's grew the most.
+    Flood(UsageChange),
+    /// The slow requests are mostly one client's lists.
+    SlowLists {
+        client: Name,
+        resource: Option<Name>,
+        count: u64,
+        bytes: Option<u64>,
+    },
+    /// Only etcd's log has them, and it does not say whose they are.
+    LargeReads {
+        count: u64,
+        bytes: u64,
+    },
+    /// `name` is a webhook's, or a CRD's.
+    Callee {
+        cause: Cause,
+        name: Option<String>,
+        longest: Option<Duration>,
+        failures: u64,
+    },
+    SlowSql {
+        longest: Duration,
+    },
+}
+
+impl Explanation {
+    pub fn reason(&self) -> Reason {
+        match self {
+            Self::OverQuota => Reason::EtcdQuota,
+            Self::NoQuorum { .. } => Reason::EtcdQuorum,
+            Self::Defragmented { .. } => Reason::EtcdDefrag,
+            Self::SlowSync { .. } | Self::LateThoughRunning { .. } | Self::SlowApplies { .. } => {
+                Reason::EtcdDisk
+            }
+            Self::MemberPaused { .. } => Reason::EtcdPaused,
+            Self::Election { .. } => Reason::EtcdElection,
+            Self::CutOff { .. } | Self::SlowRaft { .. } => Reason::EtcdPeers,
+            Self::Unreachable { .. } => Reason::EtcdUnreachable,
+            Self::UnseenByEtcd { .. } => Reason::PathToEtcd,
+            Self::ApiserverPaused { .. } => Reason::ApiserverPaused,
+            Self::Restart { .. } => Reason::ApiserverRestart,
+            Self::Flood(_) | Self::SlowLists { .. } | Self::LargeReads { .. } => {
+                Reason::HeavyClient
+            }
+            Self::Callee { cause: Cause::Conversion, .. } => Reason::Conversion,
+            Self::Callee { cause: Cause::Kms, .. } => Reason::Kms,
+            Self::Callee { cause: Cause::Auth, .. } => Reason::Auth,
+            Self::Callee { cause: Cause::Proxy, .. } => Reason::Proxy,
+            Self::Callee { .. } => Reason::Webhook,
+            Self::SlowSql { .. } => Reason::Sql,
+        }
+    }
+
+    /// Whether it was found by elimination or from a pattern, where no line states it.
+    pub fn is_inferred(&self) -> bool {
+        match self {
+            Self::NoQuorum { lost, .. } => lost.len() < 2,
+            Self::OverQuota
+            | Self::Defragmented { .. }
+            | Self::SlowSync { .. }
+            | Self::Election { .. }
+            | Self::Unreachable { .. }
+            | Self::Restart { .. }
+            | Self::Callee { .. }
+            | Self::SlowSql { .. } => false,
+            _ => true,
+        }
+    }
+
+    /// The client that made the trouble.
+    pub fn culprit(&self) -> Option<Name> {
+        match self {
+            Self::Flood(change) => change.client,
+            Self::SlowLists { client, .. } => Some(*client),
+            _ => None,
+        }
+    }
+}
+
+/// What would help most, where the logs show no reason.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lack {
+    EtcdLog,
+    /// etcd's log is there, but not for that time.
+    EtcdLogOfThatTime,
+    /// Of some members, or a word on how many there are.
+    OtherMembersLogs,
+    /// kine stands in for etcd, and logs no wait for a lock or a commit.
+    DatabaseLog,
+    /// Neither it nor httplog says who made the load.
+    AuditLog,
+    /// Nothing says where the requests' time went.
+    Blocks,
+    /// All logs are there.
+    Metrics,
+}

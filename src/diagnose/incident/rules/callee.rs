@@ -1,0 +1,88 @@
+//! The apiserver waited for a webhook, a plugin or a proxy, or was failed by one.
+
+use super::{Diagnosis, cite_each_writer, shown};
+use crate::diagnose::incident::Explanation;
+use crate::diagnose::incident::scene::Scene;
+use crate::diagnose::{Call, Name, Occurrence, figures};
+use crate::model::{Cause, EventKind, SLOW};
+
+/// A server that is itself in trouble times out a call or two.
+const SEVERAL_FAILURES: u64 = 3;
+
+/// Encryption runs inside a storage call, so a block puts its time down to etcd.
+pub fn failing_kms(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let lines = failures(scene, Cause::Kms);
+    let is_new = lines.iter().any(|line| !line.is_chronic());
+    (is_new && scene.is_touched_by(lines.iter().map(|line| line.interval))).then_some(())?;
+    describe(scene, Cause::Kms)
+}
+
+pub fn slow_or_failing(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let cause = scene.split.cause();
+    if cause.is_callee() && scene.split.total() >= SLOW {
+        return describe(scene, cause);
+    }
+    // Requests that failed at once took no time, and a stock server does not say where time went.
+    let is_unexplained = cause == Cause::Unknown || scene.split.total() < SLOW;
+    let accounts_for_it = |&callee: &Cause| {
+        let lines = failures(scene, callee);
+        lines.iter().map(|line| line.lines).sum::<u64>() >= SEVERAL_FAILURES
+            && scene.is_touched_by(lines.iter().map(|line| line.interval))
+            && (callee != Cause::Webhook || !has_slow_reads(scene))
+    };
+    let callees = [Cause::Webhook, Cause::Conversion, Cause::Auth];
+    describe(scene, callees.into_iter().find(accounts_for_it).filter(|_| is_unexplained)?)
+}
+
+/// Admission never holds up a read.
+fn has_slow_reads(scene: &Scene<'_>) -> bool {
+    scene.calls.iter().filter(|call| call.is_read()).count() * 5 > scene.calls.len()
+}
+
+fn describe(scene: &Scene<'_>, cause: Cause) -> Option<Diagnosis> {
+    let (calls, names) = (scene.facts.calls, scene.facts.names);
+    let uses = scene.calls.iter().flat_map(|call| calls.webhooks(call));
+    let slowest = figures::rank_webhooks(uses, cause).first().copied();
+    let timed = slowest.filter(|it| it.tally.total >= SLOW);
+
+    let mut lines = failures(scene, cause);
+    let most_failed = lines.iter().max_by_key(|line| line.lines).and_then(|it| named(it));
+    let name =
+        timed.map(|it| &names[it.name]).or(most_failed).or(names.get(slowest.map(|it| it.name)));
+    // A conversion's error names a kind, where its block names the CRD.
+    lines.retain(|line| cause != Cause::Webhook || named(line) == name);
+    let used = |call: &Call, wanted: Name| calls.webhooks(call).iter().any(|it| it.name == wanted);
+    let call =
+        scene.cite_slowest_call(|it| timed.map_or(it.cause == cause, |row| used(it, row.name)));
+    let waits = scene.calls.iter().map(|call| call.split[cause]);
+    let explanation = Explanation::Callee {
+        cause,
+        name: name.map(String::from),
+        longest: timed.map(|it| it.tally.longest).or(waits.max()).filter(|&it| it >= SLOW),
+        failures: lines.iter().map(|line| line.lines).sum(),
+    };
+    shown(explanation, cite_each_writer(&lines).into_iter().chain(call))
+}
+
+/// A webhook that fails open at once harms no request. A request's own error counts only where
+/// the server's line about it is missing.
+fn failures<'a>(scene: &Scene<'a>, callee: Cause) -> Vec<&'a Occurrence> {
+    let is_harmless = |event: &Occurrence| {
+        matches!(event.kind, EventKind::WebhookFailed { failed_open: true, .. })
+            && event.longest < SLOW
+    };
+    let mut lines = scene.events.clone();
+    lines.retain(|event| event.callee() == Some(callee) && !is_harmless(event));
+    if lines.iter().any(|line| !line.is_a_requests_error) {
+        lines.retain(|line| !line.is_a_requests_error);
+    }
+    lines
+}
+
+fn named(failure: &Occurrence) -> Option<&str> {
+    match &failure.kind {
+        EventKind::WebhookFailed { webhook: name, .. }
+        | EventKind::ConversionFailed { kind: name } => Some(name),
+        _ => None,
+    }
+}

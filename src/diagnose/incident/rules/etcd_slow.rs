@@ -1,0 +1,137 @@
+//! The datastore answered, but late.
+
+use super::etcd_down::with_aftermath;
+use super::{Diagnosis, cite_each_writer, distinct, shown};
+use crate::diagnose::etcd::{Activity, EtcdRecord};
+use crate::diagnose::incident::scene::Scene;
+use crate::diagnose::incident::{Explanation, rhythm};
+use crate::diagnose::{Name, Occurrence};
+use crate::model::EventKind;
+use crate::model::time::{Duration, Instant, Interval};
+
+/// What a member does this near to the ends of a pause may be from before it, or after.
+const EDGE: Duration = Duration::millis(50);
+/// Shorter delays in etcd are everyday, and make no request slow.
+const NOTABLE: Duration = Duration::millis(250);
+
+pub fn defragmentation(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let runs = scene.events(|kind| *kind == EventKind::Defragmented);
+    scene.is_explained_by(runs.iter().map(|run| run.interval)).then_some(())?;
+    let (members, longest) = (writers(&runs), longest(&runs));
+    shown(Explanation::Defragmented { members, longest }, cite_each_writer(&runs))
+}
+
+/// etcd logs only syncs of over a second, so the member's other delays count with them. So does an
+/// election that one brought on.
+pub fn slow_sync(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let syncs = scene.events(|kind| *kind == EventKind::SlowSync);
+    let (first, members) = (syncs.first()?, writers(&syncs));
+    let is_its_delay = |it: &&&EtcdRecord| {
+        matches!(it.activity, Activity::LateHeartbeat | Activity::SlowApply)
+            && members.contains(&it.member)
+    };
+    let elections = scene.interregnums.iter().map(|it| it.interval);
+    let brought_on = elections.filter(|it| it.start > first.interval.start).map(with_aftermath);
+    let delays = scene.etcd.iter().filter(is_its_delay).map(|record| record.interval);
+    let stated = syncs.iter().map(|sync| sync.interval);
+    scene.is_explained_by(stated.chain(delays).chain(brought_on)).then_some(())?;
+    let (longest, count) = (longest(&syncs), syncs.iter().map(|sync| sync.lines).sum());
+    shown(Explanation::SlowSync { members, longest, count }, cite_each_writer(&syncs))
+}
+
+pub fn slow_sql(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let statements = scene.events(|kind| *kind == EventKind::SlowSql);
+    scene.is_explained_by(statements.iter().map(|it| it.interval)).then_some(())?;
+    shown(Explanation::SlowSql { longest: longest(&statements) }, cite_each_writer(&statements))
+}
+
+/// etcd blames the disk for every late heartbeat. But a leader that waits for its disk goes on
+/// taking calls, and one that has no CPU does nothing at all.
+pub fn late_leader(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let mut late = scene.etcd(Activity::LateHeartbeat);
+    let worst = late.iter().max_by_key(|it| it.interval.length())?;
+    let (leader, longest) = (worst.member, worst.interval.length());
+    late.retain(|it| it.member == leader);
+    let elections = scene.interregnums.iter().map(|it| with_aftermath(it.interval));
+    (longest >= NOTABLE
+        && scene.is_explained_by(late.iter().map(|it| it.interval).chain(elections)))
+    .then_some(())?;
+
+    let own = scene
+        .etcd
+        .iter()
+        .filter(|it| it.member == leader && it.activity != Activity::LateHeartbeat);
+    let ran = count_holding(&late, own.flat_map(|it| [it.interval.start, it.interval.end]));
+    let elsewhere = scene.etcd.iter().filter(|it| it.member != leader).map(|it| it.interval.start);
+    let was_wanted =
+        count_holding(&late, elsewhere.chain(scene.calls.iter().map(|it| it.interval.start)));
+    let evidence = scene.cite_slowest_record(&late);
+    if ran * 3 >= late.len() {
+        shown(Explanation::LateThoughRunning { leader, longest }, evidence)
+    } else if ran * 6 <= late.len() && was_wanted * 2 >= late.len() && longest >= NOTABLE * 3 / 2 {
+        shown(Explanation::MemberPaused { member: leader, pause: longest }, evidence)
+    } else {
+        None
+    }
+}
+
+/// How many of the delays have one of the moments well inside them.
+fn count_holding(delays: &[&EtcdRecord], moments: impl Iterator<Item = Instant>) -> usize {
+    let mut moments: Vec<Instant> = moments.collect();
+    moments.sort_unstable();
+    let holds_one = |delay: &&&EtcdRecord| {
+        let Interval { start, end } = delay.interval.padded(-EDGE);
+        moments.get(moments.partition_point(|&moment| moment < start)).is_some_and(|&it| it <= end)
+    };
+    delays.iter().filter(holds_one).count()
+}
+
+/// A follower or a lone member sends no heartbeats. It shows a pause by its rhythm, and a slow disk
+/// by writes that are slow to apply.
+pub fn slow_member(scene: &Scene<'_>) -> Option<Diagnosis> {
+    for member in distinct(scene.etcd.iter().map(|record| record.member)) {
+        let own: Vec<_> = scene.etcd.iter().copied().filter(|it| it.member == member).collect();
+        let work = || own.iter().map(|record| record.interval);
+        if let Some(pause) = rhythm::usual_pause(work()).filter(|_| scene.is_explained_by(work())) {
+            return shown(
+                Explanation::MemberPaused { member, pause },
+                scene.cite_slowest_record(&own),
+            );
+        }
+    }
+    let mut applies = scene.etcd(Activity::SlowApply);
+    applies.retain(|apply| apply.interval.length() >= NOTABLE);
+    // A pause, or a large read that holds a lock, makes one slow apply too.
+    (applies.len() >= 2 && scene.is_explained_by(applies.iter().map(|it| it.interval)))
+        .then_some(())?;
+    let members = distinct(applies.iter().map(|apply| apply.member));
+    shown(Explanation::SlowApplies { members }, scene.cite_slowest_record(&applies))
+}
+
+/// No line names it. It is what remains when calls wait for raft, and no member stalls.
+pub fn slow_peers(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let has_peers = scene.facts.history.size_at(scene.interval.start) > Some(1);
+    let stalls = |it: &&EtcdRecord| {
+        matches!(it.activity, Activity::LateHeartbeat | Activity::SlowApply)
+            && it.interval.length() >= NOTABLE
+    };
+    (has_peers && scene.is_seen_by_every_member() && !scene.etcd.iter().any(stalls))
+        .then_some(())?;
+    let mut waits = scene.etcd(Activity::Call);
+    waits.retain(|wait| wait.interval.length() >= NOTABLE);
+    let intervals = || waits.iter().map(|wait| wait.interval);
+    let is_steady = rhythm::is_steady_delay(intervals())
+        || rhythm::is_steady_delay(scene.calls.iter().map(|call| call.interval));
+    (is_steady && waits.len() >= 6 && scene.is_explained_by(intervals())).then_some(())?;
+    let members = distinct(waits.iter().map(|wait| wait.member));
+    let longest = intervals().map(Interval::length).max()?;
+    shown(Explanation::SlowRaft { members, longest }, scene.cite_slowest_record(&waits))
+}
+
+fn writers(events: &[&Occurrence]) -> Vec<Name> {
+    distinct(events.iter().map(|event| event.writer))
+}
+
+fn longest(events: &[&Occurrence]) -> Duration {
+    events.iter().map(|event| event.longest).max().unwrap_or_default()
+}

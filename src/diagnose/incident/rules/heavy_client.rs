@@ -1,0 +1,90 @@
+//! One client made the load. A client that merely waits longer asks no more often.
+
+use super::{Diagnosis, shown};
+use crate::diagnose::etcd::{Activity, EtcdRecord};
+use crate::diagnose::incident::Explanation;
+use crate::diagnose::incident::scene::Scene;
+use crate::diagnose::{Call, Usage, Work, figures};
+use crate::model::time::Interval;
+use crate::model::{Cause, Operation, program};
+
+/// A client is the cause if it asks this many times as often as before.
+const GROWTH: u64 = 5;
+const LEAST_FLOOD: u64 = 10;
+/// With no word on their size, this many like lists at once are no ordinary client's.
+const MANY_AT_ONCE: usize = 8;
+const LARGE_RESPONSE: u32 = 8 << 20;
+const REPEATED: u64 = 5;
+const SEVERAL: usize = 3;
+
+/// From the count of all requests.
+pub fn flood(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let mut total = Usage::default();
+    for change in &scene.load {
+        total += change.during;
+    }
+    let top = scene.load.first()?;
+    let (during, before) = (top.during, top.before?);
+    let has_grown = during.requests >= LEAST_FLOOD.max(before.requests * GROWTH);
+    // Many small requests are a load only if they hold up many.
+    let is_swamping =
+        during.requests * 2 > total.requests && scene.calls.len() as u64 >= LEAST_FLOOD;
+    let is_heavy = during.lists * 2 > during.requests || is_swamping;
+    // Its requests may be slow only because each waits for something that they alone use.
+    let waits_for_a_callee = scene.split.cause().is_callee();
+    (has_grown && is_heavy && during.time > total.time / 2 && !waits_for_a_callee).then_some(())?;
+    let names = scene.facts.names;
+    let is_its = |call: &Call| names.get(call.client).map(program) == names.get(top.client);
+    let large = scene.cite_slowest_record(&large_responses(scene));
+    shown(Explanation::Flood(*top), scene.cite_slowest_call(is_its).into_iter().chain(large))
+}
+
+/// From the slow requests alone.
+pub fn slow_lists(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let is_list = |call: &Call| call.work == Work::Request(Operation::List);
+    let lists = || scene.calls.iter().copied().filter(|call| is_list(call));
+    let client = figures::rank(lists(), |call| call.client).first()?.name;
+    let its_lists = || lists().filter(|call| call.client == Some(client));
+    let most_listed = *figures::rank(its_lists(), |call| call.resource).first()?;
+    let like_lists = its_lists().filter(|call| call.resource == Some(most_listed.name));
+
+    let large = large_responses(scene);
+    let are_many = most_at_once(like_lists.map(|it| it.interval)) >= MANY_AT_ONCE;
+    // If anything but their size made them slow, others would have waited too.
+    let are_alone = most_listed.tally.count >= REPEATED
+        && most_listed.tally.count as usize == scene.calls.len()
+        && !matches!(scene.split.cause(), Cause::Queue | Cause::Cache | Cause::Unknown);
+    let is_heavy = large.len() >= SEVERAL || are_many || are_alone;
+    let is_most = most_listed.tally.total > scene.split.total() / 2;
+    (is_heavy && is_most && !scene.split.cause().is_callee()).then_some(())?;
+    let (resource, count) = (Some(most_listed.name), most_listed.tally.count);
+    let bytes = large.iter().map(|read| u64::from(read.bytes)).max();
+    let list = scene.cite_slowest_call(|call| is_list(call) && call.client == Some(client));
+    let evidence = list.into_iter().chain(scene.cite_slowest_record(&large));
+    shown(Explanation::SlowLists { client, resource, count, bytes }, evidence)
+}
+
+/// From etcd's log alone.
+pub fn large_reads(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let large = large_responses(scene);
+    let intervals = || large.iter().map(|read| read.interval);
+    (most_at_once(intervals()) >= SEVERAL && large.len() >= MANY_AT_ONCE).then_some(())?;
+    scene.is_explained_by(intervals()).then_some(())?;
+    let (count, bytes) = (large.len() as u64, large.iter().map(|it| u64::from(it.bytes)).max()?);
+    shown(Explanation::LargeReads { count, bytes }, scene.cite_slowest_record(&large))
+}
+
+fn large_responses<'a>(scene: &Scene<'a>) -> Vec<&'a EtcdRecord> {
+    let mut reads = scene.etcd(Activity::Scan);
+    reads.retain(|read| read.bytes >= LARGE_RESPONSE);
+    reads
+}
+
+fn most_at_once(intervals: impl Iterator<Item = Interval>) -> usize {
+    let (mut starts, mut ends): (Vec<_>, Vec<_>) = intervals.map(|it| (it.start, it.end)).unzip();
+    starts.sort_unstable();
+    ends.sort_unstable();
+    let running_at =
+        |(index, start): (usize, _)| index + 1 - ends.partition_point(|end| end < start);
+    starts.iter().enumerate().map(running_at).max().unwrap_or(0)
+}

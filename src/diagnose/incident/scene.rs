@@ -1,0 +1,193 @@
+//! All that the logs hold of one incident, and the measures that the rules share.
+
+use super::stretches::Stretch;
+use super::{Facts, signs};
+use crate::diagnose::etcd::{Activity, EtcdRecord};
+use crate::diagnose::history::{Interregnum, Restart};
+use crate::diagnose::{Call, Citation, Occurrence, UsageChange};
+use crate::model::time::{Duration, Instant, Interval};
+use crate::model::{Cause, EventKind, SLOW, Split};
+
+/// Hosts' clocks may be this far apart.
+pub const SKEW: Duration = Duration::millis(400);
+/// Nothing that overlaps an incident, and is no sign of it, begins further before it.
+const LOOK_BACK: Duration = Duration::seconds(35);
+
+pub struct Scene<'a> {
+    pub facts: &'a Facts<'a>,
+    pub interval: Interval,
+    /// The slow and the failed, whatever the filters.
+    pub calls: Vec<&'a Call>,
+    pub split: Split,
+    pub events: Vec<&'a Occurrence>,
+    pub etcd: Vec<&'a EtcdRecord>,
+    pub restarts: Vec<&'a Restart<'a>>,
+    pub interregnums: Vec<&'a Interregnum<'a>>,
+    pub load: Vec<UsageChange>,
+}
+
+impl<'a> Scene<'a> {
+    /// `calm_since` is the end of the incident before it.
+    pub fn new(stretch: &Stretch, calm_since: Instant, facts: &'a Facts<'a>) -> Self {
+        let interval = stretch.interval;
+        let its_calls = stretch.calls.iter().map(|&index| &facts.calls[index as usize]);
+        let calls: Vec<&Call> = its_calls.filter(|call| signs::is_trouble(call, facts)).collect();
+        let mut split = Split::default();
+        for call in &calls {
+            split += call.split;
+        }
+        let mut events = near(facts.events, stretch, |event| event.interval);
+        events.extend(near(facts.request_errors, stretch, |event| event.interval));
+        Self {
+            facts,
+            interval,
+            calls,
+            split,
+            events,
+            etcd: near(&facts.etcd.records, stretch, |record| record.interval),
+            restarts: near(&facts.history.restarts, stretch, |restart| restart.down),
+            interregnums: near(&facts.history.interregnums, stretch, |it| it.interval),
+            load: facts.load.change(interval, calm_since),
+        }
+    }
+
+    pub fn events(&self, wanted: impl Fn(&EventKind) -> bool) -> Vec<&'a Occurrence> {
+        self.events.iter().copied().filter(|event| wanted(&event.kind)).collect()
+    }
+
+    pub fn etcd(&self, activity: Activity) -> Vec<&'a EtcdRecord> {
+        self.etcd.iter().copied().filter(|record| record.activity == activity).collect()
+    }
+
+    /// The part of the calls' time that this cause has.
+    pub fn share(&self, cause: Cause) -> f64 {
+        self.split.share(cause)
+    }
+
+    /// Whether the logs put most of the time somewhere that trouble in etcd cannot reach.
+    pub fn is_elsewhere_than_storage(&self) -> bool {
+        let elsewhere = |&cause: &Cause| cause.is_callee() || cause == Cause::Response;
+        Cause::ALL.into_iter().filter(elsewhere).map(|cause| self.share(cause)).sum::<f64>() > 0.75
+    }
+
+    /// Whether `delays` were under way for much of the time in which storage was waited for.
+    ///
+    /// So one slow sync explains the seconds around it, and not an hour of trouble that it fell in.
+    pub fn is_explained_by(&self, delays: impl IntoIterator<Item = Interval>) -> bool {
+        let (delays, waits) = (Cover::new(delays), self.storage_waits());
+        let covered: Duration = waits.iter().map(|&wait| delays.shared_with(wait)).sum();
+        let total: Duration = waits.iter().map(|wait| wait.length()).sum();
+        !delays.is_empty() && !self.is_elsewhere_than_storage() && covered >= total * 2 / 5
+    }
+
+    /// Whether half of the calls were running at one of the `faults`, or just after.
+    pub fn is_touched_by(&self, faults: impl IntoIterator<Item = Interval>) -> bool {
+        let faults = Cover::new(faults);
+        let is_touched =
+            |call: &&&Call| faults.shared_with(call.interval.padded(SKEW)).is_positive();
+        !faults.is_empty() && self.calls.iter().filter(is_touched).count() * 2 >= self.calls.len()
+    }
+
+    /// Those of the apiserver that may have been for storage or, where it logs none, etcd's own.
+    fn storage_waits(&self) -> Vec<Interval> {
+        let may_be_storage =
+            |call: &&&Call| !call.cause.is_callee() && call.cause != Cause::Response;
+        let waits: Vec<_> =
+            self.calls.iter().filter(may_be_storage).map(|call| call.interval).collect();
+        if !waits.is_empty() {
+            return waits;
+        }
+        let etcds = self.etcd.iter().filter(|it| it.is_call() && it.interval.length() >= SLOW);
+        etcds.map(|record| record.interval).collect()
+    }
+
+    /// Whether the log of every member of etcd covers it, so that their silence means something.
+    pub fn is_seen_by_every_member(&self) -> bool {
+        let history = self.facts.history;
+        let size = history.size_at(self.interval.start);
+        size.is_some_and(|size| history.witnesses(self.interval).count() >= size)
+    }
+
+    pub fn cite_slowest_call(&self, wanted: impl Fn(&Call) -> bool) -> Option<Citation> {
+        let calls = self.calls.iter().filter(|call| wanted(call));
+        let slowest = calls.max_by_key(|call| (call.is_quoted(), call.duration()))?;
+        Some(self.facts.calls.cite(slowest, self.facts.names))
+    }
+
+    pub fn cite_slowest_record(&self, records: &[&EtcdRecord]) -> Option<Citation> {
+        let quoted = records.iter().filter(|record| record.is_quoted());
+        let slowest = quoted.max_by_key(|record| record.interval.length())?;
+        Some(self.facts.etcd.cite(slowest, self.facts.names))
+    }
+}
+
+/// `sorted` is in the order of its starts.
+fn near<'a, T>(
+    sorted: &'a [T],
+    incident: &Stretch,
+    interval: impl Fn(&T) -> Interval,
+) -> Vec<&'a T> {
+    let reach = incident.interval.padded(SKEW);
+    let from = |time| sorted.partition_point(|item| interval(item).start < time);
+    let candidates = &sorted[from(reach.start - LOOK_BACK)..from(reach.end)];
+    let is_its = |time: Interval| time.overlaps(reach) && !incident.has_gap_at(time.padded(SKEW));
+    candidates.iter().filter(|item| is_its(interval(item))).collect()
+}
+
+/// The union of some intervals, each widened by the clocks' skew.
+struct Cover {
+    parts: Vec<Part>,
+}
+
+struct Part {
+    interval: Interval,
+    /// The length of all parts before it.
+    before: Duration,
+}
+
+impl Cover {
+    fn new(intervals: impl IntoIterator<Item = Interval>) -> Self {
+        let mut intervals: Vec<_> = intervals.into_iter().map(|it| it.padded(SKEW)).collect();
+        intervals.sort_unstable();
+        let mut parts: Vec<Part> = Vec::new();
+        for interval in intervals {
+            match parts.last_mut() {
+                Some(last) if last.interval.overlaps(interval) => {
+                    last.interval = last.interval.hull(interval);
+                }
+                last => {
+                    let before = last.map_or(Duration::ZERO, |it| it.before + it.interval.length());
+                    parts.push(Part { interval, before });
+                }
+            }
+        }
+        Self { parts }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.parts.is_empty()
+    }
+
+    fn shared_with(&self, interval: Interval) -> Duration {
+        self.length_until(interval.end) - self.length_until(interval.start)
+    }
+
+    fn length_until(&self, time: Instant) -> Duration {
+        let begun = &self.parts[..self.parts.partition_point(|part| part.interval.start < time)];
+        let until = |part: &Part| part.before + (time.min(part.interval.end) - part.interval.start);
+        begun.last().map_or(Duration::ZERO, until)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnose::calls::samples::millis;
+
+    #[test]
+    fn overlapping_delays_cover_their_time_once() {
+        let cover = Cover::new([millis(5400, 5600), millis(400, 1000), millis(900, 1600)]);
+        let shared = [millis(-9, 9000), millis(1500, 5100), millis(2000, 5000)];
+        assert_eq!(shared.map(|it| cover.shared_with(it).whole_millis()), [3000, 600, 0]);
+    }
+}

@@ -1,0 +1,51 @@
+//! Moves the times of each lane to the year and the zone that were found for it.
+
+use super::LaneId;
+use crate::model::time::{Instant, Interval, UtcOffset, Zone};
+use crate::model::{Clock, Observation, ZoneBasis};
+
+#[derive(Clone, Copy)]
+pub(super) struct Correction {
+    pub clock: Clock,
+    pub years: i64,
+    pub aligned: Option<UtcOffset>,
+}
+
+/// What is to be done to the times of each lane. It keeps their order.
+#[derive(Default)]
+pub struct Corrections {
+    pub(super) by_lane: Vec<Correction>,
+    pub(super) given: Option<Zone>,
+}
+
+impl Corrections {
+    pub fn apply(&self, lane: LaneId, seen: &mut Observation) {
+        if let Some(correction) = self.by_lane.get(lane.0) {
+            seen.clock = self.corrected(correction, seen.interval.end).1;
+            seen.interval = self.interval(lane, seen.interval);
+        }
+    }
+
+    pub fn interval(&self, lane: LaneId, interval: Interval) -> Interval {
+        interval.shifted(self.instant(lane, interval.end) - interval.end)
+    }
+
+    pub fn instant(&self, lane: LaneId, instant: Instant) -> Instant {
+        self.by_lane.get(lane.0).map_or(instant, |it| self.corrected(it, instant).0)
+    }
+
+    pub fn offset(&self, lane: LaneId) -> Option<UtcOffset> {
+        self.by_lane.get(lane.0)?.aligned
+    }
+
+    fn corrected(&self, correction: &Correction, instant: Instant) -> (Instant, Clock) {
+        let Correction { mut clock, years, aligned } = *correction;
+        let local = instant.at(clock.offset).plus_years(years);
+        if let Some(offset) = aligned {
+            clock = Clock { offset, basis: ZoneBasis::Aligned, ..clock };
+        } else if let Some(zone) = self.given.filter(|_| years != 0) {
+            clock.offset = zone.offsets(local).first_time;
+        }
+        (local.in_zone(clock.offset), clock)
+    }
+}

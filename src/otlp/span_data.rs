@@ -1,0 +1,73 @@
+//! Traces as the OpenTelemetry SDK's types.
+
+use std::collections::BTreeSet;
+
+use opentelemetry::trace::{SpanContext, SpanKind, Status, TraceState};
+use opentelemetry::{InstrumentationScope, KeyValue, SpanId, TraceFlags};
+use opentelemetry_sdk::Resource;
+use opentelemetry_sdk::trace::{SpanData, SpanEvents, SpanLinks};
+
+use crate::model::{Emitter, Kind, SpanView, Trace, Value};
+use crate::otlp::Resources;
+
+/// The instrumentation scope. It has no version, so that a later release sends the same bytes.
+pub const SCOPE: &str = "klogspan";
+
+impl Trace {
+    /// The spans that belong to [`resource`](Self::resource), parents first, for any `SpanExporter`.
+    /// That is all of them, but for etcd's under a request.
+    pub fn span_data(&self) -> Vec<SpanData> {
+        self.span_data_of(&self.origin().emitter)
+    }
+
+    /// The resource of its top span: the service, and the pod or host if the log names one.
+    pub fn resource(&self) -> Resource {
+        Resources::default().resource(&self.origin().emitter)
+    }
+
+    /// All its spans, by resource. An exporter has one resource, so each group needs its own.
+    pub fn resource_spans(&self) -> Vec<(Resource, Vec<SpanData>)> {
+        let emitters: BTreeSet<_> = self.spans.iter().map(|span| self.emitter_of(span)).collect();
+        let group = |emitter| (Resources::default().resource(emitter), self.span_data_of(emitter));
+        emitters.into_iter().map(group).collect()
+    }
+
+    fn span_data_of(&self, emitter: &Emitter) -> Vec<SpanData> {
+        let mut spans = Vec::with_capacity(self.spans.len());
+        self.for_each_span_of(emitter, |span| spans.push(span_data(span)));
+        spans
+    }
+}
+
+pub fn span_data(span: &SpanView<'_>) -> SpanData {
+    let attribute = |(key, value): &(&str, Value<'_>)| match value {
+        Value::Text(text) => KeyValue::new(key.to_string(), text.to_string()),
+        Value::Integer(number) => KeyValue::new(key.to_string(), *number),
+        Value::Flag(flag) => KeyValue::new(key.to_string(), *flag),
+    };
+    SpanData {
+        span_context: SpanContext::new(
+            span.trace_id.into(),
+            span.span.id.into(),
+            TraceFlags::SAMPLED,
+            false,
+            TraceState::NONE,
+        ),
+        parent_span_id: span.parent_id.map_or(SpanId::INVALID, SpanId::from),
+        parent_span_is_remote: false,
+        span_kind: match span.kind {
+            Kind::Internal => SpanKind::Internal,
+            Kind::Server => SpanKind::Server,
+            Kind::Client => SpanKind::Client,
+        },
+        name: span.name.to_owned().into(),
+        start_time: span.interval.start.into(),
+        end_time: span.interval.end.into(),
+        attributes: span.attributes.iter().map(attribute).collect(),
+        dropped_attributes_count: 0,
+        events: SpanEvents::default(),
+        links: SpanLinks::default(),
+        status: span.error.map_or(Status::Unset, |error| Status::error(error.to_owned())),
+        instrumentation_scope: InstrumentationScope::builder(SCOPE).build(),
+    }
+}

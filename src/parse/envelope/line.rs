@@ -1,0 +1,56 @@
+//! A line with its envelopes taken off.
+
+use std::sync::{Arc, LazyLock};
+
+use bstr::ByteSlice;
+use regex::bytes::Regex;
+
+use super::{naming, pattern, stamp, streams};
+use crate::model::time::Written;
+use crate::model::{Emitter, Log, Position};
+
+#[derive(Clone, Copy)]
+pub struct Line<'a> {
+    /// An index into the anchors that were given, or [`Line::FIRST`] or [`Line::LAST`].
+    pub anchor: usize,
+    /// As its program wrote it. A JSON object may be cut short.
+    pub text: &'a [u8],
+    /// All that was taken off.
+    pub envelope: &'a [u8],
+    pub log: &'a Arc<Log>,
+    pub position: Position,
+}
+
+impl Line<'_> {
+    /// Stands for the anchor of the first line with a date in a log, or in a section of one.
+    /// If that line holds a wanted anchor, it is also handed out for that.
+    pub const FIRST: usize = usize::MAX - 1;
+    /// The same for the last such line so far. In a log that is newest first, it is the oldest.
+    pub const LAST: usize = usize::MAX;
+
+    /// Who wrote it, by its envelope or else by its log's banner or path.
+    pub fn emitter(&self) -> Emitter {
+        naming::emitter(&String::from_utf8_lossy(self.envelope), self.log)
+    }
+
+    /// The name that grep, compose or `oc adm node-logs` put first on the line.
+    pub fn stream_label(&self) -> Option<&str> {
+        streams::label(self.envelope.utf8_chunks().next()?.valid())
+    }
+
+    /// `server.go:150`, if the envelope has fields for the source file and its line.
+    pub fn caller(&self) -> Option<Vec<u8>> {
+        static FILE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)([\w-]+\.go)\b(?::(\d+))?"));
+        static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u)line\W{1,6}(\d+)"));
+        // Most envelopes name no file, and are spared the patterns.
+        self.envelope.find(".go")?;
+        let file = FILE.captures(self.envelope)?;
+        let number = file.get(2).or_else(|| NUMBER.captures(self.envelope)?.get(1));
+        Some([&file[1], b":", number.map_or(&[], |number| number.as_bytes())].concat())
+    }
+
+    /// The envelope's own time.
+    pub fn stamp(&self) -> Option<Written> {
+        stamp::of(self.envelope)
+    }
+}

@@ -1,0 +1,311 @@
+//! Goes through one line's anchors from left to right. Each is either inside quotes, which are
+//! then opened, or in a program's own text, which is handed out.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use super::Peeler;
+use crate::parse::envelope::anchor::{Hit, HitKind};
+use crate::parse::envelope::limits::DEPTH;
+use crate::parse::envelope::passage::{
+    Audience, Layout, Mark, MarkedText, PassageReader, Surroundings,
+};
+use crate::parse::envelope::quoting::{Location, Quoted};
+use crate::parse::envelope::{Line, json, klog, message, paste};
+
+/// What has become of a line.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Taken {
+    Nothing,
+    /// It was searched for `Line`s, but may still go on from a passage's line.
+    Lines,
+    /// It has a mark, or was opened where a passage's lines are.
+    All,
+}
+
+/// All its indices only grow, so the work is linear in the line's length.
+pub struct Walk<'w, 'a, 's, R> {
+    peeler: &'w mut Peeler<'a, 's, R>,
+    line: &'w [u8],
+    around: Surroundings<'w>,
+    /// The text before this has been opened, or handed out as an object or a passage's line.
+    claimed: usize,
+    /// A message's anchor before this is in one that has been dealt with.
+    messages_from: usize,
+    /// The end of the last message that was handed out. Before it, only marks matter.
+    given: usize,
+    /// No object starts before this.
+    objects_from: usize,
+    /// The line number in `around` is that of this index.
+    counted: usize,
+    taken: Taken,
+}
+
+impl<'w, 'a, 's, R: PassageReader> Walk<'w, 'a, 's, R> {
+    pub fn new(
+        peeler: &'w mut Peeler<'a, 's, R>,
+        line: &'w [u8],
+        around: Surroundings<'w>,
+    ) -> Self {
+        Self {
+            peeler,
+            line,
+            around,
+            claimed: 0,
+            messages_from: 0,
+            given: 0,
+            objects_from: 0,
+            counted: 0,
+            taken: Taken::Nothing,
+        }
+    }
+
+    pub fn run(mut self, mut next: Option<Hit>) -> Taken {
+        let anchors = self.peeler.anchors;
+        while let Some(hit) = next {
+            match hit.kind {
+                HitKind::Mark => {
+                    if let Some(mark) = (anchors.marking.mark_at)(self.line, hit.start) {
+                        self.at_mark(mark);
+                    }
+                }
+                HitKind::Message { anchor } if hit.start >= self.messages_from => {
+                    self.at_message(hit, anchor)
+                }
+                HitKind::Key { anchor } => self.at_key(hit, anchor),
+                HitKind::QuotedKey { .. } => self.at_quoted_key(hit),
+                HitKind::Message { .. } | HitKind::Banner => {}
+            }
+            next = self.hit_from(self.claimed.max(hit.end));
+        }
+        self.taken
+    }
+
+    fn hit_from(&self, from: usize) -> Option<Hit> {
+        let (anchors, after_message) = (self.peeler.anchors, from.max(self.given));
+        if from < self.given
+            && let Some(mark) = anchors.possible_mark_in(self.line, from..self.given)
+        {
+            return Some(mark);
+        }
+        if after_message < self.line.len() {
+            anchors.wanted(self.line, after_message)
+        } else {
+            None
+        }
+    }
+
+    fn at_mark(&mut self, mark: Mark) {
+        self.taken = Taken::All;
+        if self.is_continuation(mark) {
+            self.peeler.sinks.passages.unmarked(self.line, self.around);
+            return self.claim(self.line.len());
+        }
+        let (from, depth) = (self.claimed, self.around.depth);
+        let clues = self.peeler.clues(depth, self.around.layout);
+        let quoted = clues.around_mark(&self.line[from..], mark.after(from));
+        match quoted.filter(|_| depth < DEPTH) {
+            Some(quoted) => self.at_quoted_mark(mark, quoted.behind(from)),
+            None => self.at_bare_mark(mark),
+        }
+    }
+
+    /// Whether the line goes on from a passage's, and only happens to hold a mark.
+    fn is_continuation(&self, mark: Mark) -> bool {
+        let (passages, prefix) = (&self.peeler.sinks.passages, &self.line[..mark.start]);
+        self.claimed == 0
+            && passages.is_listening()
+            && self.around.depth == self.peeler.habits.route.len()
+            && klog::headers(prefix).next().is_none()
+            && passages.is_continuation(mark.id, prefix, self.around)
+    }
+
+    fn at_quoted_mark(&mut self, mark: Mark, quoted: Quoted) {
+        let anchors = self.peeler.anchors;
+        if self.is_inside_a_message(&quoted) {
+            self.peeler.sinks.passages.quoted(mark.id, self.around);
+            return self.claim(quoted.range.end + 1);
+        }
+        self.peeler.habits.note_location(self.around.depth, &quoted.location);
+        self.count_lines_to(quoted.range.start);
+        self.peeler.open(self.line, &quoted, anchors.marking.opening, self.around);
+        self.claim(quoted.range.end + 1);
+        // A row may have a second column with the same text.
+        if matches!(quoted.location, Location::Cell { .. })
+            && let Some(next) = anchors.mark(self.line, self.claimed)
+            && self.line[next.start..]
+                .starts_with(&self.line[mark.start.min(quoted.range.end)..quoted.range.end])
+        {
+            self.claim(self.line.len());
+        }
+    }
+
+    fn at_bare_mark(&mut self, mark: Mark) {
+        self.peeler.habits.route.truncate(self.around.depth);
+        let next_mark = self.peeler.anchors.mark(self.line, mark.end);
+        if let Some(lines) = self.unfolded(mark, next_mark) {
+            for line in lines.split_str("\n") {
+                self.peeler.changed_line(line, self.around);
+            }
+            return self.claim(self.line.len());
+        }
+        let (line, from, layout) = (self.line, self.claimed, self.around.layout);
+        let text = MarkedText { line, from, mark, next_mark, layout };
+        let end = self.peeler.sinks.passages.marked(text, self.around);
+        self.claim(end);
+        self.around.layout = Layout::Crowded;
+    }
+
+    /// The passage's lines, if this line is all of them. Its id shows that: no client knows it.
+    fn unfolded(&self, first: Mark, next: Option<Mark>) -> Option<Vec<u8>> {
+        const MOST_FOREIGN_MARKS: usize = 128;
+        if self.claimed > 0 || self.around.depth == DEPTH {
+            return None;
+        }
+        let later =
+            std::iter::successors(next, |mark| self.peeler.anchors.mark(self.line, mark.end));
+        paste::unfold(self.line, later.take(MOST_FOREIGN_MARKS).find(|mark| mark.id == first.id)?)
+    }
+
+    fn at_message(&mut self, hit: Hit, anchor: usize) {
+        let from = self.claimed.max(self.messages_from);
+        let (rest, inside) = (&self.line[from..], hit.start - from);
+        let clues = self.peeler.clues(self.around.depth, self.around.layout);
+        let quoted = if from == 0 {
+            clues.around_message(rest, inside)
+        } else {
+            clues.around_later_message(rest, inside)
+        };
+        let Some(quoted) = quoted else {
+            let text = message::around(rest, inside);
+            let prefix = if self.is_alone(&rest[..text.start]) { &rest[..text.start] } else { &[] };
+            return self.give_message(anchor, from + text.start..from + text.end, prefix);
+        };
+        if let Some(object) = message::logged_object(rest, &quoted) {
+            let prefix = if from == 0 { &rest[..object.start] } else { &[] };
+            return self.give_message(anchor, from + object.start..from + object.end, prefix);
+        }
+        let quoted = quoted.behind(from);
+        if quoted.is_client_text() || self.around.depth == DEPTH {
+            self.messages_from = self.line.len().min(quoted.range.end + 1);
+            return;
+        }
+        self.open(hit, &quoted);
+        // A shipper may add the message's fields to its record, or a second copy of it.
+        let after = &self.line[self.claimed..];
+        self.messages_from = self.claimed + json::element_length(after).unwrap_or(after.len());
+    }
+
+    /// Whether the text before a message is its prefix, and not the end of other messages.
+    fn is_alone(&self, before: &[u8]) -> bool {
+        self.around.layout == Layout::Alone
+            && self.taken == Taken::Nothing
+            && klog::headers(before).next().is_none()
+    }
+
+    fn at_key(&mut self, hit: Hit, anchor: usize) {
+        let object = self.object_around(hit);
+        let before = &self.line[self.objects_from..object.start];
+        let is_first = self.objects_from == 0;
+        if klog::headers(before).next().is_none() {
+            let after = &self.line[object.end..];
+            let is_one_of_a_list = before.trim_ascii_end().ends_with(b"[") || !is_first;
+            if is_one_of_a_list {
+                let prefix = &self.line[..self.line.find_byte(b'{').unwrap_or(0)];
+                self.give(anchor, object.clone(), prefix);
+            } else if after.is_empty() {
+                self.give(anchor, object.clone(), before);
+            } else {
+                self.give(anchor, object.clone(), &super::outside::beside(before, after));
+            }
+        }
+        self.objects_from = object.end;
+        self.claim(object.end);
+    }
+
+    /// As much of it as the line has.
+    fn object_around(&self, key: Hit) -> Range<usize> {
+        if self.objects_from == 0
+            && let Some(start) = self.peeler.anchors.sole_object(self.line, key)
+        {
+            return start..self.line.trim_ascii_end().len();
+        }
+        let (from, quote) = (self.objects_from, key.start.saturating_sub(1).max(self.objects_from));
+        let start = json::object_start(&self.line[from..], quote - from)
+            .map_or(quote, |start| from + start);
+        start..key.end.max(start + json::object_length(&self.line[start..]))
+    }
+
+    fn at_quoted_key(&mut self, hit: Hit) {
+        let from = self.claimed;
+        let clues = self.peeler.clues(self.around.depth, self.around.layout);
+        let quoted = clues.around_quoted_key(&self.line[from..], hit.after(from)).behind(from);
+        if self.is_inside_a_message(&quoted) || self.around.depth == DEPTH {
+            self.claim(quoted.range.end + 1);
+        } else {
+            self.open(hit, &quoted);
+        }
+    }
+
+    /// A klog message that quotes an anchor is about something else, a request for example.
+    fn is_inside_a_message(&self, quoted: &Quoted) -> bool {
+        let before = &self.line[self.claimed..quoted.range.start];
+        let unquoted = &before[..before.find_byte(b'"').unwrap_or(before.len())];
+        quoted.is_client_text() || klog::headers(unquoted).next().is_some()
+    }
+
+    /// Opens the quotes around a hit that is no mark.
+    fn open(&mut self, hit: Hit, quoted: &Quoted) {
+        self.count_lines_to(quoted.range.start);
+        let (habits, mut around) = (&mut *self.peeler.habits, self.around);
+        // The route is the passage's for as long as more of its lines may come.
+        if !self.peeler.sinks.passages.is_listening() {
+            habits.note_location(around.depth, &quoted.location);
+        }
+        if habits.route.get(around.depth) == Some(&quoted.location) {
+            self.taken = Taken::All;
+        } else if around.audience == Audience::Passages {
+            return self.claim(quoted.range.end + 1);
+        } else {
+            around.audience = Audience::Lines;
+        }
+        self.peeler.open(self.line, quoted, &self.line[hit.start..hit.end], around);
+        self.claim(quoted.range.end + 1);
+    }
+
+    /// A mark inside the message must still be accounted for, so the text is not claimed.
+    fn give_message(&mut self, anchor: usize, text: Range<usize>, prefix: &[u8]) {
+        self.messages_from = text.end;
+        self.given = text.end;
+        self.taken = self.taken.max(Taken::Lines);
+        self.give(anchor, text, prefix);
+    }
+
+    fn give(&mut self, anchor: usize, text: Range<usize>, prefix: &[u8]) {
+        let Surroundings { log, position, audience, .. } = self.around;
+        if audience == Audience::Passages {
+            return;
+        }
+        let envelope = self.around.envelope(prefix);
+        (self.peeler.sinks.lines)(Line {
+            anchor,
+            text: &self.line[text],
+            envelope: &envelope,
+            log,
+            position,
+        });
+    }
+
+    fn count_lines_to(&mut self, index: usize) {
+        if let Some(uncounted) = self.line.get(self.counted..index) {
+            self.around = self.around.below(uncounted);
+            self.counted = index;
+        }
+    }
+
+    fn claim(&mut self, end: usize) {
+        self.claimed = end.clamp(self.claimed, self.line.len());
+        self.taken = self.taken.max(Taken::Lines);
+    }
+}

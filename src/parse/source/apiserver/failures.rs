@@ -1,0 +1,137 @@
+//! What failed under the apiserver: its storage, or a plugin or webhook that it called.
+//!
+//! Every client repeats these errors, so a line counts only if it starts as the server's own do.
+
+use bstr::ByteSlice;
+
+use crate::model::time::{Duration, parse};
+use crate::model::{EventKind, StorageFault, StorageUse};
+use crate::parse::source::entry::Entry;
+use crate::parse::source::text;
+
+const IN_A_REQUEST: &str = "apiserver received an error that is not an metav1.Status: ";
+const IN_THE_BACKGROUND: [&str; 10] = [
+    "watch chan error: ",
+    "failed to sync with latest state: ",
+    "failed to prepare current and previous objects: ",
+    "cacher (",
+    "unexpected ListAndWatch error: ",
+    "storage/cacher.go",
+    "etcd: endpoint (",
+    "retrying of unary invoker failed",
+    "kms plugin failed health check probe",
+    "[SHOULD NOT HAPPEN] failed to update managedFields",
+];
+
+pub fn read(entry: &Entry<'_>, words: &[u8]) -> Option<EventKind> {
+    if let Some(kind) = admission_webhook(words).or_else(|| auth_webhook(words)) {
+        return Some(kind);
+    }
+    let (error, during) = match words.strip_prefix(IN_A_REQUEST.as_bytes()) {
+        Some(error) => (error, StorageUse::Request),
+        None if is_own_work(entry, words) => (words, StorageUse::Background),
+        None => return None,
+    };
+    under_storage(error, during)
+}
+
+/// The same, from the message of a failed request's status.
+pub fn failure_in(message: &str) -> Option<EventKind> {
+    let webhook = text::between(message.as_bytes(), "failed calling webhook \"", "\"");
+    match webhook.map(text::name) {
+        Some(webhook) => Some(EventKind::WebhookFailed { webhook, failed_open: false }),
+        None => under_storage(message.as_bytes(), StorageUse::Request),
+    }
+}
+
+fn under_storage(error: &[u8], during: StorageUse) -> Option<EventKind> {
+    if let Some(kind) = converted_kind(error) {
+        Some(EventKind::ConversionFailed { kind })
+    } else if is_from_kms(error) {
+        Some(EventKind::KmsFailed)
+    } else {
+        Some(EventKind::StorageFailed { fault: storage_fault(error)?, during })
+    }
+}
+
+fn is_own_work(entry: &Entry<'_>, words: &[u8]) -> bool {
+    let starts_as_own = |text: &[u8]| IN_THE_BACKGROUND.iter().any(|own| text.starts_with_str(own));
+    let is_own_reflector =
+        || entry.get("reflector").is_some_and(|name| starts_as_own(&name.bytes()));
+    // k3s also asks its etcd for its status and its members.
+    let is_upkeep = entry.get("method").is_some_and(|method| {
+        has_any(method.raw(), &["etcdserverpb.Maintenance", "etcdserverpb.Cluster"])
+    });
+    (starts_as_own(words) || is_own_reflector()) && !is_upkeep
+}
+
+fn admission_webhook(words: &[u8]) -> Option<EventKind> {
+    let policy = words
+        .strip_prefix(b"Failed calling webhook, failing ")
+        .or_else(|| words.strip_prefix(b"Panic calling webhook, failing "))?;
+    let webhook = text::name(text::between(policy, " ", ": ")?);
+    Some(EventKind::WebhookFailed { webhook, failed_open: policy.starts_with(b"open ") })
+}
+
+/// A webhook that ran out of time had what its URL says: `?timeout=10s": context deadline exceeded`.
+pub fn time_given(kind: &EventKind, words: &[u8]) -> Option<Duration> {
+    let (_, after) = words.split_once_str("?timeout=")?;
+    let has_timed_out = has_any(after, &["context deadline exceeded", "Client.Timeout exceeded"]);
+    let (seconds, _) = parse::split_digits(after);
+    let length = Duration::seconds(parse::number(seconds)?);
+    (matches!(kind, EventKind::WebhookFailed { .. }) && has_timed_out).then_some(length)
+}
+
+fn auth_webhook(words: &[u8]) -> Option<EventKind> {
+    let (_, error) = words.strip_prefix(b"Failed to make webhook auth")?.split_once_str(": ")?;
+    // The kubelet, the scheduler and others write this too, when they ask the apiserver for a review.
+    let is_delegated = has_any(error, &["authentication.k8s.io", "authorization.k8s.io"])
+        || error == b"Unauthorized"
+        || error.starts_with(b"etcdserver: ");
+    let was_not_sent = error == b"context canceled";
+    (!is_delegated && !was_not_sent).then_some(EventKind::AuthFailed)
+}
+
+/// `conversion webhook for pottery.example/v2, Kind=KilnList failed`
+fn converted_kind(error: &[u8]) -> Option<String> {
+    let (_, named) = error.split_once_str("conversion webhook for ")?;
+    let (group, kind) = (named.split_once_str("/")?.0, text::between(named, ", Kind=", " ")?);
+    let kind = kind.strip_suffix(b"List").unwrap_or(kind);
+    Some(text::name(&[kind, b".", group].concat()))
+}
+
+/// Only a plugin makes a remote call while an object is encrypted or decrypted.
+fn is_from_kms(error: &[u8]) -> bool {
+    let is_transforming = has_any(error, &["unable to transform key", "storage.InternalError"]);
+    has_any(error, &["KMS provider", "KMS Provider", "kms plugin", "kmsv2 Provider", "crypt DEK"])
+        || (is_transforming && error.contains_str("rpc error: "))
+}
+
+fn storage_fault(error: &[u8]) -> Option<StorageFault> {
+    let has = |phrases: &[&str]| has_any(error, phrases);
+    // A client that went away, and a revision that is too old, are no fault of the store's.
+    if !has(&["etcdserver: ", "rpc error: "])
+        || has(&["code = Canceled", "context canceled", "been compacted"])
+    {
+        return None;
+    }
+    Some(if has(&["etcdserver: no leader"]) {
+        StorageFault::NoLeader
+    } else if has(&["leader changed", "previous leader failure", "leader transfer"]) {
+        StorageFault::LeaderChanged
+    } else if has(&["database space exceeded"]) {
+        StorageFault::NoSpace
+    } else if has(&["etcdserver: request timed out"]) {
+        StorageFault::TimedOut
+    } else if has(&["code = Unavailable", "connection error", "etcdserver: server stopped"]) {
+        StorageFault::Unavailable
+    } else if has(&["deadline exceeded", "code = DeadlineExceeded"]) {
+        StorageFault::TimedOut
+    } else {
+        StorageFault::Other
+    })
+}
+
+fn has_any(text: &[u8], phrases: &[&str]) -> bool {
+    phrases.iter().any(|phrase| text.contains_str(phrase))
+}

@@ -1,0 +1,68 @@
+//! The apiserver writes an event's keys in one order, so its values can be found without reading
+//! the rest. Any other layout, and any doubt, is left to the parser.
+//!
+//! No quote in a string is bare, so only a key can match a needle.
+
+use std::sync::LazyLock;
+
+use super::Values;
+use crate::parse::envelope::Needle;
+use crate::parse::source::entry::{Fields, Value, quoted};
+
+const OPENING: &[u8] = br#"{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"#;
+pub const TIMESTAMP: usize = "2026-01-02T15:04:05.000000Z".len();
+
+struct Needles {
+    id: Needle,
+    user_agent: Needle,
+    status: Needle,
+    received: Needle,
+}
+
+static NEEDLES: LazyLock<Needles> = LazyLock::new(|| Needles {
+    id: Needle::new("\"auditID\":"),
+    user_agent: Needle::new("\"userAgent\":"),
+    status: Needle::new("\"responseStatus\":"),
+    received: Needle::new("\"requestReceivedTimestamp\":\""),
+});
+
+pub fn values(event: &[u8]) -> Option<Values<'_>> {
+    let (_, rest) = quoted(event.strip_prefix(OPENING)?)?;
+    let (id, rest) = quoted(rest.strip_prefix(b",\"auditID\":")?)?;
+    let (stage, rest) = quoted(rest.strip_prefix(b",\"stage\":")?)?;
+    let (uri, rest) = quoted(rest.strip_prefix(b",\"requestURI\":")?)?;
+    let (verb, rest) = quoted(rest.strip_prefix(b",\"verb\":")?)?;
+    let (user, rest) = quoted(rest.strip_prefix(b",\"user\":{\"username\":")?)?;
+    // An event that is cut may run on into the next.
+    if NEEDLES.id.is_in(rest) {
+        return None;
+    }
+    let (user_agent, rest) = quoted(NEEDLES.user_agent.after(rest)?)?;
+    // In a body, the same key would be followed by others.
+    if !(rest.starts_with(b",\"objectRef\":") || rest.starts_with(b",\"responseStatus\":")) {
+        return None;
+    }
+    let status = NEEDLES.status.after(rest)?;
+    let [received, completed] = times(status)?;
+    let stated = |text| super::stated(Value::Quoted(text));
+    Some(Values {
+        id: stated(id),
+        stage: stated(stage),
+        uri: stated(uri),
+        verb: stated(verb),
+        user: stated(user),
+        user_agent: stated(user_agent),
+        code: Fields::of_object(status).get("code"),
+        received: stated(received),
+        completed: stated(completed),
+    })
+}
+
+/// When the request was received, and when it got this far, from the end of its event.
+pub fn times(end: &[u8]) -> Option<[&[u8; TIMESTAMP]; 2]> {
+    let (received, rest) = NEEDLES.received.after(end)?.split_first_chunk()?;
+    let (completed, rest) = rest.strip_prefix(b"\",\"stageTimestamp\":\"")?.split_first_chunk()?;
+    // A body may hold an event of its own, and one that is cut may run on into the next.
+    let is_last = rest.trim_ascii_end().ends_with(b"}") && !NEEDLES.received.is_in(rest);
+    (is_last && rest.starts_with(b"\"")).then_some([received, completed])
+}

@@ -1,0 +1,238 @@
+//! `audit.k8s.io` events. Bodies and users' claims are stepped over, and never decoded.
+
+mod annotations;
+pub mod glance;
+mod layout;
+#[cfg(test)]
+pub mod tests;
+
+use std::cell::OnceCell;
+
+use self::annotations::Annotations;
+use super::entry::{Field, Fields, Value};
+use super::limits::MESSAGE_BYTES;
+use super::request::{self, LoggedRequest, Outline};
+use super::text;
+use crate::model::redact::Sensitivity;
+use crate::model::time::{Duration, Instant, Interval};
+use crate::model::{Operation, RequestLog, RequestRecord, Target, is_server_trouble};
+
+pub const ANCHOR: &[u8] = b"auditID";
+
+/// The key of the time at which an event of any stage was written.
+pub const WRITTEN_AT: &str = "stageTimestamp";
+
+/// Why an event gives no request.
+pub enum Skip {
+    /// Another event follows when the request is over.
+    Early,
+    /// It is cut short, or lacks what every event has.
+    Unreadable,
+}
+
+pub struct Event<'a> {
+    text: &'a [u8],
+    interval: Interval,
+    values: Values<'a>,
+    /// Only the few events that become records need them all.
+    fields: OnceCell<Vec<Field<'a>>>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+struct Values<'a> {
+    id: Option<Value<'a>>,
+    stage: Option<Value<'a>>,
+    uri: Option<Value<'a>>,
+    verb: Option<Value<'a>>,
+    user: Option<Value<'a>>,
+    user_agent: Option<Value<'a>>,
+    code: Option<Value<'a>>,
+    received: Option<Value<'a>>,
+    completed: Option<Value<'a>>,
+}
+
+impl<'a> Values<'a> {
+    fn of(text: &'a [u8]) -> Self {
+        let mut values = Self::default();
+        for field in Fields::of_object(text) {
+            let (slot, value) = match field.key {
+                b"auditID" => (&mut values.id, Some(field.value)),
+                b"stage" => (&mut values.stage, Some(field.value)),
+                b"requestURI" => (&mut values.uri, Some(field.value)),
+                b"verb" => (&mut values.verb, Some(field.value)),
+                b"userAgent" => (&mut values.user_agent, Some(field.value)),
+                b"requestReceivedTimestamp" => (&mut values.received, Some(field.value)),
+                b"stageTimestamp" => (&mut values.completed, Some(field.value)),
+                key if key.starts_with(b"user") => {
+                    (&mut values.user, child(field, "user", "username"))
+                }
+                _ => (&mut values.code, child(field, "responseStatus", "code")),
+            };
+            *slot = slot.or_else(|| stated(value?));
+        }
+        values
+    }
+
+    fn is_early(&self) -> bool {
+        self.stage.is_some_and(|stage| glance::is_early_stage(stage.raw()))
+    }
+
+    fn starts_a_watch_list(&self) -> bool {
+        let stage_and_uri = self.stage.zip(self.uri);
+        stage_and_uri
+            .is_some_and(|(stage, uri)| glance::starts_a_watch_list(stage.raw(), uri.raw()))
+    }
+}
+
+pub fn parse(text: &[u8]) -> Result<Event<'_>, Skip> {
+    let values = layout::values(text).unwrap_or_else(|| Values::of(text));
+    if values.is_early() && !values.starts_a_watch_list() {
+        return Err(Skip::Early);
+    }
+    let instant = |value: Option<Value<'_>>| value?.instant();
+    match (values.id.and(values.uri), instant(values.received), instant(values.completed)) {
+        (Some(_), Some(start), Some(end)) if values.verb.is_some() || text.ends_with(b"}") => {
+            Ok(Event {
+                text,
+                interval: Interval::new(start, end.max(start)),
+                values,
+                fields: OnceCell::new(),
+            })
+        }
+        _ => Err(Skip::Unreadable),
+    }
+}
+
+/// With `--logging-format=json`, a timeout's line has the same key for its request's id.
+pub fn is_only_a_mention(text: &[u8]) -> bool {
+    let has = |key| Fields::of_object(text).get(key).is_some();
+    has("msg") && !has("requestURI")
+}
+
+impl<'a> LoggedRequest for Event<'a> {
+    fn outline(&self) -> Outline<'_> {
+        let Values { id, uri, verb, user, user_agent, code, .. } = self.values;
+        let bytes = |value: Option<Value<'a>>| value.map(Value::bytes).unwrap_or_default();
+        Outline {
+            log: RequestLog::Audit,
+            id: bytes(id),
+            operation: operation(&bytes(verb)),
+            path: bytes(uri.map(|uri| Value::Quoted(request::split_uri(uri.raw()).0))),
+            user: bytes(user),
+            user_agent: bytes(user_agent),
+            status: code.and_then(Value::number).filter(|&code| code > 0),
+            length: self.interval.length(),
+            has_failed_open: glance::may_have_failed_open(self.text)
+                && !self.annotations().failed_open().is_empty(),
+        }
+    }
+
+    fn record(&self) -> Option<RequestRecord> {
+        if self.values.is_early() {
+            return None;
+        }
+        let Outline { id, operation, user_agent, status, .. } = self.outline();
+        let name = |value: Value<'_>| text::name(&value.bytes());
+        let uri = self.values.uri.map(Value::bytes).unwrap_or_default();
+        let (path, annotations) = (request::path_of(&uri), self.annotations());
+        let sensitivity = Sensitivity::of(&Target::of(&path));
+        Some(RequestRecord {
+            log: RequestLog::Audit,
+            id: text::name(&id),
+            operation,
+            verb: self.values.verb.map(name).unwrap_or_default(),
+            path,
+            query: request::query_of(&uri),
+            user_agent: text::name(&user_agent),
+            address: self.address().map(name),
+            user: self.values.user.map(name),
+            impersonated_user: self.nested("impersonatedUser", "username").map(name),
+            status,
+            message: self
+                .nested("responseStatus", "message")
+                .filter(|_| status.is_some_and(is_server_trouble))
+                .map(|message| text::message(MESSAGE_BYTES, &message.bytes(), sensitivity)),
+            object_name: self.nested("objectRef", "name").map(name),
+            revision: self
+                .nested("objectRef", "resourceVersion")
+                .filter(|_| operation == Operation::Update)
+                .and_then(Value::number),
+            failed_open: annotations.failed_open(),
+            latencies: annotations.latencies(),
+        })
+    }
+
+    /// The groups of an impersonated user are those that count.
+    fn is_exempt(&self) -> bool {
+        let groups = |user| self.fields().find_map(|field| child(field, user, "groups"));
+        glance::may_be_exempt(self.text)
+            && groups("impersonatedUser")
+                .or_else(|| groups("user"))
+                .is_some_and(|groups| glance::may_be_exempt(groups.raw()))
+    }
+
+    /// The event is written when the response starts, so its length is only that of the wait.
+    fn initial_list(&self) -> Option<Duration> {
+        self.values.starts_a_watch_list().then(|| self.interval.length())
+    }
+}
+
+impl<'a> Event<'a> {
+    pub fn end(&self) -> Instant {
+        self.interval.end
+    }
+
+    fn fields(&self) -> impl Iterator<Item = Field<'a>> {
+        self.fields.get_or_init(|| Fields::of_object(self.text).listed()).iter().copied()
+    }
+
+    fn nested(&self, parent: &str, key: &str) -> Option<Value<'a>> {
+        self.fields().find_map(|field| stated(child(field, parent, key)?))
+    }
+
+    /// The first address, as in a block. The later ones are proxies.
+    fn address(&self) -> Option<Value<'a>> {
+        let listed = self.fields().find(|field| field.key == b"sourceIPs");
+        listed.and_then(|field| stated(field.value)).or_else(|| self.nested("sourceIPs", "0"))
+    }
+
+    fn annotations(&self) -> Annotations<'a> {
+        Annotations::new(self.fields().flat_map(|field| children(field, "annotations")))
+    }
+}
+
+/// The members of `parent` in this field. Log stores flatten them: `user.username`, `user_username`.
+fn children<'a>(field: Field<'a>, parent: &str) -> impl Iterator<Item = Field<'a>> + use<'a> {
+    let (members, flattened) = match field.key.strip_prefix(parent.as_bytes()) {
+        Some([]) => (field.value.members(), None),
+        Some([b'.' | b'_', key @ ..]) => (Fields::NONE, Some(Field { key, ..field })),
+        _ => (Fields::NONE, None),
+    };
+    members.chain(flattened)
+}
+
+fn child<'a>(field: Field<'a>, parent: &str, key: &str) -> Option<Value<'a>> {
+    children(field, parent).find(|child| child.key == key.as_bytes()).map(|child| child.value)
+}
+
+/// An export fills in the keys that an event lacks, and may put each value in a list.
+fn stated(value: Value<'_>) -> Option<Value<'_>> {
+    match value.elements().next().unwrap_or(value) {
+        Value::Quoted(b"" | b"-") | Value::Bare(b"null" | [b'{' | b'[', ..]) => None,
+        value => Some(value),
+    }
+}
+
+/// A request for something that is no resource has its HTTP method as its verb.
+fn operation(verb: &[u8]) -> Operation {
+    match verb {
+        b"list" => Operation::List,
+        b"watch" => Operation::Watch,
+        b"create" | b"post" => Operation::Create,
+        b"update" | b"put" => Operation::Update,
+        b"patch" => Operation::Patch,
+        b"delete" | b"deletecollection" => Operation::Delete,
+        b"connect" | b"proxy" => Operation::Connect,
+        _ => Operation::Get,
+    }
+}

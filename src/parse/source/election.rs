@@ -1,0 +1,94 @@
+//! client-go's leader election, as any controller logs it.
+
+use bstr::ByteSlice;
+
+use super::entry::Entry;
+use super::finding::Finding;
+use super::text;
+use crate::model::{EventKind, Service};
+
+pub const PHRASES: &[&str] = &["acquired lease", "renew lease", "election lost"];
+
+/// A longer line that has the words quotes another program's last message.
+const LONGEST_FAREWELL: usize = 120;
+
+pub fn read(entry: &Entry<'_>) -> Option<Finding> {
+    let words = entry.words();
+    if let Some(lease) = lease(entry, "successfully acquired lease") {
+        return Some(about(entry, lease, |lease| EventKind::LeaseAcquired { lease }));
+    }
+    if let Some(lease) = lease(entry, "failed to renew lease") {
+        // That is a holder that was told to stop.
+        let is_cancelled = words.ends_with(b"context canceled");
+        let kind = |lease| EventKind::LeaseNotRenewed { lease };
+        return (!is_cancelled).then(|| about(entry, lease, kind));
+    }
+    // controller-runtime gives up its lease when it is told to stop, and reports that as a loss.
+    if words.starts_with(b"error received after stop sequence was engaged") {
+        return None;
+    }
+    let lowered = (words.len() <= LONGEST_FAREWELL).then(|| words.to_ascii_lowercase())?;
+    (lowered.contains_str("leaderelection lost") || lowered.contains_str("leader election lost"))
+        .then(|| Finding::event(EventKind::LeadershipLost, &words))
+}
+
+/// The lease that is named after `opening`, or in a field where the line has those.
+fn lease(entry: &Entry<'_>, opening: &str) -> Option<String> {
+    let (start, rest) = entry.message.split_at_checked(opening.len())?;
+    if !start.eq_ignore_ascii_case(opening.as_bytes()) {
+        return None;
+    }
+    let lease = match rest.fields_with(char::is_whitespace).next() {
+        Some(word) => text::name(word.strip_suffix(b":").unwrap_or(word)),
+        None => text::name(&entry.get("lock")?.bytes()),
+    };
+    lease.contains('/').then_some(lease)
+}
+
+fn about(entry: &Entry<'_>, lease: String, kind: impl Fn(String) -> EventKind) -> Finding {
+    let service = match lease.strip_prefix("kube-system/") {
+        Some(
+            name @ ("kube-scheduler" | "kube-controller-manager" | "cloud-controller-manager"),
+        ) => Some(Service::Other(name.into())),
+        _ => None,
+    };
+    Finding { service, ..Finding::event(kind(lease), &entry.with_fields(&["lock", "err"])) }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::parse::source::lines::tests::{assert_kinds, klog, only};
+
+    #[test]
+    fn leases_are_won_and_lost_in_every_spelling() {
+        let (won, late) =
+            (r#"LeaseAcquired { lease: "a/b" }"#, r#"LeaseNotRenewed { lease: "a/b" }"#);
+        let election = |words| klog("leaderelection.go:253", words);
+        assert_kinds([
+            (election("successfully acquired lease a/b"), won),
+            (election(r#""Successfully acquired lease" lock="a/b""#), won),
+            (r#"{"ts":1767348000000.5,"msg":"successfully acquired lease a/b\n","v":0}"#.into(), won),
+            (election("failed to renew lease a/b: timed out waiting for the condition"), late),
+            (election(r#""Failed to renew lease" lock="a/b" err="context deadline exceeded""#), late),
+            (klog("server.go:199", "leaderelection lost"), "LeadershipLost"),
+            (klog("server.go:319", r#""Leaderelection lost""#), "LeadershipLost"),
+            (r#"time="2026-01-02T10:00:00Z" level=fatal msg="leaderelection lost for k3s""#.into(), "LeadershipLost"),
+            (r#"{"level":"error","ts":1.767348e9,"msg":"problem running manager","error":"leader election lost"}"#.into(), "LeadershipLost"),
+            (election("failed to renew lease a/b: context canceled"), ""),
+            (r#"{"level":"error","ts":1.767348e9,"msg":"error received after stop sequence was engaged","error":"leader election lost"}"#.into(), ""),
+            (election("attempting to acquire leader lease a/b..."), ""),
+            (klog("status_manager.go:9", &format!("{} Message:leaderelection lost", "State:x ".repeat(20))), ""),
+        ]);
+    }
+
+    #[test]
+    fn a_lease_of_the_control_plane_names_its_holder() {
+        let holder = |lease: &str| {
+            let line =
+                klog("leaderelection.go:253", &format!("successfully acquired lease {lease}"));
+            only(&line).service.map(|service| service.name().to_owned())
+        };
+        assert_eq!(holder("kube-system/kube-scheduler").as_deref(), Some("kube-scheduler"));
+        assert_eq!(holder("shop/operator"), None);
+    }
+}

@@ -1,0 +1,44 @@
+//! What a source makes of one line.
+
+use super::limits::CITATION_BYTES;
+use super::text;
+use crate::model::redact::Sensitivity;
+use crate::model::time::{Duration, Written};
+use crate::model::{Body, Event, EventKind, Service};
+
+pub struct Finding {
+    /// When the work ended, where that is not the line's own time.
+    pub end: Option<Written>,
+    pub length: Duration,
+    pub service: Option<Service>,
+    pub body: Body,
+}
+
+impl Finding {
+    pub fn new(body: Body) -> Self {
+        Self { end: None, length: Duration::ZERO, service: None, body }
+    }
+
+    /// `words` are cited, so they hold no stored value.
+    pub fn event(kind: EventKind, words: &[u8]) -> Self {
+        // A webhook's answer may quote its request, and the line does not say which that was.
+        let sensitivity = match kind {
+            EventKind::WebhookFailed { .. } | EventKind::AuthFailed => Sensitivity::Confidential,
+            _ => Sensitivity::Ordinary,
+        };
+        let text = text::message(CITATION_BYTES, words, sensitivity);
+        Self::new(Body::Event(Box::new(Event { kind, text })))
+    }
+
+    pub fn lasting(self, length: Duration) -> Self {
+        Self { length: length.or_zero(), ..self }
+    }
+
+    pub fn ending(self, end: Option<Written>) -> Self {
+        Self { end, ..self }
+    }
+
+    pub fn by(self, service: Service) -> Self {
+        Self { service: Some(service), ..self }
+    }
+}

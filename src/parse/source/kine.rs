@@ -1,0 +1,106 @@
+//! kine, which stands in for etcd over SQL, as in k3s.
+
+use bstr::ByteSlice;
+
+use super::entry::{Entry, Logger, Value};
+use super::finding::Finding;
+use super::text::between;
+use crate::model::time::{Written, parse};
+use crate::model::{EventKind, Service};
+
+pub const PHRASES: &[&str] = &["Slow SQL", "Kine "];
+
+pub fn read(entry: &Entry<'_>) -> Option<Finding> {
+    if entry.logger == Logger::Klog {
+        return None;
+    }
+    // On a terminal, logrus writes `INFO[0012] ` first.
+    let message = match entry.message.split_at_checked(4) {
+        Some((b"INFO" | b"WARN" | b"TRAC", rest)) => rest.split_once_str("] ")?.1,
+        _ => &entry.message,
+    };
+    let finding =
+        if message.starts_with(b"Kine available at") || message.starts_with(b"Kine listening on") {
+            Finding::event(EventKind::KineStarted, message)
+        } else {
+            slow_sql(entry, message).or_else(|| slow_sql_in_words(message))?
+        };
+    Some(finding.by(Service::Other("kine".into())))
+}
+
+/// `Slow SQL: INSERT … values('/registry/a', …)`, with the fields `duration` and `started`.
+fn slow_sql(entry: &Entry<'_>, message: &[u8]) -> Option<Finding> {
+    if !message.starts_with(b"Slow SQL: ") {
+        return None;
+    }
+    let length = entry.get_anywhere("duration")?.duration()?;
+    let end = entry.get_anywhere("started").and_then(Value::instant).map(|start| start + length);
+    // The arguments are in the statement, and the first that is not a number is quoted.
+    let statement = message.split_once_str("'").map_or(message, |(statement, _)| statement);
+    Some(
+        Finding::event(EventKind::SlowSql, statement)
+            .lasting(length)
+            .ending(end.map(Written::Instant)),
+    )
+}
+
+/// Up to 0.15: `Slow SQL (started: 2026-01-02 15:04:05.5 +0000 UTC) (total time: 3.1s): SELECT … : [[…]]`
+fn slow_sql_in_words(message: &[u8]) -> Option<Finding> {
+    let rest = message.strip_prefix(b"Slow SQL (started: ")?;
+    let length = parse::duration(between(rest, "(total time: ", ")")?)?;
+    let start = parse::zoned_time(rest).map(|(local, offset)| local.in_zone(offset));
+    // The arguments hold stored values.
+    let statement = message.split_once_str(" : [").map_or(message, |(statement, _)| statement);
+    let end = start.map(|start| Written::Instant(start + length));
+    Some(Finding::event(EventKind::SlowSql, statement).lasting(length).ending(end))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::parse::source::lines::tests::{only, shown};
+
+    const SLOW: &str = "Slow SQL (started: 2026-01-02 11:00:00.25 +0100 CET m=+5120.7) (total time: 3.5s): \
+        INSERT INTO kine(name, value) values(?, ?)";
+
+    #[test]
+    fn a_slow_statement_has_its_own_times_and_no_arguments() {
+        let words = format!("{SLOW} : [[/registry/secrets/a/b [83 69 67]]]");
+        for line in [
+            format!(r#"time="2026-01-02T10:00:03Z" level=info msg="{words}""#),
+            format!(
+                r#"Jan 02 11:00:03 n1 k3s[9]: time="2026-01-02T11:00:03+01:00" level=warning msg="{words}" duration=3.5s"#
+            ),
+            format!(r#"{{"level":"info","msg":"{words}","time":"2026-01-02T10:00:03Z"}}"#),
+            format!("INFO[5124] {words}"),
+        ] {
+            assert_eq!(shown(&line), ["2026-01-02T10:00:03.750Z 3.50 s kine SlowSql"], "{line}");
+            assert_eq!(only(&line).event().text, SLOW);
+        }
+    }
+
+    #[test]
+    fn from_0_16_the_times_are_fields() {
+        let statement = "Slow SQL: INSERT INTO kine(name, value) values(";
+        let (words, started) =
+            (format!("{statement}'/registry/a', [9]byte(...))"), "2026-01-02T11:00:00.25+01:00");
+        let fields = format!(r#"duration=3.5s name=Insert started="{started}""#);
+        for line in [
+            format!(r#"time="2026-01-02T10:00:03Z" level=info msg="{words}" {fields}"#),
+            format!(
+                r#"{{"duration":"3.5s","level":"info","msg":"{words}","started":"{started}","time":"2026-01-02T10:00:03Z"}}"#
+            ),
+            format!("INFO[5124] {words}  {fields}"),
+        ] {
+            assert_eq!(shown(&line), ["2026-01-02T10:00:03.750Z 3.50 s kine SlowSql"], "{line}");
+            assert_eq!(only(&line).event().text, statement);
+        }
+    }
+
+    #[test]
+    fn a_start_keeps_no_password() {
+        let line =
+            r#"time="2026-01-02T10:00:03Z" level=info msg="Kine available at http://u:p@h:2379""#;
+        assert_eq!(shown(line), ["2026-01-02T10:00:03Z kine KineStarted"]);
+        assert_eq!(only(line).event().text, "Kine available at http://REDACTED@h:2379");
+    }
+}

@@ -1,0 +1,52 @@
+//! Notes every request by the second in which it ended.
+
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+use foldhash::quality::FixedState;
+
+use crate::model::time::Duration;
+use crate::model::{CountedRequest, Load, Operation, RequestLog, Requester, program_length};
+use crate::parse::source::limits::{TALLIED_NAMES, TALLIED_REQUESTS};
+use crate::parse::source::request::{LoggedRequest, Outline};
+use crate::parse::source::text;
+
+pub struct Tally {
+    pub load: Load,
+    /// Indices into the requesters by a hash of the names, so that a known pair is found without a copy.
+    indices: HashMap<u64, u16>,
+}
+
+impl Tally {
+    pub fn new(log: RequestLog) -> Self {
+        Self { load: Load { log, ..Load::default() }, indices: HashMap::default() }
+    }
+
+    /// A full tally is handed out, and the rest of its second goes into another.
+    pub fn is_full(&self) -> bool {
+        self.load.requesters.len() == TALLIED_NAMES || self.load.requests.len() == TALLIED_REQUESTS
+    }
+
+    /// `end` is its time on any scale.
+    pub fn add(&mut self, outline: &Outline<'_>, end: Duration, request: &impl LoggedRequest) {
+        let hasher = FixedState::default();
+        let client = &outline.user_agent[..program_length(&outline.user_agent)];
+        let requesters = &mut self.load.requesters;
+        let requester =
+            *self.indices.entry(hasher.hash_one((&outline.user, client))).or_insert_with(|| {
+                let (user, client) = (text::name(&outline.user), text::name(client));
+                requesters.push(Requester { user, client, is_exempt: request.is_exempt() });
+                requesters.len() as u16 - 1
+            });
+        // Up to 1.21 httplog has no id.
+        let instead_of_an_id = outline.id.is_empty().then_some((end, outline.length));
+        self.load.requests.push(CountedRequest {
+            identity: hasher.hash_one((outline.log, &outline.id, &outline.path, instead_of_an_id)),
+            end: hasher.hash_one(end) as u32,
+            requester,
+            is_list: outline.operation == Operation::List,
+            is_throttled: outline.status == Some(429),
+            time: outline.length,
+        });
+    }
+}

@@ -1,0 +1,240 @@
+//! What is remembered of one server's lines, apart from any others that are mixed with them.
+
+use std::sync::Arc;
+
+use super::Reading;
+use super::load::Tally;
+use crate::model::time::{DAY, Duration, SECOND, UtcOffset, Written, parse};
+use crate::model::{Body, Emitter, EventKind, Log, Operation, Position, RequestLog, StorageUse};
+use crate::parse::envelope::Line;
+use crate::parse::source::apiserver::Apiserver;
+use crate::parse::source::entry::Entry;
+use crate::parse::source::limits::{LIST_ITEMS, STREAMS};
+use crate::parse::source::request::{LoggedRequest, Outline};
+
+/// Of a flood of one error, one line in this time is kept.
+const FLOOD_STEP: Duration = Duration::millis(100);
+
+/// The one that was used last comes last.
+#[derive(Default)]
+pub struct Streams(Vec<Stream>);
+
+pub struct Stream {
+    log: Arc<Log>,
+    emitter: Emitter,
+    label: Option<String>,
+    pub apiserver: Apiserver,
+    /// Its own lines have klog's header, which states no zone.
+    has_local_clock: bool,
+    defrag_began: Option<Written>,
+    /// The step of time in which each kind of error was last kept.
+    floods: Vec<(EventKind, Duration)>,
+    seconds: Vec<Second>,
+    /// The end of the earliest request so far, on the scale of [`on_a_scale`].
+    earliest_request: Duration,
+}
+
+/// A second whose requests are being counted, with the envelope and place of its first.
+struct Second {
+    start: Written,
+    tally: Tally,
+    log: Arc<Log>,
+    envelope: Vec<u8>,
+    position: Position,
+}
+
+impl Streams {
+    pub fn of(&mut self, line: &Line<'_>, out: &mut impl FnMut(&Line<'_>, Reading)) -> &mut Stream {
+        let (emitter, label) = (line.emitter(), line.stream_label());
+        let known = self.0.iter().rposition(|stream| {
+            stream.is_in(line.log) && stream.emitter == emitter && stream.label.as_deref() == label
+        });
+        let index = known.unwrap_or_else(|| {
+            if self.0.len() == STREAMS {
+                self.0.remove(0).flush(out);
+            }
+            self.0.push(Stream::new(line.log.clone(), emitter, label.map(Into::into)));
+            self.0.len() - 1
+        });
+        self.0[index..].rotate_left(1);
+        let last = self.0.len() - 1;
+        &mut self.0[last]
+    }
+
+    /// Closes the seconds of one log, or of all.
+    pub fn flush(&mut self, log: Option<&Arc<Log>>, out: &mut impl FnMut(&Line<'_>, Reading)) {
+        for stream in &mut self.0 {
+            if log.is_none_or(|log| stream.is_in(log)) {
+                stream.flush(out);
+            }
+        }
+    }
+}
+
+impl Stream {
+    fn new(log: Arc<Log>, emitter: Emitter, label: Option<String>) -> Self {
+        let (apiserver, floods, seconds) = Default::default();
+        Self {
+            log,
+            emitter,
+            label,
+            apiserver,
+            has_local_clock: false,
+            defrag_began: None,
+            floods,
+            seconds,
+            earliest_request: Duration::MAX,
+        }
+    }
+
+    fn is_in(&self, log: &Arc<Log>) -> bool {
+        Arc::ptr_eq(&self.log, log) || self.log.family == log.family
+    }
+
+    /// etcd's client states the zone that the lines around it leave in doubt. It must stay on their
+    /// clock, or its lines would lie hours from them for as long as they are taken for UTC.
+    pub fn time_of(&mut self, entry: &Entry<'_>) -> Option<Written> {
+        self.has_local_clock |= matches!(entry.time, Some(Written::Yearless(_)));
+        if let Some(Written::Instant(instant)) = entry.time
+            && self.has_local_clock
+            && entry.file() == b"retry_interceptor.go"
+            && let Some((local, _)) =
+                entry.get("ts").and_then(|it| parse::leading_local_time(it.raw()))
+            && local.in_zone(UtcOffset::UTC) != instant
+        {
+            return Some(Written::Local(local));
+        }
+        entry.time
+    }
+
+    /// The reading as earlier lines complete it, or nothing if it only repeats one.
+    pub fn admit(&mut self, mut reading: Reading) -> Option<Reading> {
+        let Body::Event(event) = &reading.body else { return Some(reading) };
+        match &event.kind {
+            EventKind::DefragBegan => self.defrag_began = Some(reading.written),
+            // Text logs do not say how long it took.
+            EventKind::Defragmented => {
+                if let (Some(began), Duration::ZERO) = (self.defrag_began.take(), reading.length) {
+                    reading.length = (on_a_scale(reading.written) - on_a_scale(began)).or_zero();
+                }
+            }
+            kind if comes_in_floods(kind) && self.is_repeat(kind, reading.written) => return None,
+            _ => {}
+        }
+        Some(reading)
+    }
+
+    fn is_repeat(&mut self, kind: &EventKind, written: Written) -> bool {
+        let step = on_a_scale(written).floor(FLOOD_STEP);
+        if let Some((_, last)) = self.floods.iter_mut().find(|(known, _)| known == kind) {
+            return std::mem::replace(last, step) == step;
+        }
+        if self.floods.len() == LIST_ITEMS {
+            self.floods.remove(0);
+        }
+        self.floods.push((kind.clone(), step));
+        false
+    }
+
+    /// Adds a request to the load, unless it is a stream.
+    pub fn count(
+        &mut self,
+        line: &Line<'_>,
+        end: Written,
+        outline: &Outline<'_>,
+        request: &impl LoggedRequest,
+        out: &mut impl FnMut(&Line<'_>, Reading),
+    ) {
+        self.earliest_request = self.earliest_request.min(on_a_scale(end));
+        if let Some(length) = request.initial_list() {
+            let end = shifted(end, length - outline.length);
+            // Before the log begins, this would be the only request that is known.
+            if on_a_scale(end) >= self.earliest_request {
+                let list = Outline { operation: Operation::List, length, ..request.outline() };
+                self.tally_at(line, end, list.log, out).add(&list, on_a_scale(end), request);
+            }
+        } else if !outline.is_stream() {
+            self.tally_at(line, end, outline.log, out).add(outline, on_a_scale(end), request);
+        }
+    }
+
+    /// Lines come a little out of order, so a second stays open while its neighbours are written.
+    fn tally_at(
+        &mut self,
+        line: &Line<'_>,
+        end: Written,
+        kind: RequestLog,
+        out: &mut impl FnMut(&Line<'_>, Reading),
+    ) -> &mut Tally {
+        let start = shifted(end, -on_a_scale(end).rem_euclid(SECOND));
+        // One file may hold both kinds of line, each with a clock of its own.
+        let is_it = |second: &Second| {
+            second.start == start && second.tally.load.log == kind && !second.tally.is_full()
+        };
+        if let Some(index) = self.seconds.iter().position(is_it) {
+            return &mut self.seconds[index].tally;
+        }
+        let is_over = |second: &mut Second| {
+            let is_far = (on_a_scale(second.start) - on_a_scale(start)).abs() > SECOND;
+            second.tally.is_full() || (second.tally.load.log == kind && is_far)
+        };
+        for second in self.seconds.extract_if(.., is_over) {
+            second.close(out);
+        }
+        let (log, envelope) = (line.log.clone(), line.envelope.to_vec());
+        let second =
+            Second { start, tally: Tally::new(kind), log, envelope, position: line.position };
+        &mut self.seconds.push_mut(second).tally
+    }
+
+    fn flush(&mut self, out: &mut impl FnMut(&Line<'_>, Reading)) {
+        for second in self.seconds.drain(..) {
+            second.close(out);
+        }
+    }
+}
+
+impl Second {
+    fn close(self, out: &mut impl FnMut(&Line<'_>, Reading)) {
+        let Self { start, tally, log, envelope, position } = self;
+        let line = Line { anchor: 0, text: &[], envelope: &envelope, log: &log, position };
+        let body = Body::Load(tally.load);
+        out(
+            &line,
+            Reading { written: shifted(start, SECOND), length: SECOND, service: None, body },
+        );
+    }
+}
+
+fn comes_in_floods(kind: &EventKind) -> bool {
+    matches!(
+        kind,
+        EventKind::StorageFailed { during: StorageUse::Background, .. }
+            | EventKind::DialFailed { .. }
+            | EventKind::ConversionFailed { .. }
+            | EventKind::KmsFailed
+            | EventKind::NoSpace
+    )
+}
+
+/// For comparing two times of one log that are close. A month with no year is taken at its longest.
+fn on_a_scale(written: Written) -> Duration {
+    match written {
+        Written::Instant(instant) => Duration::from_nanos(instant.unix_nanos()),
+        Written::Local(local) => on_a_scale(Written::Instant(local.in_zone(UtcOffset::UTC))),
+        Written::Yearless(time) => {
+            DAY * (i64::from(time.month) * 31 + i64::from(time.day)) + time.time_of_day
+        }
+    }
+}
+
+fn shifted(written: Written, shift: Duration) -> Written {
+    match written {
+        Written::Instant(instant) => Written::Instant(instant + shift),
+        Written::Local(local) => Written::Local(local + shift),
+        Written::Yearless(mut time) => {
+            time.time_of_day += shift;
+            Written::Yearless(time)
+        }
+    }
+}

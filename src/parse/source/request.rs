@@ -1,0 +1,77 @@
+//! What audit events and httplog lines have in common.
+
+use std::borrow::Cow;
+
+use bstr::ByteSlice;
+use percent_encoding::percent_decode;
+
+use super::limits::NAME_BYTES;
+use super::text;
+use crate::model::time::Duration;
+use crate::model::{
+    Operation, Request, RequestLog, RequestRecord, Target, is_server_trouble, redact,
+};
+
+/// etcd logs a call from this length, so a shorter request has nothing to be joined with.
+const NOTABLE: Duration = Duration::millis(100);
+
+/// Whether a request that is no watch is worth a record of its own.
+pub fn is_notable(length: Duration, status: Option<u16>) -> bool {
+    length >= NOTABLE || status.is_some_and(is_server_trouble)
+}
+
+/// A request as an audit event or an httplog line has it. Nothing is decoded until it is asked for.
+pub trait LoggedRequest {
+    fn outline(&self) -> Outline<'_>;
+    /// Nothing if a later line will tell how it ended.
+    fn record(&self) -> Option<RequestRecord>;
+    /// Whether priority and fairness lets it pass, whatever the FlowSchemas say.
+    fn is_exempt(&self) -> bool;
+    /// For a watch that began by sending what a list would, as informers ask from client-go 0.35:
+    /// how long that part took.
+    fn initial_list(&self) -> Option<Duration>;
+}
+
+/// Enough of a finished request to count it, and to decide whether to read the rest.
+/// It borrows from the line, except where that has escapes.
+pub struct Outline<'a> {
+    pub log: RequestLog,
+    pub id: Cow<'a, [u8]>,
+    pub operation: Operation,
+    /// Still percent-encoded.
+    pub path: Cow<'a, [u8]>,
+    pub user: Cow<'a, [u8]>,
+    pub user_agent: Cow<'a, [u8]>,
+    pub status: Option<u16>,
+    pub length: Duration,
+    pub has_failed_open: bool,
+}
+
+impl Outline<'_> {
+    pub fn is_notable(&self) -> bool {
+        let waited = if self.operation == Operation::Watch { Duration::ZERO } else { self.length };
+        self.has_failed_open || is_notable(waited, self.status)
+    }
+
+    pub fn is_stream(&self) -> bool {
+        let (operation, status, path) = (self.operation, self.status, &*text::lossy(&self.path));
+        Request { operation, status, path, target: Target::of(path), ..Request::default() }
+            .is_stream()
+    }
+}
+
+/// A request's path, and its query if it has one.
+pub fn split_uri(uri: &[u8]) -> (&[u8], Option<&[u8]>) {
+    uri.find_byte(b'?').map_or((uri, None), |at| (&uri[..at], Some(&uri[at + 1..])))
+}
+
+/// Decoded, as a block logs it.
+pub fn path_of(uri: &[u8]) -> String {
+    text::name(&Cow::from(percent_decode(split_uri(uri).0)))
+}
+
+pub fn query_of(uri: &[u8]) -> Option<String> {
+    let mut query = redact::query(&text::lossy(split_uri(uri).1?), &path_of(uri));
+    query.truncate(query.floor_char_boundary(NAME_BYTES));
+    Some(query)
+}

@@ -1,0 +1,68 @@
+//! The second pass. It takes each observation all the way to its finding while it is in the CPU's
+//! cache. Handing it from thread to thread costs more than the stages do.
+
+use std::io;
+use std::ops::ControlFlow;
+
+use super::Summary;
+use super::spool::Spool;
+use crate::correlate::{Correlator, Counts};
+use crate::inventory::Corrections;
+use crate::model::time::Interval;
+use crate::model::{Finding, ZoneBasis};
+use crate::read::input::InputError;
+
+/// All that the inputs say, ready to be correlated.
+pub struct Evidence {
+    pub(super) spool: Spool,
+    pub(super) corrections: Corrections,
+    /// As far as the first pass can give it.
+    pub summary: Summary,
+}
+
+impl Evidence {
+    /// From the first line of any log to the last.
+    pub fn range(&self) -> Option<Interval> {
+        self.summary.logs.iter().map(|log| log.range).reduce(Interval::hull)
+    }
+
+    /// Calls `take` with each finding, until it asks to stop.
+    pub fn findings(&self, mut take: impl FnMut(Finding) -> ControlFlow<()>) -> io::Result<Counts> {
+        let mut correlator = Correlator::default();
+        let mut flow = ControlFlow::Continue(());
+        self.spool.merge(&self.corrections, |mut seen| {
+            // All times are shown on one clock, so that they can be compared by eye.
+            if seen.clock.basis == ZoneBasis::Absolute {
+                seen.clock.offset = self.summary.offset;
+            }
+            correlator.push(seen);
+            flow = correlator.findings().try_for_each(&mut take);
+            flow.is_continue()
+        })?;
+        if flow.is_continue() {
+            correlator.finish();
+            _ = correlator.findings().try_for_each(take);
+        }
+        Ok(correlator.counts())
+    }
+
+    /// The same, with an account of all that `take` was given.
+    pub fn finish(mut self, take: impl FnMut(Finding) -> ControlFlow<()>) -> Summary {
+        self.account(take)
+    }
+
+    /// The same again, for a caller that goes through the findings once more afterwards.
+    pub fn account(&mut self, mut take: impl FnMut(Finding) -> ControlFlow<()>) -> Summary {
+        let mut summary = std::mem::take(&mut self.summary);
+        self.summary.offset = summary.offset;
+        let counts = self.findings(|finding| {
+            summary.note(&finding);
+            take(finding)
+        });
+        match counts {
+            Ok(counts) => summary.set_counts(counts),
+            Err(cause) => summary.errors.push(InputError::of_spool(cause)),
+        }
+        summary
+    }
+}

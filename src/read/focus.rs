@@ -1,0 +1,118 @@
+//! Passes over the parts of a log that are nowhere near a wanted audit-id.
+
+use std::collections::VecDeque;
+
+use super::id_search::{IdSearch, Sightings};
+use super::skipped::{Ends, Skipped};
+use crate::model::time::Duration;
+use crate::parse::envelope::Passed;
+use crate::parse::source::{LineReader, Scanner};
+
+/// On each side of a wanted id, chunks are read until they cover this long, or are this many.
+/// An incident of a minute, and the minute around it that bears on it, are then among them.
+const NEAR: Duration = Duration::seconds(130);
+const NEAR_CHUNKS: usize = 32;
+/// A text that lies across two chunks has no more than this in either.
+const SEAM_BYTES: usize = 64;
+
+/// Feeds a scanner only the chunks that hold a wanted id, and those near them.
+/// A block that reaches further comes out cut, and the caller must then read everything.
+pub struct Focus<'a> {
+    search: &'a IdSearch,
+    /// The end of the last chunk.
+    seam: Vec<u8>,
+    /// Neither fed nor skipped yet.
+    undecided: VecDeque<Chunk>,
+    /// What has been fed since a wanted id, until that is enough.
+    since_hit: Option<Extent>,
+    pub skipped: Skipped,
+}
+
+#[derive(Default)]
+struct Chunk {
+    text: Vec<u8>,
+    passed: Passed,
+    ends: Option<Ends>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    chunks: usize,
+    time: Duration,
+}
+
+impl Extent {
+    fn with(self, more: &Chunk) -> Self {
+        let time = self.time + more.ends.map(Ends::apart).unwrap_or_default();
+        Self { chunks: self.chunks + 1, time }
+    }
+
+    fn is_enough(self) -> bool {
+        self.time >= NEAR || self.chunks >= NEAR_CHUNKS
+    }
+}
+
+impl<'a> Focus<'a> {
+    pub fn new(search: &'a IdSearch) -> Self {
+        let (seam, undecided, since_hit, skipped) = Default::default();
+        Self { search, seam, undecided, since_hit, skipped }
+    }
+
+    /// Swaps `text` for a buffer that is done with.
+    pub fn feed(
+        &mut self,
+        text: &mut Vec<u8>,
+        found: Sightings,
+        scanner: &mut Scanner,
+        lines: &mut LineReader,
+    ) {
+        let in_seam = self.search_seam(text);
+        self.skipped.has_other_logs |= found.has_other_logs || in_seam.has_other_logs;
+        let has_id = found.has_id || in_seam.has_id;
+        let chunk =
+            Chunk { passed: found.passed, ends: Ends::of(text), text: std::mem::take(text) };
+        let is_near = has_id || self.since_hit.is_some();
+        let since_hit = self.since_hit.map(|it| it.with(&chunk)).filter(|it| !it.is_enough());
+        self.since_hit = if has_id { Some(Extent::default()) } else { since_hit };
+        self.undecided.push_back(chunk);
+        if is_near {
+            *text = self.feed_undecided(scanner, lines);
+        }
+        while self.undecided.iter().skip(1).fold(Extent::default(), Extent::with).is_enough() {
+            *text = self.skip_oldest(scanner);
+        }
+    }
+
+    /// Call it at the end of each file.
+    pub fn flush(&mut self, scanner: &mut Scanner, lines: &mut LineReader) {
+        // What ends a file may be near an id at the start of its next rotation.
+        while self.undecided.len() > 1 {
+            self.skip_oldest(scanner);
+        }
+        self.feed_undecided(scanner, lines);
+    }
+
+    fn search_seam(&mut self, text: &[u8]) -> Sightings {
+        self.seam.extend(text.iter().take(SEAM_BYTES));
+        let found = self.search.through(&self.seam);
+        text[text.len().saturating_sub(SEAM_BYTES)..].clone_into(&mut self.seam);
+        found
+    }
+
+    fn skip_oldest(&mut self, scanner: &mut Scanner) -> Vec<u8> {
+        let Chunk { text, passed, ends } = self.undecided.pop_front().unwrap_or_default();
+        self.skipped.add_chunk(ends);
+        scanner.skip(&text, passed);
+        text
+    }
+
+    /// Returns the last one's buffer.
+    fn feed_undecided(&mut self, scanner: &mut Scanner, lines: &mut LineReader) -> Vec<u8> {
+        let mut spare = Vec::new();
+        for chunk in self.undecided.drain(..) {
+            scanner.feed(&chunk.text, &mut |line| lines.read(line));
+            spare = chunk.text;
+        }
+        spare
+    }
+}

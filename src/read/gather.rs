@@ -1,0 +1,106 @@
+//! The first pass. Shares of the inputs are read side by side.
+
+use std::cmp::Reverse;
+use std::sync::PoisonError;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+use std::time::SystemTime;
+
+use super::id_search::IdSearch;
+use super::share::{Outcome, ShareReader, Survey};
+use super::spool::Spool;
+use super::{Evidence, Reader, Scope, Summary, outcome_of};
+use crate::inventory::LaneId;
+use crate::model::Log;
+use crate::model::time::{Instant, UtcOffset};
+use crate::parse::source::{LineReader, Observer, Scanner, Sought};
+use crate::read::input::{InputError, Share};
+
+/// Each share that is being read has some megabytes of buffers.
+const MOST_SHARES_AT_ONCE: usize = 4;
+
+/// What all shares have in common.
+struct Gathering<'a> {
+    reader: &'a Reader,
+    scope: &'a Scope,
+    sought: Sought,
+    now: Instant,
+    spool: Spool,
+    survey: Survey,
+}
+
+impl Reader {
+    pub(crate) fn gather(&self, scope: &Scope) -> Evidence {
+        let (shares, errors) = Share::all_of(&self.inputs, &self.progress);
+        let gathering = Gathering {
+            reader: self,
+            scope,
+            sought: LineReader::new(scope.demand()).sought(),
+            now: self.now.unwrap_or_else(SystemTime::now).into(),
+            spool: Spool::new(),
+            survey: Survey::default(),
+        };
+        let read = gathering.read_all(&shares);
+
+        let Gathering { mut spool, survey, .. } = gathering;
+        let (aligner, logs) = survey.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut summary = Summary { errors, ..Summary::default() };
+        for (share, section) in read {
+            summary.add_share(share);
+            match section {
+                Ok(section) => spool.add(section),
+                Err(cause) => summary.errors.push(InputError::of_spool(cause)),
+            }
+        }
+        let useful = logs.useful_families();
+        summary.unused = shares.iter().flat_map(|it| it.named_but_not_among(&useful)).collect();
+        let certain = aligner.needs_marks().then(|| spool.marks(LaneId::CERTAIN));
+        let corrections = aligner.corrections(self.zone, certain.into_iter().flatten());
+        let (logs, prevailing) = logs.finish(&corrections);
+        let given =
+            || Some(self.zone?.offsets(logs.first()?.range.end.at(UtcOffset::UTC)).first_time);
+        summary.offset = prevailing.or_else(given).unwrap_or_default();
+        summary.logs = logs;
+        Evidence { spool, corrections, summary }
+    }
+}
+
+impl Gathering<'_> {
+    /// In the order of `shares`, whichever is done first.
+    fn read_all(&self, shares: &[Share]) -> Vec<Outcome> {
+        // The largest goes first, or it would be left to run alone at the end.
+        let mut by_size: Vec<_> = shares.iter().enumerate().collect();
+        by_size.sort_by_cached_key(|(_, share)| Reverse(share.bytes()));
+        let next = AtomicUsize::new(0);
+        let take_turns = || {
+            let turns = std::iter::from_fn(|| by_size.get(next.fetch_add(1, Ordering::Relaxed)));
+            turns.map(|&(number, share)| (number, self.read(share))).collect::<Vec<_>>()
+        };
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let helpers = cores.min(shares.len()).clamp(1, MOST_SHARES_AT_ONCE) - 1;
+        let mut read = thread::scope(|threads| {
+            let helpers: Vec<_> = (0..helpers).map(|_| threads.spawn(take_turns)).collect();
+            let own = take_turns();
+            helpers.into_iter().flat_map(outcome_of).chain(own).collect::<Vec<_>>()
+        });
+        read.sort_by_key(|&(number, _)| number);
+        read.into_iter().map(|(_, share)| share).collect()
+    }
+
+    fn read(&self, share: &Share) -> Outcome {
+        let reader = ShareReader {
+            scanner: Scanner::new(Log::named(""), &self.sought),
+            lines: LineReader::new(self.scope.demand()),
+            observer: Observer::new(self.reader.zone, self.now),
+            survey: &self.survey,
+            sorter: self.spool.sorter(),
+            summary: Summary::default(),
+        };
+        match self.scope {
+            Scope::NearIds(ids) | Scope::NearIdsWithLoad(ids) => {
+                reader.read_near_ids(share, &self.reader.progress, &IdSearch::new(ids))
+            }
+            _ => reader.read_all(share, &self.reader.progress, &self.sought),
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The pipeline over whole inputs, in two passes.
+//!
+//! A trace's evidence may be anywhere in any input, so `gather` reads them all into a `spool`.
+//! [`Evidence`] then correlates what is there, in the order of time, as often as it is asked to.
+
+mod ahead;
+mod evidence;
+mod focus;
+mod gather;
+mod id_search;
+pub mod input;
+mod parser;
+mod share;
+mod skipped;
+mod spool;
+mod summary;
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+pub use evidence::Evidence;
+pub use parser::Parser;
+pub use skipped::Skipped;
+pub use summary::Summary;
+
+use crate::model::time::Zone;
+use crate::model::{Finding, IdPattern, Trace};
+use crate::parse::source::Demand;
+use crate::read::input::{Input, Progress};
+
+/// Reads logs in whatever form they are, and rebuilds their traces.
+///
+/// See the [crate's page](crate) for an example.
+#[derive(Clone, Debug, Default)]
+pub struct Reader {
+    inputs: Vec<Input>,
+    zone: Option<Zone>,
+    now: Option<SystemTime>,
+    pub(crate) progress: Arc<Progress>,
+}
+
+/// What a command needs of the logs besides their traces.
+#[derive(Clone, Debug)]
+pub enum Scope {
+    Traces,
+    /// Also the load that all requests made.
+    Load,
+    /// Also the load, and the requests with these ids, however quick they were.
+    Ids(Vec<IdPattern>),
+    /// Only what lies near these ids in the text. The summary then covers only those places.
+    NearIds(Vec<IdPattern>),
+    /// The same, with what [`Self::Ids`] adds.
+    NearIdsWithLoad(Vec<IdPattern>),
+}
+
+impl Scope {
+    fn demand(&self) -> Demand {
+        match self {
+            Self::Traces | Self::NearIds(_) => Demand::Notable,
+            Self::Load => Demand::WithLoad,
+            Self::Ids(ids) | Self::NearIdsWithLoad(ids) => Demand::WithIds(ids.clone()),
+        }
+    }
+}
+
+impl Reader {
+    /// A reader of these files, folders and archives. Each kind of log is recognised by its content.
+    pub fn new(inputs: impl IntoIterator<Item = impl Into<Input>>) -> Self {
+        Self { inputs: inputs.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    /// Names the zone of the logs' text. Without it: what the logs show, else UTC.
+    #[must_use]
+    pub fn timezone(mut self, zone: Zone) -> Self {
+        self.zone = Some(zone);
+        self
+    }
+
+    /// Says what time it is, in place of the system's clock. A log that states no year is given the
+    /// latest that does not put it after this.
+    #[must_use]
+    pub fn now(mut self, now: SystemTime) -> Self {
+        self.now = Some(now);
+        self
+    }
+
+    /// Adds an audit log to the inputs.
+    #[must_use]
+    pub fn audit_log(mut self, input: impl Into<Input>) -> Self {
+        self.inputs.push(input.into());
+        self
+    }
+
+    /// Reads all inputs. Then calls `take` with each trace, in about the order of their ends, until
+    /// it asks to stop.
+    pub fn read(&self, mut take: impl FnMut(Trace) -> ControlFlow<()>) -> Summary {
+        self.gather(&Scope::Traces).finish(|finding| match finding {
+            Finding::Trace(trace) => take(trace),
+            _ => ControlFlow::Continue(()),
+        })
+    }
+
+    pub(crate) fn has_pipe(&self) -> bool {
+        self.inputs.iter().any(Input::is_pipe)
+    }
+}
+
+/// Waits for a thread. A panic in it goes on in this one.
+fn outcome_of<T>(thread: std::thread::ScopedJoinHandle<'_, T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}

@@ -1,0 +1,112 @@
+//! The account of one reading.
+
+use std::collections::BTreeMap;
+
+use super::Skipped;
+use crate::correlate::Counts;
+use crate::inventory::{ServerFacts, UntestedReleases, Visibility};
+use crate::model::time::{Interval, MINUTE, UtcOffset};
+use crate::model::{Finding, LogKind, Trace, UsedLog, ZoneBasis};
+use crate::parse::source::AuditCounts;
+use crate::parse::source::block::text::{Damage, DamageKind};
+use crate::read::input::InputError;
+
+/// What a reading found, and what it could not use.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The blocks that became spans.
+    pub blocks: u64,
+    /// Further copies of those blocks.
+    pub duplicates: u64,
+    /// Every `Trace[N]:` line that is not in a whole trace.
+    pub damage: BTreeMap<DamageKind, Damage>,
+    /// The inputs that could not be read to their end.
+    pub errors: Vec<InputError>,
+    pub(crate) traces: u64,
+    /// The earliest start and the latest end of a trace.
+    pub(crate) range: Option<Interval>,
+    /// The clock on which the apiserver's log shows its times.
+    pub(crate) offset: UtcOffset,
+    /// Traces by how their zone is known.
+    pub(crate) zones: BTreeMap<(ZoneBasis, UtcOffset), u64>,
+    pub(crate) has_audit_ids: bool,
+    pub(crate) joins: Counts,
+    pub(crate) audit: AuditCounts,
+    pub(crate) logs: Vec<UsedLog>,
+    /// The files that were named, and have no line of use.
+    pub(crate) unused: Vec<String>,
+    pub(crate) text_bytes: u64,
+    pub(crate) server: ServerFacts,
+    pub(crate) untested: UntestedReleases,
+    pub(crate) skipped: Skipped,
+}
+
+impl Summary {
+    pub(crate) fn note(&mut self, finding: &Finding) {
+        match finding {
+            Finding::Trace(trace) => self.note_trace(trace),
+            Finding::Context(seen) | Finding::Unremarkable(seen) => {
+                self.server.note(seen);
+                self.untested.note(seen);
+            }
+        }
+    }
+
+    pub(crate) fn has(&self, kind: LogKind) -> bool {
+        self.logs.iter().any(|log| log.kind == kind)
+            || (kind == LogKind::Audit && self.audit.events > 0)
+    }
+
+    pub(crate) fn visibility(&self) -> Visibility {
+        let has_every_request = self.has(LogKind::Audit) && self.short_audit_range().is_none();
+        if has_every_request { Visibility::Requests } else { self.server.visibility() }
+    }
+
+    /// The time that the audit logs cover, if the apiservers' own logs reach well beyond it.
+    pub(crate) fn short_audit_range(&self) -> Option<Interval> {
+        let range_of = |kind| {
+            let logs = self.logs.iter().filter(|log| log.kind == kind);
+            logs.map(|log| log.range).reduce(Interval::hull)
+        };
+        // Files are not fetched at one moment, and a server logs before it serves.
+        let (audit, servers) = (range_of(LogKind::Audit)?, range_of(LogKind::Apiserver)?);
+        (!audit.padded(MINUTE).contains(servers)).then_some(audit)
+    }
+
+    pub(crate) fn note_trace(&mut self, trace: &Trace) {
+        self.traces += 1;
+        trace.interval().widen(&mut self.range);
+        *self.zones.entry((trace.clock().basis, trace.clock().offset)).or_default() += 1;
+        self.has_audit_ids = self.has_audit_ids || trace.audit_id().is_some();
+        for seen in &trace.evidence {
+            self.server.note(seen);
+            if let Some(cut) = seen.block().filter(|block| !block.is_complete) {
+                let damage = self.damage.entry(DamageKind::Cut).or_default();
+                damage.add(cut.items.len() as u64, &seen.origin.file, seen.position.line);
+            }
+        }
+    }
+
+    pub(crate) fn set_counts(&mut self, joins: Counts) {
+        self.blocks = joins.blocks;
+        self.duplicates = joins.duplicate_blocks;
+        self.joins = joins;
+    }
+
+    /// Adds what the first pass found in another share of the inputs.
+    pub(crate) fn add_share(&mut self, share: Self) {
+        self.add_damage(share.damage);
+        self.errors.extend(share.errors);
+        self.text_bytes += share.text_bytes;
+        self.audit.events += share.audit.events;
+        self.audit.unreadable += share.audit.unreadable;
+        self.skipped.absorb(share.skipped);
+    }
+
+    pub(crate) fn add_damage(&mut self, damage: BTreeMap<DamageKind, Damage>) {
+        for (kind, more) in damage {
+            self.damage.entry(kind).or_default().absorb(more);
+        }
+    }
+}

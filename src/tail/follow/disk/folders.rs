@@ -1,0 +1,115 @@
+//! What folders hold. Each is read again only when it changes, however many logs share it.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+use std::{fs, io};
+
+use super::stamp_of;
+use crate::read::input::rotation::Rotation;
+use crate::tail::follow::files::{FileId, Stamp};
+
+/// Two changes that are as close as this may leave a folder with the same time.
+const FINE_TICK: Duration = Duration::from_millis(50);
+/// The same, where times are whole seconds.
+const COARSE_TICK: Duration = Duration::from_secs(3);
+const UNUSED_FOR: Duration = Duration::from_secs(20);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    File,
+    Link,
+}
+
+pub struct Entry {
+    pub name: String,
+    pub kind: Kind,
+}
+
+pub struct Folder {
+    pub id: FileId,
+    /// Files and links, by the name that each had while it was being written.
+    pub logs: BTreeMap<String, Vec<Entry>>,
+    /// Sorted, and without links.
+    pub subfolders: Vec<String>,
+}
+
+impl Folder {
+    fn read(path: &Path, id: FileId) -> io::Result<Self> {
+        let mut folder = Self { id, logs: BTreeMap::new(), subfolders: Vec::new() };
+        for entry in fs::read_dir(path)? {
+            let entry = entry?;
+            let (Ok(name), Ok(found)) = (entry.file_name().into_string(), entry.file_type()) else {
+                continue;
+            };
+            if found.is_dir() {
+                folder.subfolders.push(name);
+            } else if found.is_file() || found.is_symlink() {
+                let kind = if found.is_file() { Kind::File } else { Kind::Link };
+                let entries = folder.logs.entry(Rotation::of(&name).live_name).or_default();
+                entries.push(Entry { name, kind });
+            }
+        }
+        folder.subfolders.sort();
+        Ok(folder)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.names_of(&Rotation::of(name).live_name).any(|found| found == name)
+    }
+
+    /// The live file of that name, and its rotations.
+    pub fn names_of(&self, live_name: &str) -> impl Iterator<Item = &str> + use<'_> {
+        self.logs.get(live_name).into_iter().flatten().map(|entry| entry.name.as_str())
+    }
+
+    pub fn links(&self) -> impl Iterator<Item = &str> {
+        let links = self.logs.values().flatten().filter(|entry| entry.kind == Kind::Link);
+        links.map(|entry| entry.name.as_str())
+    }
+}
+
+struct Cached {
+    folder: Rc<Folder>,
+    stamp: Stamp,
+    /// When we first saw that stamp.
+    stamped: Instant,
+    /// Read so long after `stamped` that any later change gives a new stamp.
+    is_final: bool,
+    used: Instant,
+}
+
+/// Its clones share what they have read.
+#[derive(Clone, Default)]
+pub struct Folders(Rc<RefCell<HashMap<PathBuf, Cached>>>);
+
+impl Folders {
+    pub fn read(&self, path: &Path) -> io::Result<Rc<Folder>> {
+        let stamp = stamp_of(&fs::metadata(path)?);
+        let now = Instant::now();
+        let mut cache = self.0.borrow_mut();
+        let stamped = match cache.get_mut(path).filter(|cached| cached.stamp == stamp) {
+            Some(cached) if cached.is_final => {
+                cached.used = now;
+                return Ok(cached.folder.clone());
+            }
+            Some(cached) => cached.stamped,
+            None => now,
+        };
+        let tick =
+            if stamp.modified.is_multiple_of(1_000_000_000) { COARSE_TICK } else { FINE_TICK };
+        let folder = Rc::new(Folder::read(path, stamp.id)?);
+        let is_final = now - stamped > tick;
+        cache.insert(
+            path.into(),
+            Cached { folder: folder.clone(), stamp, stamped, is_final, used: now },
+        );
+        Ok(folder)
+    }
+
+    pub fn forget_unused(&self) {
+        self.0.borrow_mut().retain(|_, cached| cached.used.elapsed() < UNUSED_FOR);
+    }
+}

@@ -1,0 +1,286 @@
+//! One live log: its bytes to queued observations, and how far those are delivered.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Unread;
+use super::content::Content;
+use super::lane::{Lane, LaneState, Length};
+use super::ledger::{Key, Print, Standing};
+use super::merge::GRACE;
+use super::queue::{Queue, Queued};
+use super::zones::{Alignment, Sighting, Vote};
+use crate::correlate;
+use crate::model::time::{Duration, Instant, Zone};
+use crate::model::{Body, Log, Observation};
+use crate::parse::Intake;
+use crate::parse::source::Dating;
+use crate::parse::source::block::text::{Damage, DamageKind};
+
+/// How long a log that cannot be read holds up the others.
+const PATIENCE: Duration = Duration::seconds(5);
+
+/// What comes next from a log.
+#[derive(Clone, Debug)]
+pub enum Reading {
+    /// More text, or none but there is more to come.
+    Text { lane: Lane, file: Arc<Log> },
+    /// Text is missing here: what follows does not continue what came before.
+    Break { lane: Lane },
+    /// Everything written so far has been read.
+    CaughtUp,
+    /// There is more, but it cannot be read just now.
+    Blocked,
+}
+
+/// What a restart must know of a log, besides its position.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Notes {
+    /// The observations after the position that are done with.
+    delivered: BTreeSet<Print>,
+    /// As of the position.
+    dating: Dating,
+    content: Content,
+    alignment: Alignment,
+}
+
+/// How far a log is read beyond the first observation in its queue.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lookahead {
+    /// For lines that are out of order.
+    Seconds,
+    /// For work that lines up two logs whose times are hours apart.
+    FullQueue,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Supply {
+    Behind,
+    CaughtUp,
+    Blocked,
+    /// No more will be read.
+    Ended,
+}
+
+pub struct LiveLog {
+    zone: Option<Zone>,
+    /// Here `delivered` has only what was saved, and has not been met again.
+    notes: Notes,
+    lanes: BTreeMap<Lane, LaneState>,
+    now: Instant,
+    supply: Supply,
+    blocked_since: Option<Instant>,
+    has_been_read_through: bool,
+    /// In all lanes together.
+    fed: u64,
+    /// The looks that saw what is still unread, oldest first.
+    growth: VecDeque<Length>,
+    pub(super) queue: Queue,
+    pub(super) lookahead: Lookahead,
+    pub(super) sightings: Vec<Sighting>,
+    has_doubtful_times: bool,
+    /// First and last lines, which join nothing.
+    pub(super) edges: Vec<Observation>,
+    pub(super) damage: Vec<(DamageKind, Damage)>,
+}
+
+impl LiveLog {
+    pub(super) fn new(zone: Option<Zone>, notes: Notes) -> Self {
+        Self {
+            zone,
+            notes,
+            lanes: BTreeMap::new(),
+            now: Instant::default(),
+            supply: Supply::CaughtUp,
+            blocked_since: None,
+            has_been_read_through: false,
+            fed: 0,
+            growth: VecDeque::new(),
+            queue: Queue::default(),
+            lookahead: Lookahead::Seconds,
+            sightings: Vec::new(),
+            has_doubtful_times: false,
+            edges: Vec::new(),
+            damage: Vec::new(),
+        }
+    }
+
+    pub(super) fn look(&mut self, now: Instant, unread: Unread) {
+        self.now = now;
+        let is_at_its_end = self.has_been_read_through && self.supply == Supply::CaughtUp;
+        let Some(unread) = unread.filter(|&bytes| bytes > 0 || !is_at_its_end) else { return };
+        self.supply = Supply::Behind;
+        self.growth.push_back(Length { seen: now, bytes: self.fed.saturating_add(unread) });
+        // All that has waited long enough is alike.
+        while self.growth.get(1).is_some_and(|next| now - next.seen >= GRACE) {
+            self.growth.pop_front();
+        }
+    }
+
+    /// `text` goes with [`Reading::Text`].
+    pub fn take(&mut self, reading: Reading, text: &[u8]) {
+        match reading {
+            Reading::Text { lane, file } => self.feed(lane, file, text),
+            Reading::Break { lane } => {
+                if let Some(intake) = self.lanes.get_mut(&lane).and_then(|it| it.intake.as_mut()) {
+                    intake.finish();
+                }
+            }
+            Reading::CaughtUp => {
+                for lane in self.lanes.values_mut() {
+                    lane.note_end(self.now);
+                }
+                self.supply = Supply::CaughtUp;
+                self.blocked_since = None;
+                self.has_been_read_through = true;
+            }
+            Reading::Blocked => {
+                self.supply = Supply::Blocked;
+                self.blocked_since.get_or_insert(self.now);
+            }
+        }
+        self.enqueue();
+        if self.supply == Supply::CaughtUp {
+            self.growth.clear();
+            self.notes.delivered.clear();
+        }
+    }
+
+    fn feed(&mut self, lane: Lane, file: Arc<Log>, text: &[u8]) {
+        self.notes.content.note_path(&file.emitter);
+        let lane = self.lanes.entry(lane).or_insert_with(|| {
+            let intake = Intake::new(file.clone(), self.zone, self.now).after(self.notes.dating);
+            LaneState::new(intake, file.clone())
+        });
+        lane.feed(file, text);
+        self.fed += text.len() as u64;
+        self.blocked_since = None;
+    }
+
+    fn enqueue(&mut self) {
+        while self.growth.pop_front_if(|length| length.bytes < self.fed).is_some() {}
+        let written = self.growth.front().map_or(self.now, |length| length.seen);
+        for (&lane, state) in &mut self.lanes {
+            let Some(intake) = &mut state.intake else { continue };
+            for mut observation in intake.observations_so_far() {
+                self.notes.content.note(&observation);
+                let print = correlate::print(&observation);
+                let key = state.ledger.enter(&observation, print);
+                if matches!(observation.body, Body::Edge | Body::Load(_)) {
+                    state.ledger.settle(key);
+                    self.edges.push(observation);
+                } else if self.notes.delivered.contains(&print) {
+                    state.ledger.settle(key);
+                } else {
+                    let sighting = Sighting::of(&observation);
+                    self.has_doubtful_times |= matches!(sighting, Some(Sighting::Doubtful(_)));
+                    self.sightings.extend(sighting);
+                    self.notes.alignment.apply(&mut observation);
+                    self.queue.push(Queued { observation, lane, key, written, read: self.now });
+                }
+            }
+            self.damage.extend(intake.take_damage());
+            state.ledger.close_before(state.position(), &mut self.notes.dating);
+        }
+    }
+
+    /// A lane ends when it is all delivered, or when it parts and the rest is read again.
+    pub fn keep_lanes(&mut self, is_there: impl Fn(Lane) -> bool) {
+        self.lanes.retain(|&lane, state| {
+            state.intake.take_if(|_| !is_there(lane));
+            state.intake.is_some() || state.has_undelivered()
+        });
+    }
+
+    /// Moves what is queued to the offset that the votes show.
+    pub(super) fn realign(&mut self, votes: Vec<Vote>) {
+        if self.notes.alignment.count(votes) {
+            let mut before = std::mem::take(&mut self.queue);
+            while let Some(mut item) = before.pop() {
+                self.notes.alignment.apply(&mut item.observation);
+                self.queue.push(item);
+            }
+        }
+    }
+
+    pub(super) fn lacks_a_zone(&self) -> bool {
+        self.has_doubtful_times && self.notes.alignment.offset.is_none()
+    }
+
+    pub(super) fn stop_waiting(&mut self) {
+        self.supply = Supply::Ended;
+    }
+
+    pub(super) fn settle(&mut self, lane: Lane, key: Key) {
+        if let Some(state) = self.lanes.get_mut(&lane) {
+            state.ledger.settle(key);
+            state.ledger.close_before(state.position(), &mut self.notes.dating);
+        }
+    }
+
+    /// The second reading of a lane that has parted is dropped as a repeat. So while the first is
+    /// not delivered, no position moves.
+    pub(super) fn positions(&self) -> impl Iterator<Item = (Lane, u64)> {
+        let is_rereading =
+            self.lanes.values().any(|state| state.intake.is_none() && state.has_undelivered());
+        let lanes = self.lanes.iter().filter(move |(_, it)| it.intake.is_some() && !is_rereading);
+        lanes.map(|(&lane, state)| (lane, state.position()))
+    }
+
+    pub fn notes(&self) -> Notes {
+        let mut notes = self.notes.clone();
+        notes.delivered.extend(self.prints(Standing::Settled));
+        // A repeat is done with at once, and must not stand for the first copy.
+        for print in self.prints(Standing::Open) {
+            notes.delivered.remove(&print);
+        }
+        notes
+    }
+
+    fn prints(&self, standing: Standing) -> impl Iterator<Item = Print> {
+        self.lanes.values().flat_map(move |state| state.ledger.prints(standing))
+    }
+
+    /// Whether any whole line or block is still to be delivered.
+    pub fn has_undelivered(&self) -> bool {
+        self.lanes.values().any(LaneState::has_undelivered)
+    }
+
+    pub(super) fn is_behind(&self) -> bool {
+        match self.supply {
+            Supply::Behind => true,
+            Supply::Blocked => self.blocked_since.is_some_and(|since| self.now - since < PATIENCE),
+            Supply::CaughtUp | Supply::Ended => false,
+        }
+    }
+
+    /// Whether more text could not change which observation is the first in the queue.
+    pub(super) fn knows_what_is_next(&self) -> bool {
+        let follows_no_unfinished_block = |first: &Queued| {
+            self.lanes.get(&first.lane).is_none_or(|state| first.key.offset <= state.parsed())
+        };
+        self.queue.is_full()
+            || (self.lookahead == Lookahead::Seconds
+                && self.queue.has_left_its_first_behind()
+                && self.queue.first().is_some_and(follows_no_unfinished_block))
+    }
+
+    pub(super) fn must_be_emptied(&self) -> bool {
+        self.queue.is_overflowing() || (self.supply == Supply::Ended && !self.queue.is_empty())
+    }
+
+    pub(super) fn has_been_read_through(&self) -> bool {
+        self.has_been_read_through
+    }
+
+    pub(super) fn ledger_length(&self) -> usize {
+        self.lanes.values().map(|state| state.ledger.len()).sum()
+    }
+
+    pub(super) fn content(&self) -> &Content {
+        &self.notes.content
+    }
+}

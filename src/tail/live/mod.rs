@@ -1,0 +1,228 @@
+//! The pipeline over logs that are still being written.
+//!
+//! ```text
+//! bytes ─▶ log ─▶ queue ─▶ merge ─▶ timelines ─▶ findings ─▶ ticket ─▶ acknowledgement
+//!           └─ ledger ◀──────────────────────────────────────────────────────┘
+//! ```
+//!
+//! A log's position stays before its oldest evidence that is not delivered. What lies after that and
+//! is delivered goes into its [`Notes`], and is passed over when it is read again. So after a restart
+//! the correlator holds just what it held before.
+
+mod content;
+mod lane;
+mod ledger;
+mod log;
+mod merge;
+mod queue;
+#[cfg(test)]
+mod tests;
+mod timelines;
+mod zones;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use crate::correlate::Memory;
+use crate::inventory::{ServerFacts, Visibility};
+use crate::model::time::{Instant, Zone};
+use crate::model::{Finding, LogKind};
+use crate::parse::source::block::text::{Damage, DamageKind};
+#[cfg(test)]
+pub use lane::END_WAIT;
+pub use lane::Lane;
+use ledger::Key;
+pub use log::{LiveLog, Notes, Reading};
+use timelines::Timelines;
+use zones::Matcher;
+
+/// No log is slow so often within the longest wait. Past this, its ledger is made to shrink.
+const LONGEST_LEDGER: usize = 100_000;
+
+/// Where an observation that went to a correlator came from.
+struct Claim {
+    log: Arc<str>,
+    lane: Lane,
+    key: Key,
+    read: Instant,
+}
+
+/// The evidence that left the correlators with one ticket's traces, and what they knew after that.
+struct Consignment {
+    /// Nothing once it is acknowledged.
+    ticket: Option<u64>,
+    claims: Vec<Claim>,
+    memory: Memory,
+}
+
+/// Call [`look`](Self::look) with what is on disk, [`LiveLog::take`] with what is read of it,
+/// [`findings`](Self::findings), and [`acknowledge`](Self::acknowledge) as those are delivered.
+pub struct Live {
+    zone: Option<Zone>,
+    /// With fewer logs than this, some that the user named have yet to appear.
+    expected_logs: usize,
+    /// The wall clock at the last look. Nothing is known of what was written since.
+    now: Instant,
+    logs: BTreeMap<Arc<str>, LiveLog>,
+    /// Those of logs that have not been opened.
+    saved_notes: BTreeMap<String, Notes>,
+    matcher: Matcher,
+    timelines: Timelines,
+    /// By serial number, which stands in an observation's offset since offsets repeat between logs.
+    held: HashMap<u64, Claim>,
+    next_serial: u64,
+    /// Oldest first. Only an unbroken run of acknowledgements counts.
+    in_flight: VecDeque<Consignment>,
+    /// As of the last consignment that counts.
+    memory: Memory,
+}
+
+/// How much of a log was unread at a look. Nothing if it has not changed and holds nothing back.
+pub type Unread = Option<u64>;
+
+impl Live {
+    pub fn new(
+        zone: Option<Zone>,
+        expected_logs: usize,
+        saved_notes: BTreeMap<String, Notes>,
+        memory: Memory,
+    ) -> Self {
+        Self {
+            zone,
+            expected_logs,
+            now: Instant::default(),
+            logs: BTreeMap::new(),
+            saved_notes,
+            matcher: Matcher::default(),
+            timelines: Timelines::new(memory.clone()),
+            held: HashMap::default(),
+            next_serial: 0,
+            in_flight: VecDeque::new(),
+            memory,
+        }
+    }
+
+    /// Takes all the logs that there are at `now`.
+    pub fn look<'a>(&mut self, now: Instant, logs: impl IntoIterator<Item = (&'a str, Unread)>) {
+        self.now = now;
+        let mut before = std::mem::take(&mut self.logs);
+        for (name, unread) in logs {
+            let (name, mut log) = before.remove_entry(name).unwrap_or_else(|| {
+                let notes = self.saved_notes.remove(name).unwrap_or_default();
+                (name.into(), LiveLog::new(self.zone, notes))
+            });
+            log.look(now, unread);
+            self.logs.insert(name, log);
+        }
+    }
+
+    pub fn log(&self, name: &str) -> Option<&LiveLog> {
+        self.logs.get(name)
+    }
+
+    pub fn log_mut(&mut self, name: &str) -> Option<&mut LiveLog> {
+        self.logs.get_mut(name)
+    }
+
+    /// Whether to read on in this log. One that is ahead of the others waits, so memory is bounded.
+    pub fn wants(&self, name: &str) -> bool {
+        let is_clogged = |log: &LiveLog| log.ledger_length() > LONGEST_LEDGER;
+        self.log(name).is_some_and(|log| {
+            !log.knows_what_is_next() && (self.in_flight.is_empty() || !is_clogged(log))
+        })
+    }
+
+    /// What is ready. No position passes its evidence until `ticket` is acknowledged.
+    pub fn findings(&mut self, ticket: u64) -> Vec<Finding> {
+        self.merge();
+        let is_clogged = self.logs.values().any(|log| log.ledger_length() > LONGEST_LEDGER);
+        if is_clogged && self.in_flight.is_empty() {
+            self.timelines.finish();
+        }
+        self.hand_out(ticket)
+    }
+
+    /// The same with no wait for more, for when no more will come.
+    pub fn last_findings(&mut self, ticket: u64) -> Vec<Finding> {
+        for log in self.logs.values_mut() {
+            log.stop_waiting();
+        }
+        self.merge();
+        self.timelines.finish();
+        self.hand_out(ticket)
+    }
+
+    fn hand_out(&mut self, ticket: u64) -> Vec<Finding> {
+        let edges = self.logs.values_mut().flat_map(|log| log.edges.drain(..));
+        let mut findings: Vec<Finding> = edges.map(Finding::Context).collect();
+        if !self.timelines.take_findings(&mut findings) {
+            return findings;
+        }
+        let still_held: HashSet<u64> = self.timelines.held_offsets().collect();
+        let released = self.held.extract_if(|serial, _| !still_held.contains(serial));
+        let claims = released.map(|(_, claim)| claim).collect();
+        let has_traces = findings.iter().any(|finding| matches!(finding, Finding::Trace(_)));
+        let (ticket, memory) = (has_traces.then_some(ticket), self.timelines.memory());
+        self.in_flight.push_back(Consignment { ticket, claims, memory });
+        self.settle();
+        findings
+    }
+
+    pub fn acknowledge(&mut self, ticket: u64) {
+        for consignment in &mut self.in_flight {
+            consignment.ticket.take_if(|its| *its == ticket);
+        }
+        self.settle();
+    }
+
+    fn settle(&mut self) {
+        while let Some(done) = self.in_flight.pop_front_if(|first| first.ticket.is_none()) {
+            for Claim { log, lane, key, .. } in done.claims {
+                if let Some(log) = self.logs.get_mut(&log) {
+                    log.settle(lane, key);
+                }
+            }
+            self.memory = done.memory;
+        }
+    }
+
+    /// For each lane of each log, the offset before which all is delivered.
+    pub fn positions(&self) -> impl Iterator<Item = (&str, Lane, u64)> {
+        self.logs.iter().flat_map(|(name, log)| {
+            log.positions().map(move |(lane, offset)| (&**name, lane, offset))
+        })
+    }
+
+    /// To be saved together with the positions, as the logs' notes are.
+    pub fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
+    pub fn take_damage(&mut self) -> Vec<(DamageKind, Damage)> {
+        self.logs.values_mut().flat_map(|log| log.damage.drain(..)).collect()
+    }
+
+    /// What the apiserver that started last has stated. Older containers leave their logs behind.
+    pub fn server(&self) -> Option<&ServerFacts> {
+        let contents = self.logs.values().map(LiveLog::content);
+        let telling = contents.filter(|it| it.server.visibility() != Visibility::Unknown);
+        telling.max_by_key(|content| content.started).map(|content| &content.server)
+    }
+
+    /// Unknown while a log has not been read far enough to tell.
+    pub fn visibility(&self) -> Visibility {
+        if self.kinds().contains(&LogKind::Audit) {
+            Visibility::Requests
+        } else if self.logs.values().all(LiveLog::has_been_read_through) {
+            self.server().map_or(Visibility::Unknown, ServerFacts::visibility)
+        } else {
+            Visibility::Unknown
+        }
+    }
+
+    fn kinds(&self) -> BTreeSet<LogKind> {
+        self.logs.values().flat_map(|log| log.content().kinds.iter().copied()).collect()
+    }
+}

@@ -1,0 +1,81 @@
+//! One log's observations, put in the order of their ends.
+
+use std::collections::VecDeque;
+
+use super::Lane;
+use super::ledger::Key;
+use crate::model::Observation;
+use crate::model::time::{Duration, Instant};
+
+/// How far out of order a log's lines come. A longer step back is the clock being set.
+const DISORDER: Duration = Duration::seconds(10);
+/// A queue that holds this much waits no longer for such lines.
+const FULL_BYTES: usize = 2 << 20;
+/// About what an observation takes besides its text.
+const OVERHEAD_BYTES: usize = 512;
+
+pub struct Queued {
+    pub observation: Observation,
+    pub lane: Lane,
+    pub key: Key,
+    /// The wall clock when it was known to be on disk.
+    pub written: Instant,
+    pub read: Instant,
+}
+
+impl Queued {
+    pub fn end(&self) -> Instant {
+        self.observation.interval.end
+    }
+
+    fn bytes(&self) -> usize {
+        self.observation.body.text_bytes() + OVERHEAD_BYTES
+    }
+
+    /// A block that was cut is given up on late, and then takes its place in the log.
+    fn goes_before(&self, other: &Self) -> bool {
+        let is_earlier_in_the_log = self.lane == other.lane && self.key < other.key;
+        self.end() < other.end() && (other.end() - self.end() <= DISORDER || is_earlier_in_the_log)
+    }
+}
+
+#[derive(Default)]
+pub struct Queue {
+    items: VecDeque<Queued>,
+    bytes: usize,
+}
+
+impl Queue {
+    pub fn push(&mut self, item: Queued) {
+        let later = self.items.iter().rev().take_while(|other| item.goes_before(other)).count();
+        self.bytes += item.bytes();
+        self.items.insert(self.items.len() - later, item);
+    }
+
+    pub fn pop(&mut self) -> Option<Queued> {
+        self.items.pop_front().inspect(|item| self.bytes -= item.bytes())
+    }
+
+    pub fn first(&self) -> Option<&Queued> {
+        self.items.front()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
+    /// Whether the log has gone on so far that no line of it can come before the first.
+    pub fn has_left_its_first_behind(&self) -> bool {
+        let ends = self.items.front().zip(self.items.back());
+        ends.is_some_and(|(first, last)| (last.end() - first.end()).abs() > DISORDER)
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.bytes >= FULL_BYTES
+    }
+
+    /// Only a log that is read when it is not wanted gets this far.
+    pub fn is_overflowing(&self) -> bool {
+        self.bytes >= 2 * FULL_BYTES
+    }
+}

@@ -1,0 +1,4 @@
+//! Follows live logs, and delivers their traces without losing any.
+
+pub mod follow;
+pub mod live;
