@@ -28,13 +28,14 @@ pub struct ShareReader<'a> {
 
 impl ShareReader<'_> {
     pub fn read_all(mut self, share: &Share, progress: &Progress, sought: &Sought) -> Outcome {
-        let look = |chunk: &[u8]| sought.stops(chunk);
+        let look = |chunk: &[u8]| sought.candidates(chunk);
         let read = ahead::read(share, progress, look, |piece| {
             match piece {
                 Piece::Start(log) => self.start(log),
-                Piece::Chunk(chunk, stops) => {
+                Piece::Chunk(chunk, candidates) => {
                     self.summary.text_bytes += chunk.len() as u64;
-                    self.scanner.feed_searched(chunk, stops, &mut |line| self.lines.read(line));
+                    self.scanner
+                        .feed_searched(chunk, candidates, &mut |line| self.lines.read(line));
                 }
                 Piece::End(ending) => self.end(ending),
             }

@@ -7,8 +7,7 @@ use bstr::ByteSlice;
 use memchr::memmem::Finder;
 
 use super::naming::BANNER_OPENINGS;
-use super::passage::{Mark, Marking};
-use super::{json, klog, paste};
+use super::{json, klog, marker, paste};
 
 /// Some text that each line of one kind holds.
 #[derive(Clone, Copy)]
@@ -45,8 +44,8 @@ pub(super) struct Hit {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum HitKind {
-    /// Perhaps a mark, and perhaps one that colours or Markdown have broken up.
-    Mark,
+    /// Perhaps a marker, and perhaps one that colours or Markdown have broken up.
+    Marker,
     /// Perhaps a section's banner.
     Banner,
     Message {
@@ -78,10 +77,8 @@ pub struct Anchors {
     anchors: Vec<Anchor>,
     /// One for each anchor.
     finders: Vec<Finder<'static>>,
-    pub(super) marking: Marking,
-    /// A mark's opening, less the punctuation.
     mark_word: Finder<'static>,
-    /// The anchors' texts, then the mark's word, then the banners' openings.
+    /// The anchors' texts, then the marker's word, then the banners' openings.
     all: Searcher,
     /// None of those has a digit or holds another, so the text up to one's end shows what it is.
     are_distinct: bool,
@@ -115,10 +112,9 @@ impl Searcher {
 }
 
 impl Anchors {
-    pub fn new(marking: Marking, anchors: &[Anchor]) -> Self {
-        let word = &marking.opening[..marking.opening.len() - 1];
+    pub fn new(anchors: &[Anchor]) -> Self {
         let texts = anchors.iter().map(|anchor| anchor.text);
-        let patterns = Vec::from_iter(texts.clone().chain([word]).chain(BANNER_OPENINGS));
+        let patterns = Vec::from_iter(texts.clone().chain([marker::WORD]).chain(BANNER_OPENINGS));
         let is_distinct = |text: &&[u8]| {
             !text.iter().any(u8::is_ascii_digit)
                 && patterns.iter().filter(|other| other.contains_str(text)).count() == 1
@@ -126,8 +122,7 @@ impl Anchors {
         Self {
             anchors: anchors.to_vec(),
             finders: texts.map(Finder::new).collect(),
-            marking,
-            mark_word: Finder::new(word),
+            mark_word: Finder::new(marker::WORD),
             all: Searcher::new(&patterns),
             are_distinct: patterns.iter().all(is_distinct),
         }
@@ -153,7 +148,7 @@ impl Anchors {
 
     pub(super) fn is_wanted(&self, record: &[u8], hit: Hit) -> bool {
         match hit.kind {
-            HitKind::Mark | HitKind::Banner => true,
+            HitKind::Marker | HitKind::Banner => true,
             HitKind::Message { anchor }
             | HitKind::Key { anchor }
             | HitKind::QuotedKey { anchor } => (self.anchors[anchor].is_wanted)(record, hit.start),
@@ -174,10 +169,10 @@ impl Anchors {
 
     /// The first hit from `from` on, wanted or not.
     pub(super) fn any(&self, text: &[u8], mut from: usize) -> Option<Hit> {
-        // Most lines of a passage start with their mark.
-        if text.get(from..)?.starts_with(self.marking.opening) {
-            let end = from + self.mark_word.needle().len();
-            return Some(Hit { start: from, end, kind: HitKind::Mark });
+        // Most lines of a block start with their marker.
+        if text.get(from..)?.starts_with(marker::OPENING) {
+            let end = from + marker::WORD.len();
+            return Some(Hit { start: from, end, kind: HitKind::Marker });
         }
         loop {
             let found = self.all.find(&text[from..])?;
@@ -199,7 +194,7 @@ impl Anchors {
                 json::closes_quoted_key(after).then_some(HitKind::QuotedKey { anchor: index })
             }
             None if index == self.anchors.len() => {
-                self.may_end_mark(after).then_some(HitKind::Mark)
+                self.may_end_mark(after).then_some(HitKind::Marker)
             }
             None => Some(HitKind::Banner),
         }
@@ -221,32 +216,24 @@ impl Anchors {
 
     /// `grep --color` puts a code after the word, and Markdown a backslash.
     fn may_end_mark(&self, after_word: &[u8]) -> bool {
-        after_word.first().is_some_and(|byte| {
-            self.marking.opening.last() == Some(byte) || matches!(*byte, paste::ESCAPE | b'\\')
-        })
+        after_word.first().is_some_and(|byte| matches!(*byte, b'[' | paste::ESCAPE | b'\\'))
     }
 
-    /// The first place that may be a mark, whole or broken up.
+    /// The first place that may be a marker, whole or broken up.
     pub(super) fn possible_mark(&self, text: &[u8]) -> Option<usize> {
-        let length = self.mark_word.needle().len();
+        let length = marker::WORD.len();
         self.mark_word.find_iter(text).find(|at| self.may_end_mark(&text[at + length..]))
     }
 
     /// The same as a hit, within `range`.
     pub(super) fn possible_mark_in(&self, text: &[u8], range: Range<usize>) -> Option<Hit> {
         let start = range.start + self.possible_mark(&text[range])?;
-        Some(Hit { start, end: start + self.mark_word.needle().len(), kind: HitKind::Mark })
-    }
-
-    /// The first whole mark from `from` on.
-    pub(super) fn mark(&self, text: &[u8], from: usize) -> Option<Mark> {
-        let mut words = self.mark_word.find_iter(&text[from..]);
-        words.find_map(|found| (self.marking.mark_at)(text, from + found))
+        Some(Hit { start, end: start + marker::WORD.len(), kind: HitKind::Marker })
     }
 }
 
 /// Whether this follows the file's name in the header of a record's last message: `:134] "HTTP" …`.
-/// Another header or a mark would have a bracket, and one byte is found faster than all anchors.
+/// Another header or a marker would have a bracket, and one byte is found faster than all anchors.
 fn ends_last_header(after: &[u8]) -> bool {
     klog::after_file(after).is_some_and(|message| memchr::memchr(b']', message).is_none())
 }

@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::block_lines::Surroundings;
 use super::limits::RECORD_BYTES;
-use super::passage::Surroundings;
 use super::records::Attention;
 use super::runtime::{self, Ending, Fragment};
-use super::{Anchors, message, streams};
+use super::{marker, message, streams};
 use crate::model::{Log, Position};
 
 /// Streams that may be in the middle of a line at once.
@@ -86,12 +86,12 @@ impl Fragments {
         self.seen == Seen::InsideAnEnvelope
     }
 
-    pub fn join(&mut self, record: &[u8], around: Surroundings<'_>, anchors: &Anchors) -> Outcome {
+    pub fn join(&mut self, record: &[u8], around: Surroundings<'_>) -> Outcome {
         if self.held.is_empty() && runtime::is_plainly_complete(record) {
             self.note(Ending::Complete, around.depth);
             return Outcome::Alone;
         }
-        let Some(fragment) = Fragment::of(record, anchors) else {
+        let Some(fragment) = Fragment::of(record) else {
             return Outcome::Alone;
         };
         if self.is_exported_line(&fragment) {
@@ -114,8 +114,7 @@ impl Fragments {
                 stream: stream.to_vec(),
             },
             Some(held)
-                if self.is_doubtful(&fragment)
-                    && starts_line(&record[fragment.text.clone()], anchors) =>
+                if self.is_doubtful(&fragment) && starts_line(&record[fragment.text.clone()]) =>
             {
                 self.line_ends = LineEnds::Dropped;
                 return Outcome::Displaces(held);
@@ -168,9 +167,9 @@ impl Fragments {
     }
 }
 
-/// Text that starts with a header, a mark or a JSON key is not the rest of a line.
-fn starts_line(text: &[u8], anchors: &Anchors) -> bool {
+/// Text that starts with a header, a marker or a JSON key is not the rest of a line.
+fn starts_line(text: &[u8]) -> bool {
     message::header_up_to(text, 0).is_some()
-        || (anchors.marking.mark_at)(text, 0).is_some()
+        || marker::at(text, 0).is_some()
         || text.starts_with(b"{\\\"")
 }

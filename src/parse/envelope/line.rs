@@ -9,10 +9,20 @@ use super::{naming, pattern, stamp, streams};
 use crate::model::time::Written;
 use crate::model::{Emitter, Log, Position};
 
+/// Why a line is handed out. A first or last line that holds an anchor is handed out for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Selection {
+    /// It holds the anchor with this index.
+    Anchor(usize),
+    /// It is the first line with a date in a log, or in a section of one.
+    First,
+    /// It is the last such line so far. In a log that is newest first, that is the oldest.
+    Last,
+}
+
 #[derive(Clone, Copy)]
 pub struct Line<'a> {
-    /// An index into the anchors that were given, or [`Line::FIRST`] or [`Line::LAST`].
-    pub anchor: usize,
+    pub selection: Selection,
     /// As its program wrote it. A JSON object may be cut short.
     pub text: &'a [u8],
     /// All that was taken off.
@@ -22,12 +32,6 @@ pub struct Line<'a> {
 }
 
 impl Line<'_> {
-    /// Stands for the anchor of the first line with a date in a log, or in a section of one.
-    /// If that line holds a wanted anchor, it is also handed out for that.
-    pub const FIRST: usize = usize::MAX - 1;
-    /// The same for the last such line so far. In a log that is newest first, it is the oldest.
-    pub const LAST: usize = usize::MAX;
-
     /// Who wrote it, by its envelope or else by its log's banner or path.
     pub fn emitter(&self) -> Emitter {
         naming::emitter(&String::from_utf8_lossy(self.envelope), self.log)

@@ -1,4 +1,4 @@
-//! Bytes to lines as their program wrote them, given what to look for. No grammar is known here.
+//! Bytes to lines as their program wrote them, given what to look for.
 //!
 //! A log reaches us wrapped in whatever carried it: a runtime's records, the journal, a cloud's
 //! JSON, a terminal. No such format is named or declared. The [`Unwrapper`] searches the bytes for
@@ -7,21 +7,22 @@
 //! 1. `records` passes over what has no anchor, and cuts out the record around each that it finds.
 //! 2. `peel` takes envelopes off a record, outermost first: `fragments` joins split lines, `paste`
 //!    undoes a terminal's work, and `quoting` opens strings and cells.
-//! 3. What is left is a [`Line`], or a line of a [passage](PassageReader). What was taken off is its
+//! 3. What is left is a [`Line`], or a line of a [block](BlockReader). What was taken off is its
 //!    envelope, in which `naming` looks for a server and `stamp` for a time.
 //!
 //! Much of this is guesswork. Each guess is a function, whose comment shows the text that needs it.
 
 mod anchor;
+mod block_lines;
 mod fragments;
 mod heading;
 mod json;
 pub mod klog;
 mod line;
+pub mod marker;
 mod message;
 mod naming;
 mod needle;
-mod passage;
 mod paste;
 mod peel;
 mod quoting;
@@ -34,14 +35,14 @@ mod tests;
 mod unwrapper;
 
 pub use anchor::{Anchor, Anchors, Shape};
+pub use block_lines::{BlockReader, Layout, MarkedText, Surroundings};
 pub use json::string_length;
-pub use line::Line;
+pub use line::{Line, Selection};
 pub use naming::{BANNER_OPENINGS, emitter, emitter_in_path};
 pub use needle::Needle;
-pub use passage::{Layout, Mark, MarkedText, Marking, PassageReader, Surroundings};
 pub use paste::trim_padding;
 pub use quoting::unescape;
-pub use records::Stops;
+pub use records::CandidateLines;
 pub use stamp::{STAMP_DELAY, instants};
 pub use unwrapper::{Passed, Sinks, Unwrapper};
 
@@ -49,7 +50,7 @@ pub use unwrapper::{Passed, Sinks, Unwrapper};
 mod limits {
     /// Envelopes inside one another.
     pub const DEPTH: usize = 8;
-    /// The longest text that is unwrapped in one piece. A passage of 1 MiB has room for escapes.
+    /// The longest text that is unwrapped in one piece. A block of 1 MiB has room for escapes.
     pub const RECORD_BYTES: usize = 2 << 20;
     /// An audit event with both bodies is a few times etcd's limit for an object at most.
     pub const OBJECT_BYTES: usize = 16 << 20;
@@ -60,6 +61,7 @@ mod limits {
 }
 
 pub use limits::CLIENT_TEXT;
+pub use marker::Marker;
 
 fn pattern(source: &str) -> regex::bytes::Regex {
     regex::bytes::Regex::new(source).expect("the pattern is a constant")

@@ -10,9 +10,9 @@ use bstr::ByteSlice;
 use memchr::{memchr, memchr3};
 use regex::bytes::Regex;
 
-use super::passage::Mark;
-use super::{Anchors, pattern};
+use super::{Anchors, marker, pattern};
 use crate::model::time::parse;
+use crate::parse::envelope::Marker;
 
 pub const ESCAPE: u8 = 0x1b;
 const NO_BREAK_SPACE: &str = "\u{a0}";
@@ -45,7 +45,7 @@ impl Repairs {
         if self.mends_spaces {
             line = line.replace(NO_BREAK_SPACE, " ").into();
         }
-        if anchors.mark(&line, 0).is_some_and(|mark| has_curly_quotes(&line, mark)) {
+        if marker::find(&line, 0).is_some_and(|mark| has_curly_quotes(&line, mark)) {
             line = line.replace(OPENING_QUOTE, "\"").replace(CLOSING_QUOTE, "\"").into();
         }
         line
@@ -78,25 +78,25 @@ fn has_no_break_spaces(line: &[u8], lead: &[u8]) -> bool {
 }
 
 /// A forum or a word processor writes the name as `“Get”`.
-fn has_curly_quotes(line: &[u8], mark: Mark) -> bool {
+fn has_curly_quotes(line: &[u8], mark: Marker) -> bool {
     line[mark.name..].starts_with_str(OPENING_QUOTE)
 }
 
 /// The line without the backslashes that Markdown and Jira put before punctuation, if it has no
-/// mark but one with such a backslash.
+/// marker but one with such a backslash.
 pub fn unescape_markup(line: &[u8], anchors: &Anchors) -> Option<Vec<u8>> {
     static ESCAPED: LazyLock<Regex> = LazyLock::new(|| pattern(r"\\([[:punct:]])"));
-    let (punctuation, word) = anchors.marking.opening.split_last()?;
+    let (punctuation, word) = marker::OPENING.split_last()?;
     let after_word = &line[anchors.possible_mark(line)? + word.len()..];
-    if !after_word.starts_with(&[b'\\', *punctuation]) || anchors.mark(line, 0).is_some() {
+    if !after_word.starts_with(&[b'\\', *punctuation]) || marker::find(line, 0).is_some() {
         return None;
     }
     let plain = ESCAPED.replace_all(line, b"$1").into_owned();
-    anchors.mark(&plain, 0).is_some().then_some(plain)
+    marker::find(&plain, 0).is_some().then_some(plain)
 }
 
-/// The lines of a passage that was written as one, given the second of its marks.
-pub fn unfold(line: &[u8], second: Mark) -> Option<Vec<u8>> {
+/// The lines of a block that was written as one, given the second of its markers.
+pub fn unfold(line: &[u8], second: Marker) -> Option<Vec<u8>> {
     let breaks_with = |escape: &str| line[..second.start].ends_with_str(escape);
     if breaks_with("#012") {
         // rsyslog writes each control character in octal.

@@ -8,7 +8,7 @@ use memchr::memmem::Finder;
 use memchr::{memchr, memchr_iter, memrchr};
 use regex::bytes::Regex;
 
-use super::{Anchors, Needle, json, pattern};
+use super::{Needle, json, marker, pattern};
 
 /// A runtime's record: some text, and whether the line goes on after it.
 #[derive(Debug, PartialEq)]
@@ -32,23 +32,23 @@ pub enum Ending {
 }
 
 impl Fragment {
-    pub fn of(record: &[u8], anchors: &Anchors) -> Option<Self> {
+    pub fn of(record: &[u8]) -> Option<Self> {
         let from_json = || Self::shipped(record).or_else(|| Self::docker(record));
         (may_be_json(record) && has_a_runtimes_key(record))
             .then(from_json)
             .flatten()
-            .or_else(|| Self::cri(record, anchors))
+            .or_else(|| Self::cri(record))
     }
 
     /// `TIME stderr P text`, perhaps after another prefix.
-    fn cri(record: &[u8], anchors: &Anchors) -> Option<Self> {
+    fn cri(record: &[u8]) -> Option<Self> {
         static STREAM: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(" std"));
         const LONGEST_PREFIX: usize = 320;
         let at = STREAM.find(&record[..record.len().min(LONGEST_PREFIX)])?;
         let (ending, text) = cri_flag(&record[at..])?;
         let prefix = &record[..at];
         let follows_time = matches!(prefix.last(), Some(b'0'..=b'9' | b'Z'));
-        let is_record = follows_time && !opens_quoting(prefix) && anchors.mark(prefix, 0).is_none();
+        let is_record = follows_time && !opens_quoting(prefix) && marker::find(prefix, 0).is_none();
         is_record.then(|| Self {
             text: record.len() - text.len()..record.len(),
             stream: 0..at + " stderr".len(),
@@ -111,12 +111,12 @@ pub fn is_plainly_complete(record: &[u8]) -> bool {
 }
 
 /// Whether a line may be, or hold, a record that does not end its line.
-pub fn may_be_partial(line: &[u8], anchors: &Anchors) -> bool {
+pub fn may_be_partial(line: &[u8]) -> bool {
     if is_plainly_complete(line) {
         return false;
     }
     ((may_be_json(line) || json::opens_element(line)) && has_a_runtimes_key(line))
-        || Fragment::cri(line, anchors).is_some_and(|record| record.ending == Ending::Partial)
+        || Fragment::cri(line).is_some_and(|record| record.ending == Ending::Partial)
 }
 
 /// An indented record starts after its brace.

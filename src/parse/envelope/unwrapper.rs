@@ -5,16 +5,16 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 
 use super::anchor::HitKind;
+use super::block_lines::{BlockReader, Layout, Surroundings};
 use super::heading::Headings;
-use super::passage::{Layout, PassageReader, Surroundings};
 use super::peel::{self, Habits, Peeler};
-use super::records::{Attention, DatedLines, Record, RecordKind, Records, Stops, Supply};
-use super::{Anchors, Line, naming};
+use super::records::{Attention, CandidateLines, DatedLines, Record, RecordKind, Records, Supply};
+use super::{Anchors, Line, Selection, marker, naming};
 use crate::model::Log;
 
 /// Where what is found goes.
 pub struct Sinks<'a, R> {
-    pub passages: &'a mut R,
+    pub blocks: &'a mut R,
     pub lines: &'a mut dyn FnMut(Line<'_>),
 }
 
@@ -51,7 +51,7 @@ impl Unwrapper {
     }
 
     /// Goes on with another input. A line may run on into a rotation.
-    pub fn open(&mut self, input: Arc<Log>, sinks: &mut Sinks<'_, impl PassageReader>) {
+    pub fn open(&mut self, input: Arc<Log>, sinks: &mut Sinks<'_, impl BlockReader>) {
         if input.continues {
             self.records.end_file();
             self.scan(Supply::More, sinks);
@@ -67,19 +67,19 @@ impl Unwrapper {
         self.dated = DatedLines::of_section_at(self.records.consumed());
     }
 
-    pub fn feed(&mut self, bytes: &[u8], sinks: &mut Sinks<'_, impl PassageReader>) {
+    pub fn feed(&mut self, bytes: &[u8], sinks: &mut Sinks<'_, impl BlockReader>) {
         self.records.push(bytes);
         self.scan(Supply::More, sinks);
     }
 
-    /// The same, with what [`Stops::ahead`] found in `bytes`.
+    /// The same, with what [`CandidateLines::ahead`] found in `bytes`.
     pub fn feed_searched(
         &mut self,
         bytes: &[u8],
-        stops: Stops,
-        sinks: &mut Sinks<'_, impl PassageReader>,
+        candidates: CandidateLines,
+        sinks: &mut Sinks<'_, impl BlockReader>,
     ) {
-        self.records.push_searched(bytes, stops);
+        self.records.push_searched(bytes, candidates);
         self.scan(Supply::More, sinks);
     }
 
@@ -105,22 +105,22 @@ impl Unwrapper {
     }
 
     /// Takes the text so far as ended: what follows does not continue its last line.
-    pub fn interrupt(&mut self, sinks: &mut Sinks<'_, impl PassageReader>) {
+    pub fn interrupt(&mut self, sinks: &mut Sinks<'_, impl BlockReader>) {
         self.scan(Supply::Ended, sinks);
         self.release_fragments(u64::MAX, sinks);
         self.tell_last(sinks.lines);
         self.dated = DatedLines::of_section_at(self.records.fed());
     }
 
-    /// Stops waiting for the rest of the lines that have not grown since `offset` bytes had been fed.
-    pub fn expire(&mut self, offset: u64, sinks: &mut Sinks<'_, impl PassageReader>) {
+    /// CandidateLines waiting for the rest of the lines that have not grown since `offset` bytes had been fed.
+    pub fn expire(&mut self, offset: u64, sinks: &mut Sinks<'_, impl BlockReader>) {
         if offset == self.records.fed() && self.is_waiting_text_of_use() {
             self.scan(Supply::Ended, sinks);
         }
         self.release_fragments(offset, sinks);
     }
 
-    /// Hands out the last dated line so far, as [`Line::LAST`].
+    /// Hands out the last dated line so far, as [`Selection::Last`].
     fn tell_last(&mut self, take: &mut dyn FnMut(Line<'_>)) {
         let end = self.records.consumed();
         self.tell_last_before(end, take);
@@ -131,20 +131,20 @@ impl Unwrapper {
         self.habits.fragments.held_from().into_iter().fold(self.records.consumed(), u64::min)
     }
 
-    /// Whether the unfinished last line is the whole first or last line of a passage.
+    /// Whether the unfinished last line is the whole first or last line of a block.
     fn is_waiting_text_of_use(&self) -> bool {
-        let (text, marking) = (self.records.waiting(), self.anchors.marking);
+        let text = self.records.waiting();
         self.anchors.possible_mark(text).is_some()
-            && (text.contains_str(marking.first_line_end)
-                || text.contains_str(marking.last_line_end))
+            && (text.contains_str(marker::FIRST_LINE_END)
+                || text.contains_str(marker::LAST_LINE_END))
     }
 
-    fn scan(&mut self, supply: Supply, sinks: &mut Sinks<'_, impl PassageReader>) {
+    fn scan(&mut self, supply: Supply, sinks: &mut Sinks<'_, impl BlockReader>) {
         if supply == Supply::Ended {
             self.records.end_file();
         }
         loop {
-            let attention = if sinks.passages.is_listening() {
+            let attention = if sinks.blocks.is_listening() {
                 Attention::EveryLine
             } else {
                 self.habits.attention()
@@ -171,7 +171,7 @@ impl Unwrapper {
         &mut self,
         section: Arc<Log>,
         banner: &Record,
-        sinks: &mut Sinks<'_, impl PassageReader>,
+        sinks: &mut Sinks<'_, impl BlockReader>,
     ) {
         self.tell_first(banner.position.offset, Supply::Ended, sinks.lines);
         self.release_fragments(u64::MAX, sinks);
@@ -181,7 +181,7 @@ impl Unwrapper {
         self.habits = Habits::default();
     }
 
-    fn peel(&mut self, record: &Record, sinks: &mut Sinks<'_, impl PassageReader>) {
+    fn peel(&mut self, record: &Record, sinks: &mut Sinks<'_, impl BlockReader>) {
         let text = self.records.text(record);
         let mut around =
             Surroundings::of_record(self.headings.log().unwrap_or(&self.section), record.position);
@@ -197,7 +197,7 @@ impl Unwrapper {
         }
     }
 
-    fn release_fragments(&mut self, offset: u64, sinks: &mut Sinks<'_, impl PassageReader>) {
+    fn release_fragments(&mut self, offset: u64, sinks: &mut Sinks<'_, impl BlockReader>) {
         while let Some(line) = self.habits.fragments.take_stale(offset) {
             Peeler { anchors: &self.anchors, habits: &mut self.habits, sinks }.joined(&line, &[]);
         }
@@ -205,17 +205,17 @@ impl Unwrapper {
 
     fn tell_first(&mut self, end: u64, supply: Supply, take: &mut dyn FnMut(Line<'_>)) {
         if let Some(record) = self.dated.first(&mut self.records, end, supply) {
-            self.tell(Line::FIRST, &record, take);
+            self.tell(Selection::First, &record, take);
         }
     }
 
     fn tell_last_before(&mut self, end: u64, take: &mut dyn FnMut(Line<'_>)) {
         if let Some(record) = self.dated.last(&mut self.records, end) {
-            self.tell(Line::LAST, &record, take);
+            self.tell(Selection::Last, &record, take);
         }
     }
 
-    fn tell(&self, edge: usize, record: &Record, take: &mut dyn FnMut(Line<'_>)) {
+    fn tell(&self, edge: Selection, record: &Record, take: &mut dyn FnMut(Line<'_>)) {
         let around = Surroundings::of_record(&self.section, record.position);
         peel::edge(edge, self.records.text(record), around, &self.anchors, take);
     }

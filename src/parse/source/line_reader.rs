@@ -7,7 +7,7 @@ use super::lines::{self, Demand, LineSources, Reading};
 use super::origins::Origins;
 use crate::model::time::{Duration, Written};
 use crate::model::{Body, Load, Origin, Position, Service};
-use crate::parse::envelope::Line;
+use crate::parse::envelope::{Line, Selection};
 
 /// A line that has been read, and is not dated yet.
 pub struct Statement {
@@ -42,7 +42,7 @@ impl LineReader {
             self.statements.push(Statement::of(line, reading, &mut self.origins));
         };
         self.sources.read(&line, &mut keep);
-        if matches!(line.anchor, Line::FIRST | Line::LAST)
+        if matches!(line.selection, Selection::First | Selection::Last)
             && let Some(written) = self.sources.written_at(&line, &mut keep)
         {
             // An audit log in which nothing is notable must still be known for one.

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::block::text::{Assembler, Draft, MARKING};
+use super::block::text::{Assembler, Draft};
 use crate::model::Log;
-use crate::parse::envelope::{Anchor, Anchors, Line, Passed, Sinks, Stops, Unwrapper};
+use crate::parse::envelope::{Anchor, Anchors, CandidateLines, Line, Passed, Sinks, Unwrapper};
 
 /// Blocks, and the lines with certain anchors. It is slow to make and cheap to clone.
 #[derive(Clone)]
@@ -12,12 +12,12 @@ pub struct Sought(Arc<Anchors>);
 
 impl Sought {
     pub fn new(anchors: &[Anchor]) -> Self {
-        Self(Arc::new(Anchors::new(MARKING, anchors)))
+        Self(Arc::new(Anchors::new(anchors)))
     }
 
     /// The part of a scanner's work on `bytes` that any thread can do ahead.
-    pub fn stops(&self, bytes: &[u8]) -> Stops {
-        Stops::ahead(bytes, &self.0)
+    pub fn candidates(&self, bytes: &[u8]) -> CandidateLines {
+        CandidateLines::ahead(bytes, &self.0)
     }
 }
 
@@ -38,20 +38,25 @@ impl Scanner {
     /// Goes on with another log. A line or a block may run on into a rotation.
     pub fn open(&mut self, log: Arc<Log>, take: &mut impl FnMut(Line<'_>)) {
         let continues = log.continues;
-        self.unwrapper.open(log, &mut Sinks { passages: &mut self.assembler, lines: take });
+        self.unwrapper.open(log, &mut Sinks { blocks: &mut self.assembler, lines: take });
         if !continues {
             self.assembler.interrupt();
         }
     }
 
     pub fn feed(&mut self, bytes: &[u8], take: &mut impl FnMut(Line<'_>)) {
-        self.unwrapper.feed(bytes, &mut Sinks { passages: &mut self.assembler, lines: take });
+        self.unwrapper.feed(bytes, &mut Sinks { blocks: &mut self.assembler, lines: take });
     }
 
     /// The same, with what [`Sought::stops`] found in `bytes`.
-    pub fn feed_searched(&mut self, bytes: &[u8], stops: Stops, take: &mut impl FnMut(Line<'_>)) {
-        let sinks = &mut Sinks { passages: &mut self.assembler, lines: take };
-        self.unwrapper.feed_searched(bytes, stops, sinks);
+    pub fn feed_searched(
+        &mut self,
+        bytes: &[u8],
+        candidates: CandidateLines,
+        take: &mut impl FnMut(Line<'_>),
+    ) {
+        let sinks = &mut Sinks { blocks: &mut self.assembler, lines: take };
+        self.unwrapper.feed_searched(bytes, candidates, sinks);
     }
 
     /// Passes over `bytes` without looking for blocks or anchors in them.
@@ -63,7 +68,7 @@ impl Scanner {
 
     /// Takes the text so far as ended: what follows does not continue its last line.
     pub fn interrupt(&mut self, take: &mut impl FnMut(Line<'_>)) {
-        self.unwrapper.interrupt(&mut Sinks { passages: &mut self.assembler, lines: take });
+        self.unwrapper.interrupt(&mut Sinks { blocks: &mut self.assembler, lines: take });
         self.assembler.interrupt();
     }
 
@@ -80,7 +85,7 @@ impl Scanner {
 
     /// Gives up on the lines and blocks that have not grown since `offset` bytes had been fed.
     pub fn expire(&mut self, offset: u64, take: &mut impl FnMut(Line<'_>)) {
-        self.unwrapper.expire(offset, &mut Sinks { passages: &mut self.assembler, lines: take });
+        self.unwrapper.expire(offset, &mut Sinks { blocks: &mut self.assembler, lines: take });
         self.assembler.expire(offset);
     }
 

@@ -3,15 +3,14 @@
 use bstr::ByteSlice;
 
 use super::outside;
+use crate::parse::envelope::block_lines::Surroundings;
 use crate::parse::envelope::limits::DEPTH;
-use crate::parse::envelope::passage::Surroundings;
 use crate::parse::envelope::quoting::{Clues, Quoted};
 use crate::parse::envelope::records::is_dated;
-use crate::parse::envelope::{Anchors, Line, klog, message, paste, stamp};
+use crate::parse::envelope::{Anchors, Line, Selection, klog, marker, message, paste, stamp};
 
-/// `edge` is [`Line::FIRST`] or [`Line::LAST`].
 pub fn edge(
-    edge: usize,
+    edge: Selection,
     record: &[u8],
     around: Surroundings<'_>,
     anchors: &Anchors,
@@ -23,10 +22,10 @@ pub fn edge(
     let quoted = clues.around_message(record, date);
     let text = match &quoted {
         Some(quoted) if holds_a_line(record, quoted) && around.depth < DEPTH => {
-            let outer = outside::text(record, quoted, anchors.marking.opening, around.outer, None);
+            let outer = outside::text(record, quoted, marker::OPENING, around.outer, None);
             let inner = quoted.decode(record);
             let mut dated = inner.split_str("\n").filter(|line| is_dated(line));
-            let line = if edge == Line::FIRST { dated.next() } else { dated.last() };
+            let line = if edge == Selection::First { dated.next() } else { dated.last() };
             let inside = Surroundings { outer: &outer, depth: around.depth + 1, ..around };
             return self::edge(edge, line.unwrap_or(&inner), inside, anchors, take);
         }
@@ -34,13 +33,13 @@ pub fn edge(
     };
     let envelope = around.envelope(&record[..text.start]);
     let Surroundings { log, position, .. } = around;
-    take(Line { anchor: edge, text: &record[text], envelope: &envelope, log, position });
+    take(Line { selection: edge, text: &record[text], envelope: &envelope, log, position });
 }
 
 /// The innermost sign of a date: a header, JSON inside a string, or else any.
-fn date_in(record: &[u8], edge: usize) -> usize {
+fn date_in(record: &[u8], edge: Selection) -> usize {
     let last_header = || Some(klog::headers(record).next_back()?.start);
-    (edge == Line::LAST)
+    (edge == Selection::Last)
         .then(last_header)
         .flatten()
         .or_else(|| message::first_header(record))

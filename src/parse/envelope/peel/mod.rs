@@ -12,9 +12,9 @@ use memchr::{memchr, memchr_iter};
 pub use edge::edge;
 
 use super::anchor::{Hit, HitKind};
+use super::block_lines::{Audience, BlockReader, Layout, Surroundings};
 use super::fragments::{Fragments, Joined, Outcome};
 use super::limits::DEPTH;
-use super::passage::{Audience, Layout, PassageReader, Surroundings};
 use super::paste::{self, GrepContext, Repairs};
 use super::quoting::table::ColumnNames;
 use super::quoting::{Clues, Location, Quoted};
@@ -22,6 +22,7 @@ use super::records::Attention;
 use super::stamp::STAMP_DELAY;
 use super::{Anchors, Sinks, klog, naming};
 use crate::model::time::{DAY, Duration};
+use crate::parse::envelope::marker;
 use walk::{Taken, Walk};
 
 /// What earlier records have shown of how a log is wrapped.
@@ -81,7 +82,7 @@ pub struct Peeler<'a, 's, R> {
     pub sinks: &'a mut Sinks<'s, R>,
 }
 
-impl<R: PassageReader> Peeler<'_, '_, R> {
+impl<R: BlockReader> Peeler<'_, '_, R> {
     /// `hit` is the record's first wanted one.
     pub fn record(&mut self, record: &[u8], hit: Option<Hit>, around: Surroundings<'_>) {
         if matches!(self.habits.first_line, FirstLine::Unseen) {
@@ -110,7 +111,7 @@ impl<R: PassageReader> Peeler<'_, '_, R> {
         if hit.is_some_and(Hit::is_key) && line.starts_with(b"{") {
             return self.whole_line(line, hit, around);
         }
-        match self.habits.fragments.join(line, around, self.anchors) {
+        match self.habits.fragments.join(line, around) {
             Outcome::Alone => self.whole_line(line, hit, around),
             Outcome::Held => {}
             Outcome::Completes(joined) => self.joined(&joined, around.outer),
@@ -133,7 +134,7 @@ impl<R: PassageReader> Peeler<'_, '_, R> {
             Cow::Owned(line) => self.anchors.wanted(line, 0),
         };
         let may_be_marked_up =
-            |hit: Hit| hit.kind == HitKind::Mark && line[hit.end..].starts_with(b"\\");
+            |hit: Hit| hit.kind == HitKind::Marker && line[hit.end..].starts_with(b"\\");
         if hit.is_some_and(may_be_marked_up)
             && let Some(plain) = paste::unescape_markup(&line, self.anchors)
         {
@@ -142,21 +143,21 @@ impl<R: PassageReader> Peeler<'_, '_, R> {
         match Walk::new(self, &line, around).run(hit) {
             Taken::Nothing => self.unmarked(&line, around),
             Taken::Lines if around.audience != Audience::Lines => {
-                self.unmarked(&line, Surroundings { audience: Audience::Passages, ..around });
+                self.unmarked(&line, Surroundings { audience: Audience::Blocks, ..around });
             }
             Taken::Lines | Taken::All => {}
         }
     }
 
-    /// A line with no mark is taken to be wrapped as the last one was.
+    /// A line with no marker is taken to be wrapped as the last one was.
     fn unmarked(&mut self, line: &[u8], around: Surroundings<'_>) {
-        let is_listening = self.sinks.passages.is_listening() && around.audience != Audience::Lines;
+        let is_listening = self.sinks.blocks.is_listening() && around.audience != Audience::Lines;
         match self.habits.route.get(around.depth) {
-            None if is_listening => self.sinks.passages.unmarked(line, around),
+            None if is_listening => self.sinks.blocks.unmarked(line, around),
             Some(location) if is_listening || self.habits.fragments.are_inside_an_envelope() => {
                 if let Some(quoted) = Quoted::at(line, location) {
                     let around = around.below(&line[..quoted.range.start]);
-                    self.open(line, &quoted, self.anchors.marking.opening, around);
+                    self.open(line, &quoted, marker::OPENING, around);
                 }
             }
             _ => {}
@@ -169,7 +170,7 @@ impl<R: PassageReader> Peeler<'_, '_, R> {
         let outer = outside::text(record, quoted, anchor, around.outer, self.habits.columns());
         let text = quoted.decode(record);
         let text = text.strip_suffix(b"\n").unwrap_or(&text);
-        let whole_log = is_whole_log(text, self.anchors).then(|| naming::under(around.log, &outer));
+        let whole_log = is_whole_log(text).then(|| naming::under(around.log, &outer));
         let mut inside = match &whole_log {
             Some(log) => Surroundings { log, outer: &[], ..around },
             None => Surroundings { outer: &outer, ..around },
@@ -199,9 +200,9 @@ fn is_indented_json(text: &[u8]) -> bool {
 
 /// Whether lines of `text` were logged too far apart for one timestamp to fit them all. An envelope
 /// around a whole log, such as a ticket, cannot say when each line was written.
-fn is_whole_log(text: &[u8], anchors: &Anchors) -> bool {
-    // A passage may quote other logs in an error message.
-    if text.starts_with(anchors.marking.opening) {
+fn is_whole_log(text: &[u8]) -> bool {
+    // A block may quote other logs in an error message.
+    if text.starts_with(marker::OPENING) {
         return false;
     }
     let starts = std::iter::once(0).chain(memchr_iter(b'\n', text).map(|newline| newline + 1));

@@ -7,20 +7,20 @@ use bstr::ByteSlice;
 
 use super::Peeler;
 use crate::parse::envelope::anchor::{Hit, HitKind};
-use crate::parse::envelope::limits::DEPTH;
-use crate::parse::envelope::passage::{
-    Audience, Layout, Mark, MarkedText, PassageReader, Surroundings,
+use crate::parse::envelope::block_lines::{
+    Audience, BlockReader, Layout, MarkedText, Surroundings,
 };
+use crate::parse::envelope::limits::DEPTH;
 use crate::parse::envelope::quoting::{Location, Quoted};
-use crate::parse::envelope::{Line, json, klog, message, paste};
+use crate::parse::envelope::{Line, Marker, Selection, json, klog, marker, message, paste};
 
 /// What has become of a line.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Taken {
     Nothing,
-    /// It was searched for `Line`s, but may still go on from a passage's line.
+    /// It was searched for `Line`s, but may still go on from a block's line.
     Lines,
-    /// It has a mark, or was opened where a passage's lines are.
+    /// It has a marker, or was opened where a block's lines are.
     All,
 }
 
@@ -29,11 +29,11 @@ pub struct Walk<'w, 'a, 's, R> {
     peeler: &'w mut Peeler<'a, 's, R>,
     line: &'w [u8],
     around: Surroundings<'w>,
-    /// The text before this has been opened, or handed out as an object or a passage's line.
+    /// The text before this has been opened, or handed out as an object or a block's line.
     claimed: usize,
     /// A message's anchor before this is in one that has been dealt with.
     messages_from: usize,
-    /// The end of the last message that was handed out. Before it, only marks matter.
+    /// The end of the last message that was handed out. Before it, only markers matter.
     given: usize,
     /// No object starts before this.
     objects_from: usize,
@@ -42,7 +42,7 @@ pub struct Walk<'w, 'a, 's, R> {
     taken: Taken,
 }
 
-impl<'w, 'a, 's, R: PassageReader> Walk<'w, 'a, 's, R> {
+impl<'w, 'a, 's, R: BlockReader> Walk<'w, 'a, 's, R> {
     pub fn new(
         peeler: &'w mut Peeler<'a, 's, R>,
         line: &'w [u8],
@@ -62,11 +62,10 @@ impl<'w, 'a, 's, R: PassageReader> Walk<'w, 'a, 's, R> {
     }
 
     pub fn run(mut self, mut next: Option<Hit>) -> Taken {
-        let anchors = self.peeler.anchors;
         while let Some(hit) = next {
             match hit.kind {
-                HitKind::Mark => {
-                    if let Some(mark) = (anchors.marking.mark_at)(self.line, hit.start) {
+                HitKind::Marker => {
+                    if let Some(mark) = marker::at(self.line, hit.start) {
                         self.at_mark(mark);
                     }
                 }
@@ -96,10 +95,10 @@ impl<'w, 'a, 's, R: PassageReader> Walk<'w, 'a, 's, R> {
         }
     }
 
-    fn at_mark(&mut self, mark: Mark) {
+    fn at_mark(&mut self, mark: Marker) {
         self.taken = Taken::All;
         if self.is_continuation(mark) {
-            self.peeler.sinks.passages.unmarked(self.line, self.around);
+            self.peeler.sinks.blocks.unmarked(self.line, self.around);
             return self.claim(self.line.len());
         }
         let (from, depth) = (self.claimed, self.around.depth);
@@ -111,29 +110,28 @@ impl<'w, 'a, 's, R: PassageReader> Walk<'w, 'a, 's, R> {
         }
     }
 
-    /// Whether the line goes on from a passage's, and only happens to hold a mark.
-    fn is_continuation(&self, mark: Mark) -> bool {
-        let (passages, prefix) = (&self.peeler.sinks.passages, &self.line[..mark.start]);
+    /// Whether the line goes on from a block's, and only happens to hold a marker.
+    fn is_continuation(&self, mark: Marker) -> bool {
+        let (blocks, prefix) = (&self.peeler.sinks.blocks, &self.line[..mark.start]);
         self.claimed == 0
-            && passages.is_listening()
+            && blocks.is_listening()
             && self.around.depth == self.peeler.habits.route.len()
             && klog::headers(prefix).next().is_none()
-            && passages.is_continuation(mark.id, prefix, self.around)
+            && blocks.is_continuation(mark.id, prefix, self.around)
     }
 
-    fn at_quoted_mark(&mut self, mark: Mark, quoted: Quoted) {
-        let anchors = self.peeler.anchors;
+    fn at_quoted_mark(&mut self, mark: Marker, quoted: Quoted) {
         if self.is_inside_a_message(&quoted) {
-            self.peeler.sinks.passages.quoted(mark.id, self.around);
+            self.peeler.sinks.blocks.quoted(mark.id, self.around);
             return self.claim(quoted.range.end + 1);
         }
         self.peeler.habits.note_location(self.around.depth, &quoted.location);
         self.count_lines_to(quoted.range.start);
-        self.peeler.open(self.line, &quoted, anchors.marking.opening, self.around);
+        self.peeler.open(self.line, &quoted, marker::OPENING, self.around);
         self.claim(quoted.range.end + 1);
         // A row may have a second column with the same text.
         if matches!(quoted.location, Location::Cell { .. })
-            && let Some(next) = anchors.mark(self.line, self.claimed)
+            && let Some(next) = marker::find(self.line, self.claimed)
             && self.line[next.start..]
                 .starts_with(&self.line[mark.start.min(quoted.range.end)..quoted.range.end])
         {
@@ -141,9 +139,9 @@ impl<'w, 'a, 's, R: PassageReader> Walk<'w, 'a, 's, R> {
         }
     }
 
-    fn at_bare_mark(&mut self, mark: Mark) {
+    fn at_bare_mark(&mut self, mark: Marker) {
         self.peeler.habits.route.truncate(self.around.depth);
-        let next_mark = self.peeler.anchors.mark(self.line, mark.end);
+        let next_mark = marker::find(self.line, mark.end);
         if let Some(lines) = self.unfolded(mark, next_mark) {
             for line in lines.split_str("\n") {
                 self.peeler.changed_line(line, self.around);
@@ -152,19 +150,18 @@ impl<'w, 'a, 's, R: PassageReader> Walk<'w, 'a, 's, R> {
         }
         let (line, from, layout) = (self.line, self.claimed, self.around.layout);
         let text = MarkedText { line, from, mark, next_mark, layout };
-        let end = self.peeler.sinks.passages.marked(text, self.around);
+        let end = self.peeler.sinks.blocks.marked(text, self.around);
         self.claim(end);
         self.around.layout = Layout::Crowded;
     }
 
-    /// The passage's lines, if this line is all of them. Its id shows that: no client knows it.
-    fn unfolded(&self, first: Mark, next: Option<Mark>) -> Option<Vec<u8>> {
+    /// The block's lines, if this line is all of them. Its id shows that: no client knows it.
+    fn unfolded(&self, first: Marker, next: Option<Marker>) -> Option<Vec<u8>> {
         const MOST_FOREIGN_MARKS: usize = 128;
         if self.claimed > 0 || self.around.depth == DEPTH {
             return None;
         }
-        let later =
-            std::iter::successors(next, |mark| self.peeler.anchors.mark(self.line, mark.end));
+        let later = std::iter::successors(next, |mark| marker::find(self.line, mark.end));
         paste::unfold(self.line, later.take(MOST_FOREIGN_MARKS).find(|mark| mark.id == first.id)?)
     }
 
@@ -255,17 +252,17 @@ impl<'w, 'a, 's, R: PassageReader> Walk<'w, 'a, 's, R> {
         quoted.is_client_text() || klog::headers(unquoted).next().is_some()
     }
 
-    /// Opens the quotes around a hit that is no mark.
+    /// Opens the quotes around a hit that is no marker.
     fn open(&mut self, hit: Hit, quoted: &Quoted) {
         self.count_lines_to(quoted.range.start);
         let (habits, mut around) = (&mut *self.peeler.habits, self.around);
-        // The route is the passage's for as long as more of its lines may come.
-        if !self.peeler.sinks.passages.is_listening() {
+        // The route is the block's for as long as more of its lines may come.
+        if !self.peeler.sinks.blocks.is_listening() {
             habits.note_location(around.depth, &quoted.location);
         }
         if habits.route.get(around.depth) == Some(&quoted.location) {
             self.taken = Taken::All;
-        } else if around.audience == Audience::Passages {
+        } else if around.audience == Audience::Blocks {
             return self.claim(quoted.range.end + 1);
         } else {
             around.audience = Audience::Lines;
@@ -274,7 +271,7 @@ impl<'w, 'a, 's, R: PassageReader> Walk<'w, 'a, 's, R> {
         self.claim(quoted.range.end + 1);
     }
 
-    /// A mark inside the message must still be accounted for, so the text is not claimed.
+    /// A marker inside the message must still be accounted for, so the text is not claimed.
     fn give_message(&mut self, anchor: usize, text: Range<usize>, prefix: &[u8]) {
         self.messages_from = text.end;
         self.given = text.end;
@@ -284,12 +281,12 @@ impl<'w, 'a, 's, R: PassageReader> Walk<'w, 'a, 's, R> {
 
     fn give(&mut self, anchor: usize, text: Range<usize>, prefix: &[u8]) {
         let Surroundings { log, position, audience, .. } = self.around;
-        if audience == Audience::Passages {
+        if audience == Audience::Blocks {
             return;
         }
         let envelope = self.around.envelope(prefix);
         (self.peeler.sinks.lines)(Line {
-            anchor,
+            selection: Selection::Anchor(anchor),
             text: &self.line[text],
             envelope: &envelope,
             log,

@@ -6,8 +6,8 @@ use memchr::memchr;
 use super::table::{self, ColumnNames};
 use super::{Location, Quoted, list_around};
 use crate::parse::envelope::anchor::Hit;
-use crate::parse::envelope::passage::{Layout, Mark};
-use crate::parse::envelope::{Anchors, CLIENT_TEXT, json, klog, message};
+use crate::parse::envelope::block_lines::Layout;
+use crate::parse::envelope::{Anchors, CLIENT_TEXT, Marker, json, klog, marker, message};
 
 /// What is known besides the line itself.
 #[derive(Clone, Copy)]
@@ -41,7 +41,7 @@ impl NameQuote {
             // The string ends just after the name's quote.
             (1.., [b'"', b'"', b',' | b'}' | b']' | b' ', ..]) => Self::Escaped,
             (_, [b'"', b'"', ..]) => Self::Doubled,
-            // With no second quote, this one closes a string that ends just after the mark.
+            // With no second quote, this one closes a string that ends just after the marker.
             (0, [b'"', rest @ ..]) if rest[json::string_length(rest)..].starts_with(b"\" ") => {
                 Self::Plain
             }
@@ -52,9 +52,9 @@ impl NameQuote {
 }
 
 impl Clues<'_> {
-    /// The string or cell that `mark` is in, if any.
-    pub fn around_mark(self, text: &[u8], mark: Mark) -> Option<Quoted> {
-        // Amid other messages, the quotes before a mark prove nothing.
+    /// The string or cell that `marker` is in, if any.
+    pub fn around_mark(self, text: &[u8], mark: Marker) -> Option<Quoted> {
+        // Amid other messages, the quotes before a marker prove nothing.
         if self.layout == Layout::Crowded && !text[mark.name..].starts_with(b"\\") {
             return None;
         }
@@ -67,8 +67,8 @@ impl Clues<'_> {
         Some(self.or_its_list(text, quoted))
     }
 
-    /// With no name to go by, the last record and the quotes before the mark decide.
-    fn around_nameless_mark(self, text: &[u8], mark: Mark) -> Option<Quoted> {
+    /// With no name to go by, the last record and the quotes before the marker decide.
+    fn around_nameless_mark(self, text: &[u8], mark: Marker) -> Option<Quoted> {
         let before = &text[..mark.start];
         let is_in_table = matches!(self.last, Some(Location::Cell { .. }));
         let follows_doubled_quote = before.ends_with(b"\"\"") && !before.ends_with(b"\\\"\"");
@@ -81,7 +81,7 @@ impl Clues<'_> {
             .or_else(|| is_inside_open_cell.then(|| Quoted::doubled_line(text)))
     }
 
-    fn marks_cell(self, text: &[u8], mark: Mark) -> Option<Quoted> {
+    fn marks_cell(self, text: &[u8], mark: Marker) -> Option<Quoted> {
         let delimiter = match self.last {
             Some(Location::Cell { delimiter, .. }) => *delimiter,
             _ => table::plain_delimiter(text[..mark.start].last())
@@ -91,10 +91,10 @@ impl Clues<'_> {
         Quoted::cell(text, mark.start, delimiter).filter(|cell| is_part_of_row(text, cell))
     }
 
-    /// The byte after a passage's last line, which is short and needs no quotes.
+    /// The byte after a block's last line, which is short and needs no quotes.
     fn after_last_line(self, from_mark: &[u8]) -> Option<&u8> {
         const LONGEST: usize = 96;
-        let end = self.anchors.marking.last_line_end;
+        let end = marker::LAST_LINE_END;
         if from_mark.ends_with(end) {
             return None;
         }

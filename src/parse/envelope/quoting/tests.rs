@@ -1,7 +1,7 @@
 use super::table::ColumnNames;
 use super::*;
-use crate::parse::envelope::Layout;
 use crate::parse::envelope::tests::ANCHORS;
+use crate::parse::envelope::{Layout, marker};
 
 const CELL: Location = Location::Cell { delimiter: b',', column: 1 };
 
@@ -16,17 +16,17 @@ fn decoded(record: &str, quoted: Option<Quoted>) -> Option<String> {
 #[test]
 fn a_marks_name_shows_how_it_is_quoted() {
     for (record, text) in [
-        (r#"a "b Note[1]: "Get" c"#, None),
-        (r#"Note[1]: "" c"#, None),
-        (r#"msg="Note[1]: \"Get\" c" d"#, Some(r#"Note[1]: "Get" c"#)),
-        (r#"{"log":"Note[1]: \"","stream":1}"#, Some(r#"Note[1]: ""#)),
-        (r#"{"log":"Note[1]: ","stream":1}"#, Some("Note[1]: ")),
-        (r#"7;"Note[1]: ""Get"" c";d"#, Some(r#"Note[1]: "Get" c"#)),
-        ("7\tNote[1]: \"\"Get\"\" c", Some("7\tNote[1]: \"Get\" c")),
-        (r#"["Note[1]: \"Get\"","Note[1]: b"]"#, Some("Note[1]: \"Get\"\nNote[1]: b\n")),
-        (r#"["7","Note[1]: \"Get\""]"#, Some(r#"Note[1]: "Get""#)),
+        (r#"a "b Trace[1]: "Get" c"#, None),
+        (r#"Trace[1]: "" c"#, None),
+        (r#"msg="Trace[1]: \"Get\" c" d"#, Some(r#"Trace[1]: "Get" c"#)),
+        (r#"{"log":"Trace[1]: \"","stream":1}"#, Some(r#"Trace[1]: ""#)),
+        (r#"{"log":"Trace[1]: ","stream":1}"#, Some("Trace[1]: ")),
+        (r#"7;"Trace[1]: ""Get"" c";d"#, Some(r#"Trace[1]: "Get" c"#)),
+        ("7\tTrace[1]: \"\"Get\"\" c", Some("7\tTrace[1]: \"Get\" c")),
+        (r#"["Trace[1]: \"Get\"","Trace[1]: b"]"#, Some("Trace[1]: \"Get\"\nTrace[1]: b\n")),
+        (r#"["7","Trace[1]: \"Get\""]"#, Some(r#"Trace[1]: "Get""#)),
     ] {
-        let mark = ANCHORS.mark(record.as_bytes(), 0).unwrap();
+        let mark = marker::find(record.as_bytes(), 0).unwrap();
         let quoted = clues(None).around_mark(record.as_bytes(), mark);
         assert_eq!(decoded(record, quoted).as_deref(), text, "{record}");
     }
@@ -34,18 +34,18 @@ fn a_marks_name_shows_how_it_is_quoted() {
 
 #[test]
 fn a_mark_with_no_name_goes_by_what_is_around_it() {
-    const DONE: Option<&str> = Some("Note[1]: [1s] DONE");
+    const END: Option<&str> = Some("Trace[1]: [1s] END");
     for (record, last, text) in [
-        ("Note[1]: [1s] DONE", None, None),
-        (r#"{pod="a"} Note[1]: [1s] DONE"#, None, None),
-        (r#"{"a":"b","log":"Note[1]: [1s] DONE"}"#, None, DONE),
-        ("7,Note[1]: [1s] DONE", None, DONE),
-        ("Note[1]: [1s] DONE;a", None, DONE),
-        ("7\tNote[1]: [1s] DONE", None, None),
-        (r#"7,"Note[1]: [1s] DONE",a"#, Some(CELL), DONE),
-        (r#"Note[1]: [1s] DONE",a"#, Some(Location::DoubledLine), DONE),
+        ("Trace[1]: [1s] END", None, None),
+        (r#"{pod="a"} Trace[1]: [1s] END"#, None, None),
+        (r#"{"a":"b","log":"Trace[1]: [1s] END"}"#, None, END),
+        ("7,Trace[1]: [1s] END", None, END),
+        ("Trace[1]: [1s] END;a", None, END),
+        ("7\tTrace[1]: [1s] END", None, None),
+        (r#"7,"Trace[1]: [1s] END",a"#, Some(CELL), END),
+        (r#"Trace[1]: [1s] END",a"#, Some(Location::DoubledLine), END),
     ] {
-        let mark = ANCHORS.mark(record.as_bytes(), 0).unwrap();
+        let mark = marker::find(record.as_bytes(), 0).unwrap();
         let quoted = clues(last.as_ref()).around_mark(record.as_bytes(), mark);
         assert_eq!(decoded(record, quoted).as_deref(), text, "{record}");
     }

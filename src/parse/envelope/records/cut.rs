@@ -7,7 +7,7 @@ use super::{RecordKind, Supply, Syntax, Within};
 use crate::parse::envelope::anchor::Hit;
 use crate::parse::envelope::limits::RECORD_BYTES;
 use crate::parse::envelope::quoting::table;
-use crate::parse::envelope::{Anchors, json, klog};
+use crate::parse::envelope::{Anchors, json, klog, marker};
 
 /// A line longer than this is cut into segments.
 pub const SEGMENT: usize = 128 << 10;
@@ -70,7 +70,7 @@ impl Cutter<'_> {
     }
 
     fn row(&self, line: &[u8]) -> Option<Cut> {
-        Some(Cut::new(RecordKind::Line, row(self.text, line.len(), self.supply, self.anchors)?))
+        Some(Cut::new(RecordKind::Line, row(self.text, line.len(), self.supply)?))
     }
 
     fn segment(&self) -> Option<Cut> {
@@ -105,8 +105,8 @@ impl Cutter<'_> {
 }
 
 /// The first line of `text`, which is `line` long, or the whole row if a cell stays open after it.
-fn row(text: &[u8], line: usize, supply: Supply, anchors: &Anchors) -> Option<usize> {
-    if !leaves_cell_open(&text[..line], anchors) {
+fn row(text: &[u8], line: usize, supply: Supply) -> Option<usize> {
+    if !leaves_cell_open(&text[..line]) {
         return Some(line);
     }
     let window = &text[line..text.len().min(RECORD_BYTES)];
@@ -123,10 +123,10 @@ fn row(text: &[u8], line: usize, supply: Supply, anchors: &Anchors) -> Option<us
     }
 }
 
-/// Whether a cell holds a whole passage, of which this is the first line.
-fn leaves_cell_open(line: &[u8], anchors: &Anchors) -> bool {
-    line.trim_ascii_end().ends_with(anchors.marking.first_line_end)
-        && anchors.mark(line, 0).is_some_and(|mark| line[mark.name..].starts_with(b"\"\""))
+/// Whether a cell holds a whole block, of which this is the first line.
+fn leaves_cell_open(line: &[u8]) -> bool {
+    line.trim_ascii_end().ends_with(marker::FIRST_LINE_END)
+        && marker::find(line, 0).is_some_and(|mark| line[mark.name..].starts_with(b"\"\""))
         && !memchr_iter(b'"', line).count().is_multiple_of(2)
 }
 
@@ -175,15 +175,15 @@ fn segment(text: &[u8], supply: Supply, anchors: &Anchors) -> Option<usize> {
             // What is held back may be the prefix of an anchor to come.
             return Some(size - ELEMENT_REACH);
         }
-        if let Some(cut) = last_gap_between_messages(window, anchors) {
+        if let Some(cut) = last_gap_between_messages(window) {
             return Some(cut);
         }
     }
     Some(RECORD_BYTES)
 }
 
-fn last_gap_between_messages(text: &[u8], anchors: &Anchors) -> Option<usize> {
-    let passage_end = anchors.marking.last_line_end;
+fn last_gap_between_messages(text: &[u8]) -> Option<usize> {
+    let block_end = marker::LAST_LINE_END;
     let header = klog::headers(text).next_back().map(|header| header.start);
-    header.filter(|&start| start > 0).or_else(|| Some(text.rfind(passage_end)? + passage_end.len()))
+    header.filter(|&start| start > 0).or_else(|| Some(text.rfind(block_end)? + block_end.len()))
 }

@@ -5,9 +5,9 @@
 //! whatever the sizes of the pieces in which the stream comes.
 
 mod buffer;
+mod candidates;
 mod cut;
 mod dated;
-mod stops;
 
 use std::ops::Range;
 
@@ -17,9 +17,9 @@ use super::json::{self, ObjectEnd};
 use super::limits::{OBJECT_BYTES, OBJECT_LEAD};
 use crate::model::Position;
 use buffer::Buffer;
+pub use candidates::CandidateLines;
 use cut::{Cut, Cutter, ELEMENT_REACH, SEGMENT};
 pub use dated::{DatedLines, is_dated};
-pub use stops::Stops;
 
 /// Which records are wanted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -99,10 +99,10 @@ pub struct Records {
     /// Where the last object ended. An object reaches back past other records, but not past this.
     object_floor: u64,
     /// Among the lines that were searched last.
-    stops: Stops,
+    candidates: CandidateLines,
     /// Those that came with the last piece.
-    stops_ahead: Option<Stops>,
-    /// That of the last record with a mark, and so of the unmarked ones around it.
+    stops_ahead: Option<CandidateLines>,
+    /// That of the last record with a marker, and so of the unmarked ones around it.
     syntax: Syntax,
     /// An object whose end has not come.
     open_object: Option<OpenObject>,
@@ -119,11 +119,11 @@ impl Records {
         self.buffer.push(bytes, self.consumed());
     }
 
-    /// The same, with what [`Stops::ahead`] found in `bytes`.
-    pub fn push_searched(&mut self, bytes: &[u8], stops: Stops) {
-        let stops = stops.at(self.fed());
+    /// The same, with what [`CandidateLines::ahead`] found in `bytes`.
+    pub fn push_searched(&mut self, bytes: &[u8], candidates: CandidateLines) {
+        let candidates = candidates.at(self.fed());
         self.push(bytes);
-        self.stops_ahead = Some(stops).filter(|_| self.buffer.is_as_pushed());
+        self.stops_ahead = Some(candidates).filter(|_| self.buffer.is_as_pushed());
     }
 
     /// Passes over so many bytes and line breaks, and over any text that is waiting for them.
@@ -134,7 +134,7 @@ impl Records {
         *self = Self { buffer, cursor: end, floor: end, object_floor: end, ..Self::default() };
     }
 
-    /// Stops waiting for an LF that would show how this file's lines end.
+    /// CandidateLines waiting for an LF that would show how this file's lines end.
     pub fn end_file(&mut self) {
         self.buffer.settle_line_ends();
     }
@@ -218,28 +218,28 @@ impl Records {
     /// Moves the cursor to the next line that must be looked at.
     fn pass_over(&mut self, attention: Attention, anchors: &Anchors) -> Option<Hit> {
         loop {
-            if !self.stops.cover(self.cursor, attention) {
-                self.stops = self.search(attention, anchors)?;
+            if !self.candidates.cover(self.cursor, attention) {
+                self.candidates = self.search(attention, anchors)?;
             }
-            match self.stops.next(self.cursor, attention) {
+            match self.candidates.next(self.cursor, attention) {
                 Some((line_start, hit)) => {
                     self.cursor = line_start;
                     return hit;
                 }
-                None => self.cursor = self.stops.lines().end,
+                None => self.cursor = self.candidates.lines().end,
             }
         }
     }
 
     /// The stops among the next lines. Nothing if the very next is unfinished, or very long.
-    fn search(&mut self, attention: Attention, anchors: &Anchors) -> Option<Stops> {
+    fn search(&mut self, attention: Attention, anchors: &Anchors) -> Option<CandidateLines> {
         let cursor = self.cursor;
         self.stops_ahead.take_if(|ahead| ahead.cover(cursor, attention)).or_else(|| {
             let searched = self.stops_ahead.as_ref().map(|ahead| ahead.lines().start);
             let end = searched.filter(|&start| start > cursor).unwrap_or(self.fed());
             let text = self.buffer.between(cursor, end.min(cursor + SEGMENT as u64));
-            let stops = Stops::of(text, 0, attention, anchors).at(cursor);
-            (!stops.lines().is_empty()).then_some(stops)
+            let candidates = CandidateLines::of(text, 0, attention, anchors).at(cursor);
+            (!candidates.lines().is_empty()).then_some(candidates)
         })
     }
 
@@ -286,7 +286,7 @@ impl Records {
             RecordKind::Segment | RecordKind::Line => Within::LongLine,
             _ => Within::Document,
         };
-        if kind == RecordKind::Element || hit.is_some_and(|hit| hit.kind == HitKind::Mark) {
+        if kind == RecordKind::Element || hit.is_some_and(|hit| hit.kind == HitKind::Marker) {
             let is_text = matches!(kind, RecordKind::Line | RecordKind::Segment);
             self.syntax = if is_text { Syntax::Text } else { Syntax::Json };
         }

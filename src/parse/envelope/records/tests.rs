@@ -83,8 +83,8 @@ fn a_document_is_cut_into_its_elements() {
 }
 
 #[test]
-fn a_cell_may_hold_a_whole_passage() {
-    let (first, last) = ("7,\"Note[1]: \"\"a\"\" (b):", "Note[1]: [1s] DONE\",c");
+fn a_cell_may_hold_a_whole_block() {
+    let (first, last) = ("7,\"Trace[1]: \"\"a\"\" (b):", "Trace[1]: [1s] END\",c");
     let row = format!("{first}\n{last}");
     assert_records(&format!("{row}\n"), Attention::Anchors, &[(1, Line, &row)]);
     assert_records(
@@ -97,7 +97,7 @@ fn a_cell_may_hold_a_whole_passage() {
 #[test]
 fn a_long_line_is_cut_between_messages() {
     for (message, start) in
-        [("I0102 10:00:00.000000 1 a.go:1] Slow SQL ", "I0102"), (" Note[1]: [1s] DONE", " Note")]
+        [("I0102 10:00:00.000000 1 a.go:1] Slow SQL ", "I0102"), (" Trace[1]: [1s] END", " Trace")]
     {
         let log = message.repeat(3 * SEGMENT / message.len());
         let found = records(&log, Attention::Anchors);

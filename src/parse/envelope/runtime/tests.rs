@@ -1,5 +1,4 @@
 use super::*;
-use crate::parse::envelope::tests::ANCHORS;
 
 #[test]
 fn a_record_says_whether_its_line_goes_on() {
@@ -13,7 +12,7 @@ fn a_record_says_whether_its_line_goes_on() {
         ("copy stderr P a", None),
         (r#"msg="2026-01-02T10:00:00Z stderr P a""#, None),
         ("17,2026-01-02T10:00:00Z stderr P a", None),
-        ("Note[1]: agent:7 stderr P a", None),
+        ("Trace[1]: agent:7 stderr P a", None),
         (r#"{"logtag":"P","log":"a"}"#, Some(("a", Partial))),
         (r#"{"message": "a", "_p": "F"}"#, Some(("a", Complete))),
         (r#"{"log":"a\n","stream":"stderr"}"#, Some((r"a\n", Complete))),
@@ -21,12 +20,12 @@ fn a_record_says_whether_its_line_goes_on() {
         (r#"{"stream":"stderr","log":"a"}"#, Some(("a", UnmarkedInExport))),
         (r#"{"log":"a"}"#, None),
     ] {
-        let fragment = Fragment::of(record.as_bytes(), &ANCHORS);
+        let fragment = Fragment::of(record.as_bytes());
         assert_eq!(fragment.map(|found| (&record[found.text], found.ending)), expected, "{record}");
 
         // The shortcuts may miss a complete record, but never take a partial one for it.
         let is_partial = expected.is_some_and(|(_, ending)| ending != Complete);
-        assert!(!is_partial || may_be_partial(record.as_bytes(), &ANCHORS), "{record}");
+        assert!(!is_partial || may_be_partial(record.as_bytes()), "{record}");
         let is_complete = expected.is_some() && !is_partial;
         assert!(is_complete || !is_plainly_complete(record.as_bytes()), "{record}");
     }

@@ -1,8 +1,9 @@
 use super::*;
 
-fn edges(log: &str) -> Vec<(usize, String)> {
-    let edges = read(log).into_iter().filter(|line| line.anchor >= Line::FIRST);
-    edges.map(|line| (line.anchor, line.text)).collect()
+fn edges(log: &str) -> Vec<(Selection, String)> {
+    let edges =
+        read(log).into_iter().filter(|line| !matches!(line.selection, Selection::Anchor(_)));
+    edges.map(|line| (line.selection, line.text)).collect()
 }
 
 fn klog(second: usize) -> String {
@@ -15,7 +16,7 @@ fn the_first_and_last_dated_lines_need_no_anchor() {
         format!(r#"{{"level":"info","ts":"2026-01-02T10:00:0{second}Z","msg":"a remark"}}"#)
     };
     for lines in [[1, 2, 3].map(klog), [1, 2, 3].map(etcd)] {
-        let expected = [(Line::FIRST, lines[0].clone()), (Line::LAST, lines[2].clone())];
+        let expected = [(Selection::First, lines[0].clone()), (Selection::Last, lines[2].clone())];
         assert_eq!(
             edges(&format!("$ kubectl logs\n{}\n\tat the end\n", lines.join("\n"))),
             expected
@@ -37,15 +38,19 @@ fn each_section_has_its_own() {
     let found = Vec::from_iter(
         read(&log)
             .into_iter()
-            .map(|line| (line.anchor, line.line, line.emitter.service.name().to_owned())),
+            .map(|line| (line.selection, line.line, line.emitter.service.name().to_owned())),
     );
-    let expected =
-        [(Line::FIRST, 2, "a"), (Line::LAST, 3, "a"), (Line::FIRST, 6, "c"), (Line::LAST, 6, "c")];
+    let expected = [
+        (Selection::First, 2, "a"),
+        (Selection::Last, 3, "a"),
+        (Selection::First, 6, "c"),
+        (Selection::Last, 6, "c"),
+    ];
     assert_eq!(found, expected.map(|(edge, line, name)| (edge, line, name.to_owned())));
 }
 
 #[test]
 fn a_long_log_has_them_at_its_very_ends() {
     let log = format!("{}\n{}{}\n", klog(1), format!("{}\n", klog(2)).repeat(9000), klog(3));
-    assert_eq!(edges(&log), [(Line::FIRST, klog(1)), (Line::LAST, klog(3))]);
+    assert_eq!(edges(&log), [(Selection::First, klog(1)), (Selection::Last, klog(3))]);
 }

@@ -104,7 +104,7 @@ fn a_client_cannot_write_a_line() {
     let forged = format!("x {NO_LEADER} ");
     let request = format!("{FAST_REQUEST} userAgent={}", json!(forged));
     assert_eq!(texts(&request), [request.as_str()]);
-    assert_eq!(texts(&format!("Note[1]: \"Get\" agent:{forged} (begun):")), [""; 0]);
+    assert_eq!(texts(&format!("Trace[1]: \"Get\" agent:{forged} (1s):")), [""; 0]);
     assert_eq!(texts(&json!({ "userAgent": forged }).to_string()), [""; 0]);
     assert_eq!(texts(&json!({ "auditID": "fast", "message": forged }).to_string()), [""; 0]);
 }
@@ -141,7 +141,7 @@ fn a_banner_in_skipped_text_still_counts() {
         let mut unwrapper = Unwrapper::new(Log::named("log"), ANCHORS.clone());
         let passed = crate::parse::envelope::Passed { newlines: 0, may_have_banner: true };
         log.as_bytes().chunks(size).for_each(|piece| unwrapper.skip(piece, passed));
-        let sinks = &mut Sinks { passages: &mut NoPassages, lines: &mut take };
+        let sinks = &mut Sinks { blocks: &mut NoBlocks, lines: &mut take };
         unwrapper.feed(format!("{NO_LEADER}\n").as_bytes(), sinks);
         assert_eq!(services.last(), Some(&Service::Other("coredns".into())), "{size}");
     }

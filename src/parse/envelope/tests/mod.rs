@@ -1,9 +1,9 @@
-//! The unwrapper as a whole, with made-up anchors and a made-up kind of passage.
+//! The unwrapper as a whole, with made-up anchors.
 
+mod blocks;
 mod edges;
 mod messages;
 mod objects;
-mod passages;
 
 use std::sync::{Arc, LazyLock};
 
@@ -15,7 +15,6 @@ use crate::model::{Emitter, Log};
 
 pub const STAMP: &str = "2026-01-02T10:00:01.5Z";
 
-/// A passage is `Note[7]: "name" (begun):`, any more lines with that mark, and `Note[7]: [1s] DONE`.
 pub static ANCHORS: LazyLock<Arc<Anchors>> = LazyLock::new(|| {
     let message = |text| Anchor { text, shape: Shape::Message, is_wanted: |_, _| true };
     let is_slow = |record: &[u8], at: usize| !record[at..].windows(4).any(|word| word == b"fast");
@@ -26,21 +25,12 @@ pub static ANCHORS: LazyLock<Arc<Anchors>> = LazyLock::new(|| {
         message(b"etcdserver: "),
         message(b"Slow SQL"),
     ];
-    let marking =
-        Marking { opening: b"Note[", mark_at, first_line_end: b"):", last_line_end: b"] DONE" };
-    Arc::new(Anchors::new(marking, &anchors))
+    Arc::new(Anchors::new(&anchors))
 });
 
-fn mark_at(text: &[u8], start: usize) -> Option<Mark> {
-    let (digits, rest) = parse::split_digits(text[start..].strip_prefix(b"Note[")?);
-    let rest = rest.strip_prefix(b"]:")?;
-    let (end, name) = (text.len() - rest.len(), text.len() - rest.trim_ascii_start().len());
-    Some(Mark { start, end, name, id: parse::number(digits)?.unsigned_abs() })
-}
+struct NoBlocks;
 
-struct NoPassages;
-
-impl PassageReader for NoPassages {
+impl BlockReader for NoBlocks {
     fn marked(&mut self, text: MarkedText<'_>, _: Surroundings<'_>) -> usize {
         text.line.len()
     }
@@ -60,7 +50,7 @@ impl PassageReader for NoPassages {
 
 #[derive(Debug, PartialEq)]
 struct Found {
-    anchor: usize,
+    selection: Selection,
     text: String,
     line: u64,
     emitter: Emitter,
@@ -71,18 +61,18 @@ fn read_in_pieces(log: &str, size: usize, is_searched_ahead: bool) -> Vec<Found>
     let mut found = Vec::new();
     let mut take = |line: Line<'_>| {
         found.push(Found {
-            anchor: line.anchor,
+            selection: line.selection,
             text: String::from_utf8_lossy(line.text).into(),
             line: line.position.line,
             emitter: line.emitter(),
             stamp: line.stamp(),
         });
     };
-    let sinks = &mut Sinks { passages: &mut NoPassages, lines: &mut take };
+    let sinks = &mut Sinks { blocks: &mut NoBlocks, lines: &mut take };
     let mut unwrapper = Unwrapper::new(Log::named("log"), ANCHORS.clone());
     for piece in log.as_bytes().chunks(size) {
         if is_searched_ahead {
-            unwrapper.feed_searched(piece, super::Stops::ahead(piece, &ANCHORS), sinks);
+            unwrapper.feed_searched(piece, super::CandidateLines::ahead(piece, &ANCHORS), sinks);
         } else {
             unwrapper.feed(piece, sinks);
         }
@@ -101,7 +91,7 @@ fn read(log: &str) -> Vec<Found> {
 }
 
 fn anchored(log: &str) -> Vec<Found> {
-    read(log).into_iter().filter(|line| line.anchor < Line::FIRST).collect()
+    read(log).into_iter().filter(|line| matches!(line.selection, Selection::Anchor(_))).collect()
 }
 
 fn texts(log: &str) -> Vec<String> {

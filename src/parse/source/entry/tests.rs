@@ -1,5 +1,6 @@
 use super::*;
 use crate::model::{Log, Position};
+use crate::parse::envelope::Selection;
 
 fn listed(fields: Fields<'_>) -> String {
     let show = |Field { key, value }| format!("{}={}", key.as_bstr(), value.bytes().as_bstr());
@@ -29,8 +30,13 @@ fn every_logger_gives_its_file_message_and_error() {
         ("raft2026/01/02 10:00:00 INFO: words: e", "", "words: e"),
     ] {
         let (log, position) = (&Log::named(""), Position::default());
-        let entry =
-            Entry::of(&Line { anchor: 0, text: line.as_bytes(), envelope: &[], log, position });
+        let entry = Entry::of(&Line {
+            selection: Selection::Anchor(0),
+            text: line.as_bytes(),
+            envelope: &[],
+            log,
+            position,
+        });
         assert_eq!((entry.file().as_bstr(), entry.words().as_bstr()), (file.into(), words.into()));
         assert!(entry.time.is_some(), "{line}");
     }

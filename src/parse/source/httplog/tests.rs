@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use crate::model::Operation;
+use crate::parse::envelope::Selection;
 use crate::parse::source::lines::Demand;
 use crate::parse::source::lines::tests::{each_line, klog, only, read, requests_with_ids};
 
@@ -52,7 +53,7 @@ fn the_glance_and_the_parser_agree_on_what_is_notable() {
         for line in forms(latency, status).into_iter().chain([in_docker]) {
             let mut unwrapped = 0;
             each_line(&Demand::Notable, line.as_bytes(), |line| {
-                unwrapped += usize::from(line.anchor < 99)
+                unwrapped += usize::from(matches!(line.selection, Selection::Anchor(_)))
             });
             let parsed = requests_with_ids(&[], &line);
             assert_eq!([unwrapped, parsed], [usize::from(is_notable); 2], "{line}");

@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::{AUDIT, Demand, LineSources, Reading};
 use crate::model::time::Duration;
 use crate::model::{Body, IdPattern, Log, Position};
-use crate::parse::envelope::Line;
+use crate::parse::envelope::{Line, Selection};
 use crate::parse::source::limits::{CITATION_BYTES, LIST_ITEMS, NAME_BYTES, TALLIED_NAMES};
 
 /// Gives each line to every glance and every parser, with no envelope in the way.
@@ -27,14 +27,20 @@ pub fn check_line_sources(bytes: &[u8]) {
                 }
             }
             let envelope = b"2026-01-02T10:00:00Z";
-            let line =
-                Line { anchor: AUDIT, text, envelope, log: &log, position: Position::default() };
+            let line = Line {
+                selection: Selection::Anchor(AUDIT),
+                text,
+                envelope,
+                log: &log,
+                position: Position::default(),
+            };
             assert!(
                 sources.written_at(&line, &mut check_limits).is_some(),
                 "the envelope has a time"
             );
             sources.read(&line, &mut check_limits);
-            sources.read(&Line { anchor: AUDIT + 1, ..line }, &mut check_limits);
+            sources
+                .read(&Line { selection: Selection::Anchor(AUDIT + 1), ..line }, &mut check_limits);
         }
         sources.flush(&mut check_limits);
     }

@@ -17,7 +17,7 @@ use super::request::LoggedRequest;
 use super::{election, etcd, httplog, kine, text};
 use crate::model::time::{Duration, Written};
 use crate::model::{Body, IdPattern, Service};
-use crate::parse::envelope::{Anchor, Line};
+use crate::parse::envelope::{Anchor, Line, Selection};
 
 /// What one line says, before its zone and its year are known.
 #[derive(Debug)]
@@ -69,10 +69,10 @@ impl LineSources {
     /// A second's load is handed out once its log is two seconds further on, or at its last line.
     /// It comes with the envelope and the place of its first request, and no text.
     pub fn read(&mut self, line: &Line<'_>, out: &mut impl FnMut(&Line<'_>, Reading)) {
-        match line.anchor {
-            Line::FIRST => {}
-            Line::LAST => self.streams.flush(Some(line.log), out),
-            AUDIT => self.read_audit_event(line, out),
+        match line.selection {
+            Selection::First => {}
+            Selection::Last => self.streams.flush(Some(line.log), out),
+            Selection::Anchor(AUDIT) => self.read_audit_event(line, out),
             _ => self.read_message(line, out),
         }
     }
@@ -170,5 +170,5 @@ fn time_at_the_edge(line: &Line<'_>, key: &str) -> Option<Written> {
     // A number is known to be whole only by what follows it.
     let text = [line.text, b"\n"].concat();
     let mut times = values_of(&text, key).filter_map(json_time);
-    if line.anchor == Line::LAST { times.last() } else { times.next() }
+    if line.selection == Selection::Last { times.last() } else { times.next() }
 }

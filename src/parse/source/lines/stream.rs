@@ -6,7 +6,7 @@ use super::Reading;
 use super::load::Tally;
 use crate::model::time::{DAY, Duration, SECOND, UtcOffset, Written, parse};
 use crate::model::{Body, Emitter, EventKind, Log, Operation, Position, RequestLog, StorageUse};
-use crate::parse::envelope::Line;
+use crate::parse::envelope::{Line, Selection};
 use crate::parse::source::apiserver::Apiserver;
 use crate::parse::source::entry::Entry;
 use crate::parse::source::limits::{LIST_ITEMS, STREAMS};
@@ -197,7 +197,13 @@ impl Stream {
 impl Second {
     fn close(self, out: &mut impl FnMut(&Line<'_>, Reading)) {
         let Self { start, tally, log, envelope, position } = self;
-        let line = Line { anchor: 0, text: &[], envelope: &envelope, log: &log, position };
+        let line = Line {
+            selection: Selection::Anchor(0),
+            text: &[],
+            envelope: &envelope,
+            log: &log,
+            position,
+        };
         let body = Body::Load(tally.load);
         out(
             &line,

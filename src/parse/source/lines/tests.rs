@@ -253,7 +253,7 @@ fn the_edges_of_any_log_have_a_time() {
     ] {
         let mut edges = Vec::new();
         each_line(&Demand::Notable, log.as_bytes(), |line| {
-            if line.anchor >= Line::FIRST {
+            if !matches!(line.selection, Selection::Anchor(_)) {
                 assert_eq!(is_audit_event(&line), log.contains("auditID"));
                 edges.push(
                     LineSources::new(Demand::Notable).written_at(&line, &mut |_, _| {}).map(time),

@@ -4,7 +4,7 @@ use super::draft::{Draft, Listening};
 use super::line::{BlockLine, LineKind};
 use super::queue::{DraftQueue, Ticket};
 use crate::model::Log;
-use crate::parse::envelope::{MarkedText, PassageReader, Surroundings, streams};
+use crate::parse::envelope::{BlockReader, MarkedText, Surroundings, streams};
 
 /// Drafts that may be waiting for lines with no marker at once.
 const LISTENERS: usize = 8;
@@ -162,7 +162,7 @@ fn is_whole(draft: &Draft, sequel: Sequel) -> bool {
     draft.has_both_bounds() || (sequel == Sequel::AnotherBlock && draft.may_be_whole())
 }
 
-impl PassageReader for Assembler {
+impl BlockReader for Assembler {
     fn marked(&mut self, text: MarkedText<'_>, around: Surroundings<'_>) -> usize {
         let line = BlockLine::read(text);
         self.add(&line, around);

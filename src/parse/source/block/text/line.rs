@@ -1,9 +1,8 @@
 //! One line of a block, and where it ends when the log has lost its line breaks.
 
-use super::marker;
 use super::tails::{HeaderTail, ItemTail, OldStep};
 use crate::model::time::{DAY, Duration};
-use crate::parse::envelope::{CLIENT_TEXT, Layout, Mark, MarkedText, klog, trim_padding};
+use crate::parse::envelope::{CLIENT_TEXT, Layout, MarkedText, Marker, klog, marker, trim_padding};
 
 /// How much later than its end a block is logged, at most.
 const LOGGING_DELAY: Duration = Duration::millis(100);
@@ -168,7 +167,7 @@ fn extent(text: MarkedText<'_>, start: usize, is_whole: impl Fn(&[u8]) -> bool) 
     plausible.or(next.map(|later| later.start)).unwrap_or(line.len())
 }
 
-fn is_header(line: &[u8], mark: Mark) -> bool {
+fn is_header(line: &[u8], mark: Marker) -> bool {
     line[mark.end..].trim_ascii_start().starts_with(b"\"")
 }
 

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::model::{Block, Log, Position};
-use crate::parse::envelope::{Layout, MarkedText, PassageReader, Surroundings};
+use crate::parse::envelope::{BlockReader, Layout, MarkedText, Surroundings, marker};
 use line::{BlockLine, LineKind};
 
 const HEADER: &str = r#"Trace[1]: "Get" url:/a (02-Jan-2026 10:00:01.000) (total time: 900ms):"#;

@@ -10,18 +10,18 @@ use super::cut::SEGMENT;
 use crate::parse::envelope::anchor::Hit;
 use crate::parse::envelope::{Anchors, json, klog, runtime};
 
-/// Those of some whole lines that must be looked at. They depend on nothing but the text, so
-/// another thread can find them ahead.
+/// The lines of one chunk that hold an anchor, such as `Trace[` or `auditID`. Only these are
+/// unwrapped. They depend on nothing but the text, so another thread can find them ahead.
 #[derive(Default)]
-pub struct Stops {
+pub struct CandidateLines {
     /// The offset from which the other places here count.
     origin: u64,
     lines: Range<usize>,
     attention: Attention,
-    stops: VecDeque<Stop>,
+    candidates: VecDeque<Candidate>,
 }
 
-struct Stop {
+struct Candidate {
     line_start: usize,
     /// The least attention that wants the line.
     attention: Attention,
@@ -29,7 +29,7 @@ struct Stop {
     hit: Option<Hit>,
 }
 
-impl Stops {
+impl CandidateLines {
     /// For a piece of a stream, which may start and end in the middle of a line.
     pub fn ahead(piece: &[u8], anchors: &Anchors) -> Self {
         let start = memchr(b'\n', piece).map_or(piece.len(), |newline| newline + 1);
@@ -46,9 +46,10 @@ impl Stops {
     /// For the whole lines of `text` from `start` on.
     pub(super) fn of(text: &[u8], start: usize, attention: Attention, anchors: &Anchors) -> Self {
         let end = memrchr(b'\n', text).map_or(start, |newline| newline + 1);
-        let mut search = Search { text: &text[..end], attention, anchors, stops: VecDeque::new() };
+        let mut search =
+            Search { text: &text[..end], attention, anchors, candidates: VecDeque::new() };
         search.run(start);
-        Self { origin: 0, lines: start..end, attention, stops: search.stops }
+        Self { origin: 0, lines: start..end, attention, candidates: search.candidates }
     }
 
     /// The same, for a text that lies at this offset.
@@ -67,12 +68,12 @@ impl Stops {
     /// The start of the first such line from `offset` on, and its hit.
     pub(super) fn next(&mut self, offset: u64, attention: Attention) -> Option<(u64, Option<Hit>)> {
         loop {
-            let stop = self.stops.front()?;
-            let line_start = self.origin + stop.line_start as u64;
-            if line_start >= offset && stop.attention <= attention {
-                return Some((line_start, stop.hit));
+            let candidate = self.candidates.front()?;
+            let line_start = self.origin + candidate.line_start as u64;
+            if line_start >= offset && candidate.attention <= attention {
+                return Some((line_start, candidate.hit));
             }
-            self.stops.pop_front();
+            self.candidates.pop_front();
         }
     }
 }
@@ -82,7 +83,7 @@ struct Search<'a> {
     text: &'a [u8],
     attention: Attention,
     anchors: &'a Anchors,
-    stops: VecDeque<Stop>,
+    candidates: VecDeque<Candidate>,
 }
 
 impl Search<'_> {
@@ -131,7 +132,7 @@ impl Search<'_> {
             _ => self.anchors.wanted_from(line, first),
         };
         if is_no_record || hit.is_some() {
-            self.stops.push_back(Stop { line_start, attention: Attention::Anchors, hit });
+            self.candidates.push_back(Candidate { line_start, attention: Attention::Anchors, hit });
         } else {
             self.note_fragment(line_start, line);
         }
@@ -151,8 +152,8 @@ impl Search<'_> {
 
     fn note_fragment(&mut self, line_start: usize, line: &[u8]) {
         let attention = Attention::AnchorsAndFragments;
-        if self.attention >= attention && runtime::may_be_partial(line, self.anchors) {
-            self.stops.push_back(Stop { line_start, attention, hit: None });
+        if self.attention >= attention && runtime::may_be_partial(line) {
+            self.candidates.push_back(Candidate { line_start, attention, hit: None });
         }
     }
 }

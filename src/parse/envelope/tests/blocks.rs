@@ -1,4 +1,4 @@
-//! What a passage's reader is given, for scraps of every envelope in random order too.
+//! What a block's reader is given, for scraps of every envelope in random order too.
 
 use fastrand::Rng;
 
@@ -11,7 +11,7 @@ const SCRAPS: &[&str] = &[
     "\"logtag\":\"P\"", "\"ts\":1,", "\"msg\":\"", "msg=\"", "err=\"", "a.log:1:", "a.log-2-", "time,message\n",
     "2026-01-02T10:00:00Z stderr P ", "2026-01-02T10:00:00Z stderr F ", "2026-01-02 10:00:01.123456 W | ",
     "I0102 10:00:00.000000 1 a.go:1] ", "\x1b[0m", "\u{a0}", "“", "│", "#012", "==> a [1] <==\n",
-    "Note[1]: ", "Note[2]: \"a\" ", "Note[1]: \\\"", "Note[1]: \"\"a", "Note\\[1\\]:", "):", "] DONE",
+    "Trace[1]: ", "Trace[2]: \"a\" ", "Trace[1]: \\\"", "Trace[1]: \"\"a", "Trace\\[1\\]:", "):", "] END",
     "\"auditID\":", "\\\"auditID\\\":", "\"\"auditID\"\":", "auditID", "Slow SQL", "httplog.go", "fast",
 ];
 
@@ -22,7 +22,7 @@ struct Transcript {
     is_listening: bool,
 }
 
-impl PassageReader for Transcript {
+impl BlockReader for Transcript {
     fn marked(&mut self, text: MarkedText<'_>, around: Surroundings<'_>) -> usize {
         let end = text.next_mark.map_or(text.line.len(), |next| next.start);
         self.entries.push([around.outer, &text.line[text.from..end]].concat());
@@ -48,19 +48,19 @@ impl PassageReader for Transcript {
 }
 
 fn transcript(log: &str, size: usize) -> Vec<Vec<u8>> {
-    let (mut passages, mut lines) = (Transcript::default(), Vec::new());
+    let (mut blocks, mut lines) = (Transcript::default(), Vec::new());
     let mut take = |line: Line<'_>| {
-        let place = format!("{} {:?}", line.anchor, line.position);
+        let place = format!("{:?} {:?}", line.selection, line.position);
         lines.push([place.as_bytes(), line.envelope, line.text].concat());
     };
-    let sinks = &mut Sinks { passages: &mut passages, lines: &mut take };
+    let sinks = &mut Sinks { blocks: &mut blocks, lines: &mut take };
     let mut unwrapper = Unwrapper::new(Log::named("log"), ANCHORS.clone());
     for piece in log.as_bytes().chunks(size) {
         unwrapper.feed(piece, sinks);
     }
     unwrapper.interrupt(sinks);
     assert_eq!(unwrapper.held_from(), log.len() as u64, "{log:?}");
-    [passages.entries, lines].concat()
+    [blocks.entries, lines].concat()
 }
 
 #[test]
@@ -79,9 +79,9 @@ fn any_text_reads_the_same_in_any_pieces() {
 }
 
 #[test]
-fn a_line_that_goes_on_from_a_passage_may_hold_any_anchor() {
+fn a_line_that_goes_on_from_a_block_may_hold_any_anchor() {
     let lines = [
-        "Note[1]: \"a\" err:b",
+        "Trace[1]: \"a\" err:b",
         "I0102 10:00:00.000000 1 a.go:1] Slow SQL",
         r#"rule: "Slow SQL" c"#,
         r#"{"auditID":"d"} e"#,

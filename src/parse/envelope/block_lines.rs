@@ -1,43 +1,13 @@
-//! Text that runs over several lines, each of which starts with the same mark.
+//! Text that runs over several lines, each of which starts with the same marker.
 //!
-//! Only a passage's reader knows where such a line ends, and whether a line with no mark goes on
-//! from it. So these lines go to a [`PassageReader`], which answers back.
+//! Only a block's reader knows where such a line ends, and whether a line with no marker goes on
+//! from it. So these lines go to a [`BlockReader`], which answers back.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::Marker;
 use crate::model::{Log, Position};
-
-/// How to know the lines of a passage.
-#[derive(Clone, Copy)]
-pub struct Marking {
-    /// What every mark starts with. Its last byte is punctuation, which may have been escaped.
-    pub opening: &'static [u8],
-    /// The mark that starts at this index, if one does.
-    pub mark_at: fn(text: &[u8], start: usize) -> Option<Mark>,
-    /// What a passage's first line ends with.
-    pub first_line_end: &'static [u8],
-    /// What its last line ends with.
-    pub last_line_end: &'static [u8],
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Mark {
-    pub start: usize,
-    pub end: usize,
-    /// Where the line's quoted name starts, if it has one. That quote shows how all are written.
-    pub name: usize,
-    /// The same on all lines of a passage, and not known to any client.
-    pub id: u64,
-}
-
-impl Mark {
-    /// The same mark in a text that lacks the first `dropped` bytes.
-    pub(super) fn after(self, dropped: usize) -> Self {
-        let Self { start, end, name, id } = self;
-        Self { start: start - dropped, end: end - dropped, name: name - dropped, id }
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
@@ -47,14 +17,14 @@ pub enum Layout {
     Crowded,
 }
 
-/// An unwrapped line with a mark in it.
+/// An unwrapped line with a marker in it.
 #[derive(Clone, Copy)]
 pub struct MarkedText<'a> {
     pub line: &'a [u8],
-    /// What stands before this index belongs to earlier marks.
+    /// What stands before this index belongs to earlier markers.
     pub from: usize,
-    pub mark: Mark,
-    pub next_mark: Option<Mark>,
+    pub mark: Marker,
+    pub next_mark: Option<Marker>,
     pub layout: Layout,
 }
 
@@ -71,15 +41,15 @@ pub struct Surroundings<'a> {
     pub(super) audience: Audience,
 }
 
-/// Who may be given text that has no mark. One record can go on from a passage's line and hold an
+/// Who may be given text that has no marker. One record can go on from a block's line and hold an
 /// anchor too, each in another of its strings, and neither must then be handed out twice.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Audience {
     All,
-    /// The text is not where the passage's lines are.
+    /// The text is not where the block's lines are.
     Lines,
     /// The record has had its [`Line`](super::Line)s.
-    Passages,
+    Blocks,
 }
 
 impl<'a> Surroundings<'a> {
@@ -102,19 +72,19 @@ impl<'a> Surroundings<'a> {
     }
 }
 
-pub trait PassageReader {
-    /// Takes the passage's line at the mark, and returns where in the text it ends.
+pub trait BlockReader {
+    /// Takes the block's line at the marker, and returns where in the text it ends.
     fn marked(&mut self, text: MarkedText<'_>, around: Surroundings<'_>) -> usize;
 
-    /// Notes a mark that another message only quotes, in a user agent for example.
+    /// Notes a marker that another message only quotes, in a user agent for example.
     fn quoted(&mut self, id: u64, around: Surroundings<'_>);
 
-    /// Takes a line with no mark, which may go on from the one before.
+    /// Takes a line with no marker, which may go on from the one before.
     fn unmarked(&mut self, line: &[u8], around: Surroundings<'_>);
 
-    /// Whether lines with no mark are of any use just now.
+    /// Whether lines with no marker are of any use just now.
     fn is_listening(&self) -> bool;
 
-    /// Whether a mark with this id and prefix is mere text, in a line that goes on from another.
+    /// Whether a marker with this id and prefix is mere text, in a line that goes on from another.
     fn is_continuation(&self, id: u64, prefix: &[u8], around: Surroundings<'_>) -> bool;
 }
