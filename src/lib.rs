@@ -45,9 +45,9 @@ mod tail;
 
 pub use model::time::{UnknownZone, Zone};
 pub use model::{Cause, Trace};
-pub use parse::source::block::text::{Damage, DamageKind};
 #[cfg(fuzzing)]
 #[doc(hidden)]
-pub use parse::source::lines::invariants::check_line_sources;
+pub use parse::line_reader::invariants::check_line_sources;
+pub use parse::source::block::text::{Damage, DamageKind};
 pub use read::input::{Input, InputError};
 pub use read::{Parser, Reader, Summary};

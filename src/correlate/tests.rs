@@ -3,7 +3,7 @@ use std::io::Read;
 use super::*;
 use crate::model::Log;
 use crate::model::time::{Duration, SECOND};
-use crate::parse::Intake;
+use crate::parse::{Decoder, Demand};
 
 /// All that a capture's logs say, in order.
 fn observations(capture: &str) -> Vec<Observation> {
@@ -13,10 +13,11 @@ fn observations(capture: &str) -> Vec<Observation> {
         flate2::read::GzDecoder::new(std::fs::File::open(&path).unwrap())
             .read_to_end(&mut text)
             .unwrap();
-        let mut intake = Intake::new(Log::named(path.to_str().unwrap()), None, Instant::MAX);
-        intake.feed(&text);
-        intake.finish();
-        all.extend(intake.observations());
+        let mut decoder =
+            Decoder::new(Log::named(path.to_str().unwrap()), Demand::Notable, None, Instant::MAX);
+        decoder.feed(&text, None);
+        decoder.finish();
+        all.extend(decoder.drain(u64::MAX));
     }
     all.sort_by_key(|seen| seen.interval.end);
     all

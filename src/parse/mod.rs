@@ -1,7 +1,23 @@
 //! Bytes to observations. Nothing here does I/O or reads a clock.
+//!
+//! A [`Decoder`] takes one line through four types:
+//!
+//! | Type | From | It has |
+//! | --- | --- | --- |
+//! | `Line` | `envelope` | The text as its program wrote it |
+//! | `LogLine` | `log_line` | A time, a message and fields, whichever logger laid them out |
+//! | `Statement` | `source` | What that means, by the table of sources |
+//! | `Observation` | `line_reader`, `dating` | Also who wrote it, and when |
 
+mod dating;
+mod decoder;
 pub mod envelope;
-mod intake;
+pub mod line_reader;
+mod log_line;
+mod origins;
 pub mod source;
 
-pub use intake::Intake;
+pub use dating::{Dated, Dating};
+pub use decoder::Decoder;
+pub use line_reader::AuditCounts;
+pub use source::table::Demand;

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use super::id_search::{IdSearch, Sightings};
 use super::skipped::{Ends, Skipped};
 use crate::model::time::Duration;
+use crate::parse::Decoder;
 use crate::parse::envelope::Passed;
-use crate::parse::source::{LineReader, Scanner};
 
 /// On each side of a wanted id, chunks are read until they cover this long, or are this many.
 /// An incident of a minute, and the minute around it that bears on it, are then among them.
@@ -15,7 +15,7 @@ const NEAR_CHUNKS: usize = 32;
 /// A text that lies across two chunks has no more than this in either.
 const SEAM_BYTES: usize = 64;
 
-/// Feeds a scanner only the chunks that hold a wanted id, and those near them.
+/// Feeds a decoder only the chunks that hold a wanted id, and those near them.
 /// A block that reaches further comes out cut, and the caller must then read everything.
 pub struct Focus<'a> {
     search: &'a IdSearch,
@@ -59,13 +59,7 @@ impl<'a> Focus<'a> {
     }
 
     /// Swaps `text` for a buffer that is done with.
-    pub fn feed(
-        &mut self,
-        text: &mut Vec<u8>,
-        found: Sightings,
-        scanner: &mut Scanner,
-        lines: &mut LineReader,
-    ) {
+    pub fn feed(&mut self, text: &mut Vec<u8>, found: Sightings, decoder: &mut Decoder) {
         let in_seam = self.search_seam(text);
         self.skipped.has_other_logs |= found.has_other_logs || in_seam.has_other_logs;
         let has_id = found.has_id || in_seam.has_id;
@@ -76,20 +70,20 @@ impl<'a> Focus<'a> {
         self.since_hit = if has_id { Some(Extent::default()) } else { since_hit };
         self.undecided.push_back(chunk);
         if is_near {
-            *text = self.feed_undecided(scanner, lines);
+            *text = self.feed_undecided(decoder);
         }
         while self.undecided.iter().skip(1).fold(Extent::default(), Extent::with).is_enough() {
-            *text = self.skip_oldest(scanner);
+            *text = self.skip_oldest(decoder);
         }
     }
 
     /// Call it at the end of each file.
-    pub fn flush(&mut self, scanner: &mut Scanner, lines: &mut LineReader) {
+    pub fn flush(&mut self, decoder: &mut Decoder) {
         // What ends a file may be near an id at the start of its next rotation.
         while self.undecided.len() > 1 {
-            self.skip_oldest(scanner);
+            self.skip_oldest(decoder);
         }
-        self.feed_undecided(scanner, lines);
+        self.feed_undecided(decoder);
     }
 
     fn search_seam(&mut self, text: &[u8]) -> Sightings {
@@ -99,18 +93,18 @@ impl<'a> Focus<'a> {
         found
     }
 
-    fn skip_oldest(&mut self, scanner: &mut Scanner) -> Vec<u8> {
+    fn skip_oldest(&mut self, decoder: &mut Decoder) -> Vec<u8> {
         let Chunk { text, passed, ends } = self.undecided.pop_front().unwrap_or_default();
         self.skipped.add_chunk(ends);
-        scanner.skip(&text, passed);
+        decoder.skip(&text, passed);
         text
     }
 
     /// Returns the last one's buffer.
-    fn feed_undecided(&mut self, scanner: &mut Scanner, lines: &mut LineReader) -> Vec<u8> {
+    fn feed_undecided(&mut self, decoder: &mut Decoder) -> Vec<u8> {
         let mut spare = Vec::new();
         for chunk in self.undecided.drain(..) {
-            scanner.feed(&chunk.text, &mut |line| lines.read(line));
+            decoder.feed(&chunk.text, None);
             spare = chunk.text;
         }
         spare

@@ -13,7 +13,7 @@ use super::{Evidence, Reader, Scope, Summary, outcome_of};
 use crate::inventory::LaneId;
 use crate::model::Log;
 use crate::model::time::{Instant, UtcOffset};
-use crate::parse::source::{LineReader, Observer, Scanner, Sought};
+use crate::parse::Decoder;
 use crate::read::input::{InputError, Share};
 
 /// Each share that is being read has some megabytes of buffers.
@@ -23,7 +23,6 @@ const MOST_SHARES_AT_ONCE: usize = 4;
 struct Gathering<'a> {
     reader: &'a Reader,
     scope: &'a Scope,
-    sought: Sought,
     now: Instant,
     spool: Spool,
     survey: Survey,
@@ -35,7 +34,6 @@ impl Reader {
         let gathering = Gathering {
             reader: self,
             scope,
-            sought: LineReader::new(scope.demand()).sought(),
             now: self.now.unwrap_or_else(SystemTime::now).into(),
             spool: Spool::new(),
             survey: Survey::default(),
@@ -88,10 +86,9 @@ impl Gathering<'_> {
     }
 
     fn read(&self, share: &Share) -> Outcome {
+        let demand = self.scope.demand();
         let reader = ShareReader {
-            scanner: Scanner::new(Log::named(""), &self.sought),
-            lines: LineReader::new(self.scope.demand()),
-            observer: Observer::new(self.reader.zone, self.now),
+            decoder: Decoder::new(Log::named(""), demand.clone(), self.reader.zone, self.now),
             survey: &self.survey,
             sorter: self.spool.sorter(),
             summary: Summary::default(),
@@ -100,7 +97,7 @@ impl Gathering<'_> {
             Scope::NearIds(ids) | Scope::NearIdsWithLoad(ids) => {
                 reader.read_near_ids(share, &self.reader.progress, &IdSearch::new(ids))
             }
-            _ => reader.read_all(share, &self.reader.progress, &self.sought),
+            _ => reader.read_all(share, &self.reader.progress, &demand),
         }
     }
 }

@@ -4,28 +4,19 @@ use aho_corasick::{AhoCorasick, MatchKind};
 
 use crate::model::IdPattern;
 use crate::parse::envelope::{BANNER_OPENINGS, Passed};
+use crate::parse::source::table;
 
 /// What stands before an id in a block.
 const KEY: &str = "audit-id:";
 /// As much of it as is searched for, with an id's first byte. With a text of three bytes among
 /// them, the search compares only so many at each place, and is faster.
 const KEY_END: &str = "d:";
-/// Evidence that may join a trace from anywhere in the input: audit events, etcd's records,
-/// conversions. Each is cut to start with rare bytes.
-const OTHER_LOGS: [&str; 8] = [
-    "geTimestamp",
-    "trace[",
-    "trace_id",
-    "k too long",
-    "quest stats",
-    "nversion webhook",
-    "Slow SQL",
-    "Kine ",
-];
 
 pub struct IdSearch {
     wanted: Vec<IdPattern>,
-    /// The other logs, the banners, and then the key's end with each byte that may follow it.
+    /// How many of the texts are phrases of lines that reach far.
+    far_reaching: usize,
+    /// Those phrases, the banners, and then the key's end with each byte that may follow it.
     texts: AhoCorasick,
 }
 
@@ -41,18 +32,19 @@ impl IdSearch {
         let may_start_one = |&byte: &u8| wanted.iter().any(|id| id.may_match(&[byte]));
         let ids =
             (0..=u8::MAX).filter(may_start_one).map(|it| [KEY_END.as_bytes(), &[it]].concat());
-        let others = OTHER_LOGS.map(str::as_bytes).into_iter().chain(BANNER_OPENINGS);
+        let phrases = table::far_reaching_phrases();
+        let others = phrases.iter().map(|phrase| phrase.as_bytes()).chain(BANNER_OPENINGS);
         let texts = AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostFirst)
             .build(others.map(<[u8]>::to_vec).chain(ids))
             .expect("the texts are few and short");
-        Self { wanted: wanted.into(), texts }
+        Self { wanted: wanted.into(), far_reaching: phrases.len(), texts }
     }
 
     pub fn through(&self, text: &[u8]) -> Sightings {
         let (mut has_id, mut has_other_logs, mut may_have_banner) = (false, false, false);
         for found in self.texts.find_iter(text) {
-            match found.pattern().as_usize().checked_sub(OTHER_LOGS.len()) {
+            match found.pattern().as_usize().checked_sub(self.far_reaching) {
                 None => has_other_logs = true,
                 Some(banner) if banner < BANNER_OPENINGS.len() => may_have_banner = true,
                 Some(_) => {

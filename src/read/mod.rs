@@ -26,7 +26,7 @@ pub use summary::Summary;
 
 use crate::model::time::Zone;
 use crate::model::{Finding, IdPattern, Trace};
-use crate::parse::source::Demand;
+use crate::parse::Demand;
 use crate::read::input::{Input, Progress};
 
 /// Reads logs in whatever form they are, and rebuilds their traces.

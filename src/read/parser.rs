@@ -6,7 +6,7 @@ use super::Summary;
 use crate::correlate::Correlator;
 use crate::model::time::Zone;
 use crate::model::{Finding, Log, Trace};
-use crate::parse::Intake;
+use crate::parse::{Decoder, Demand};
 
 /// Rebuilds traces from the text of one log, fed in pieces of any size.
 ///
@@ -21,7 +21,7 @@ use crate::parse::Intake;
 /// assert_eq!(traces[0].cause(), klogspan::Cause::Etcd);
 /// ```
 pub struct Parser {
-    intake: Intake,
+    decoder: Decoder,
     correlator: Correlator,
     summary: Summary,
 }
@@ -30,7 +30,12 @@ impl Parser {
     /// `name` is how [`Trace::location`] and the summary call this log.
     pub fn new(name: &str, zone: Option<Zone>) -> Self {
         Self {
-            intake: Intake::new(Log::named(name), zone, SystemTime::now().into()),
+            decoder: Decoder::new(
+                Log::named(name),
+                Demand::Notable,
+                zone,
+                SystemTime::now().into(),
+            ),
             correlator: Correlator::default(),
             summary: Summary::default(),
         }
@@ -39,7 +44,7 @@ impl Parser {
     /// The traces that are settled. The latest are held back, for lines that may still join them.
     #[must_use]
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<Trace> {
-        self.intake.feed(bytes);
+        self.decoder.feed(bytes, None);
         self.correlate();
         self.traces()
     }
@@ -47,7 +52,7 @@ impl Parser {
     /// The traces that were held back.
     #[must_use]
     pub fn finish(&mut self) -> Vec<Trace> {
-        self.intake.finish();
+        self.decoder.finish();
         self.correlate();
         self.correlator.finish();
         self.traces()
@@ -59,10 +64,12 @@ impl Parser {
     }
 
     fn correlate(&mut self) {
-        for observation in self.intake.observations() {
+        let mut ready = self.decoder.drain(self.decoder.unfinished_from());
+        ready.sort_by_key(|observation| observation.interval.end);
+        for observation in ready {
             self.correlator.push(observation);
         }
-        self.summary.add_damage(self.intake.take_damage());
+        self.summary.add_damage(self.decoder.take_damage());
     }
 
     fn traces(&mut self) -> Vec<Trace> {

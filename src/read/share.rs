@@ -1,7 +1,7 @@
 //! One share of the inputs, from its text to its section of the spool.
 
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use super::Summary;
 use super::ahead::{self, Ending, Piece};
@@ -9,8 +9,9 @@ use super::focus::Focus;
 use super::id_search::IdSearch;
 use super::spool::{Section, Sorter};
 use crate::inventory::{Aligner, LaneId, LogCatalogue, Mark};
-use crate::model::{Log, Observation};
-use crate::parse::source::{LineReader, Observer, Scanner, Sought};
+use crate::model::Observation;
+use crate::parse::envelope::CandidateLines;
+use crate::parse::{Decoder, Demand};
 use crate::read::input::{InputError, Progress, Share};
 
 /// What all shares tell about their logs as wholes.
@@ -18,24 +19,21 @@ pub type Survey = Mutex<(Aligner, LogCatalogue)>;
 pub type Outcome = (Summary, io::Result<Section>);
 
 pub struct ShareReader<'a> {
-    pub scanner: Scanner,
-    pub lines: LineReader,
-    pub observer: Observer,
+    pub decoder: Decoder,
     pub survey: &'a Survey,
     pub sorter: Sorter,
     pub summary: Summary,
 }
 
 impl ShareReader<'_> {
-    pub fn read_all(mut self, share: &Share, progress: &Progress, sought: &Sought) -> Outcome {
-        let look = |chunk: &[u8]| sought.candidates(chunk);
+    pub fn read_all(mut self, share: &Share, progress: &Progress, demand: &Demand) -> Outcome {
+        let look = |chunk: &[u8]| CandidateLines::ahead(chunk, demand.anchors());
         let read = ahead::read(share, progress, look, |piece| {
             match piece {
-                Piece::Start(log) => self.start(log),
+                Piece::Start(log) => self.decoder.open(log),
                 Piece::Chunk(chunk, candidates) => {
                     self.summary.text_bytes += chunk.len() as u64;
-                    self.scanner
-                        .feed_searched(chunk, candidates, &mut |line| self.lines.read(line));
+                    self.decoder.feed(chunk, Some(candidates));
                 }
                 Piece::End(ending) => self.end(ending),
             }
@@ -48,13 +46,13 @@ impl ShareReader<'_> {
         let (mut focus, look) = (Focus::new(ids), |chunk: &[u8]| ids.through(chunk));
         let read = ahead::read(share, progress, look, |piece| {
             match piece {
-                Piece::Start(log) => self.start(log),
+                Piece::Start(log) => self.decoder.open(log),
                 Piece::Chunk(chunk, found) => {
                     self.summary.text_bytes += chunk.len() as u64;
-                    focus.feed(chunk, found, &mut self.scanner, &mut self.lines);
+                    focus.feed(chunk, found, &mut self.decoder);
                 }
                 Piece::End(ending) => {
-                    focus.flush(&mut self.scanner, &mut self.lines);
+                    focus.flush(&mut self.decoder);
                     self.end(ending);
                 }
             }
@@ -64,22 +62,14 @@ impl ShareReader<'_> {
         self.finish(read)
     }
 
-    fn start(&mut self, log: Arc<Log>) {
-        self.scanner.open(log, &mut |line| self.lines.read(line));
-    }
-
     fn end(&mut self, ending: Ending) {
         if ending == Ending::Cut {
-            self.scanner.interrupt(&mut |line| self.lines.read(line));
+            self.decoder.interrupt();
         }
     }
 
-    /// Interprets, dates and spools what has been scanned.
     fn spool(&mut self) -> io::Result<()> {
-        let (drafts, statements) = (self.scanner.drafts(), &mut self.lines.statements);
-        let mut seen = Vec::with_capacity(drafts.len() + statements.len());
-        seen.extend(drafts.drain(..).filter_map(|it| self.observer.block(it)));
-        seen.extend(statements.drain(..).filter_map(|it| self.observer.statement(it)));
+        let seen = self.decoder.drain(u64::MAX);
         let mut placed = seen.iter().zip(self.place(&seen));
         placed.try_for_each(|(seen, (lane, mark))| self.sorter.push(seen, lane, mark))
     }
@@ -96,13 +86,12 @@ impl ShareReader<'_> {
     }
 
     fn finish(mut self, (errors, spooled): (Vec<InputError>, io::Result<()>)) -> Outcome {
-        self.scanner.finish(&mut |line| self.lines.read(line));
-        self.lines.flush();
+        self.decoder.finish();
         let spooled = spooled.and_then(|()| self.spool());
-        let Self { mut summary, lines, observer, sorter, .. } = self;
+        let Self { mut summary, mut decoder, sorter, .. } = self;
         summary.errors = errors;
-        summary.audit = lines.sources.audit_counts();
-        summary.add_damage(observer.damage);
+        summary.audit = decoder.audit_counts();
+        summary.add_damage(decoder.take_damage());
         (summary, spooled.and_then(|()| sorter.finish()))
     }
 }

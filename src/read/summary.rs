@@ -7,7 +7,7 @@ use crate::correlate::Counts;
 use crate::inventory::{ServerFacts, UntestedReleases, Visibility};
 use crate::model::time::{Interval, MINUTE, UtcOffset};
 use crate::model::{Finding, LogKind, Trace, UsedLog, ZoneBasis};
-use crate::parse::source::AuditCounts;
+use crate::parse::AuditCounts;
 use crate::parse::source::block::text::{Damage, DamageKind};
 use crate::read::input::InputError;
 

@@ -13,16 +13,16 @@ use super::{json, klog, marker, paste};
 #[derive(Clone, Copy)]
 pub struct Anchor {
     /// It has no quote or backslash, so it looks the same however deeply the line is escaped.
-    /// The search is fast for up to 61 anchors of four bytes or more, best with a rare start, and
-    /// faster for up to 29.
     /// Of two that start at one place, only the longer is seen. One that is the file in klog's
     /// header decides for its whole message.
     pub text: &'static [u8],
     pub shape: Shape,
-    /// A cheap look at a record with the anchor at `at`, which spares unwrapping it. It is asked
-    /// again inside each envelope, so it must agree with itself under any escaping.
-    pub is_wanted: fn(record: &[u8], at: usize) -> bool,
+    pub is_wanted: Prefilter,
 }
+
+/// A cheap look at a record with the anchor at `at`, which spares unwrapping it. It is asked again
+/// inside each envelope, so it must agree with itself under any escaping.
+pub type Prefilter = fn(record: &[u8], at: usize) -> bool;
 
 /// What a [`Line`](super::Line) is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +74,7 @@ impl Hit {
 
 /// Anchors, ready to be searched for. Making them takes as long as reading a small log.
 pub struct Anchors {
-    anchors: Vec<Anchor>,
+    pub(in crate::parse) anchors: Vec<Anchor>,
     /// One for each anchor.
     finders: Vec<Finder<'static>>,
     mark_word: Finder<'static>,
@@ -112,7 +112,7 @@ impl Searcher {
 }
 
 impl Anchors {
-    pub fn new(anchors: &[Anchor]) -> Self {
+    pub fn new(anchors: Vec<Anchor>) -> Self {
         let texts = anchors.iter().map(|anchor| anchor.text);
         let patterns = Vec::from_iter(texts.clone().chain([marker::WORD]).chain(BANNER_OPENINGS));
         let is_distinct = |text: &&[u8]| {
@@ -120,11 +120,11 @@ impl Anchors {
                 && patterns.iter().filter(|other| other.contains_str(text)).count() == 1
         };
         Self {
-            anchors: anchors.to_vec(),
             finders: texts.map(Finder::new).collect(),
             mark_word: Finder::new(marker::WORD),
             all: Searcher::new(&patterns),
             are_distinct: patterns.iter().all(is_distinct),
+            anchors,
         }
     }
 

@@ -34,7 +34,7 @@ pub mod streams;
 mod tests;
 mod unwrapper;
 
-pub use anchor::{Anchor, Anchors, Shape};
+pub use anchor::{Anchor, Anchors, Prefilter, Shape};
 pub use block_lines::{BlockReader, Layout, MarkedText, Surroundings};
 pub use json::string_length;
 pub use line::{Line, Selection};

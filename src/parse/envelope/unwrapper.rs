@@ -67,19 +67,17 @@ impl Unwrapper {
         self.dated = DatedLines::of_section_at(self.records.consumed());
     }
 
-    pub fn feed(&mut self, bytes: &[u8], sinks: &mut Sinks<'_, impl BlockReader>) {
-        self.records.push(bytes);
-        self.scan(Supply::More, sinks);
-    }
-
-    /// The same, with what [`CandidateLines::ahead`] found in `bytes`.
-    pub fn feed_searched(
+    /// `found` is what [`CandidateLines::ahead`] found in `bytes`, if that was called.
+    pub fn feed(
         &mut self,
         bytes: &[u8],
-        candidates: CandidateLines,
+        found: Option<CandidateLines>,
         sinks: &mut Sinks<'_, impl BlockReader>,
     ) {
-        self.records.push_searched(bytes, candidates);
+        match found {
+            Some(candidates) => self.records.push_searched(bytes, candidates),
+            None => self.records.push(bytes),
+        }
         self.scan(Supply::More, sinks);
     }
 

@@ -2,62 +2,70 @@
 
 use bstr::ByteSlice;
 
-use super::entry::Entry;
-use super::finding::Finding;
+use super::line_kind::{LineKind, Source};
+use super::statement::Statement;
 use super::text;
 use crate::model::{EventKind, Service};
-
-pub const PHRASES: &[&str] = &["acquired lease", "renew lease", "election lost"];
+use crate::parse::log_line::LogLine;
 
 /// A longer line that has the words quotes another program's last message.
 const LONGEST_FAREWELL: usize = 120;
 
-pub fn read(entry: &Entry<'_>) -> Option<Finding> {
-    let words = entry.words();
-    if let Some(lease) = lease(entry, "successfully acquired lease") {
-        return Some(about(entry, lease, |lease| EventKind::LeaseAcquired { lease }));
-    }
-    if let Some(lease) = lease(entry, "failed to renew lease") {
-        // That is a holder that was told to stop.
-        let is_cancelled = words.ends_with(b"context canceled");
-        let kind = |lease| EventKind::LeaseNotRenewed { lease };
-        return (!is_cancelled).then(|| about(entry, lease, kind));
-    }
+pub const SOURCE: Source = Source {
+    may_have_written: |_| true,
+    service: || None,
+    lines: &[&[
+        LineKind::holding(&["acquired lease"], |line, _| {
+            let lease = lease(line, "successfully acquired lease")?;
+            Some(about(line, lease, |lease| EventKind::LeaseAcquired { lease }))
+        }),
+        LineKind::holding(&["renew lease"], |line, _| {
+            let lease = lease(line, "failed to renew lease")?;
+            let was_told_to_stop = line.words().ends_with(b"context canceled");
+            let kind = |lease| EventKind::LeaseNotRenewed { lease };
+            (!was_told_to_stop).then(|| about(line, lease, kind))
+        }),
+        LineKind::holding(&["election lost"], |line, _| farewell(&line.words())),
+    ]],
+};
+
+fn farewell(words: &[u8]) -> Option<Statement> {
     // controller-runtime gives up its lease when it is told to stop, and reports that as a loss.
-    if words.starts_with(b"error received after stop sequence was engaged") {
+    let was_told_to_stop = words.starts_with(b"error received after stop sequence was engaged");
+    if was_told_to_stop || words.len() > LONGEST_FAREWELL {
         return None;
     }
-    let lowered = (words.len() <= LONGEST_FAREWELL).then(|| words.to_ascii_lowercase())?;
+    let lowered = words.to_ascii_lowercase();
     (lowered.contains_str("leaderelection lost") || lowered.contains_str("leader election lost"))
-        .then(|| Finding::event(EventKind::LeadershipLost, &words))
+        .then(|| Statement::event(EventKind::LeadershipLost, words))
 }
 
 /// The lease that is named after `opening`, or in a field where the line has those.
-fn lease(entry: &Entry<'_>, opening: &str) -> Option<String> {
-    let (start, rest) = entry.message.split_at_checked(opening.len())?;
+fn lease(line: &LogLine<'_>, opening: &str) -> Option<String> {
+    let (start, rest) = line.message.split_at_checked(opening.len())?;
     if !start.eq_ignore_ascii_case(opening.as_bytes()) {
         return None;
     }
     let lease = match rest.fields_with(char::is_whitespace).next() {
         Some(word) => text::name(word.strip_suffix(b":").unwrap_or(word)),
-        None => text::name(&entry.get("lock")?.bytes()),
+        None => text::name(&line.get("lock")?.bytes()),
     };
     lease.contains('/').then_some(lease)
 }
 
-fn about(entry: &Entry<'_>, lease: String, kind: impl Fn(String) -> EventKind) -> Finding {
+fn about(line: &LogLine<'_>, lease: String, kind: impl Fn(String) -> EventKind) -> Statement {
     let service = match lease.strip_prefix("kube-system/") {
         Some(
             name @ ("kube-scheduler" | "kube-controller-manager" | "cloud-controller-manager"),
         ) => Some(Service::Other(name.into())),
         _ => None,
     };
-    Finding { service, ..Finding::event(kind(lease), &entry.with_fields(&["lock", "err"])) }
+    Statement { service, ..Statement::event(kind(lease), &line.with_fields(&["lock", "err"])) }
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::parse::source::lines::tests::{assert_kinds, klog, only};
+    use crate::parse::line_reader::tests::{assert_kinds, klog, only};
 
     #[test]
     fn leases_are_won_and_lost_in_every_spelling() {
@@ -86,7 +94,7 @@ mod tests {
         let holder = |lease: &str| {
             let line =
                 klog("leaderelection.go:253", &format!("successfully acquired lease {lease}"));
-            only(&line).service.map(|service| service.name().to_owned())
+            only(&line).service()
         };
         assert_eq!(holder("kube-system/kube-scheduler").as_deref(), Some("kube-scheduler"));
         assert_eq!(holder("shop/operator"), None);

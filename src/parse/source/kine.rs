@@ -2,62 +2,69 @@
 
 use bstr::ByteSlice;
 
-use super::entry::{Entry, Logger, Value};
-use super::finding::Finding;
+use super::line_kind::{LineKind, Source};
+use super::statement::Statement;
 use super::text::between;
 use crate::model::time::{Written, parse};
 use crate::model::{EventKind, Service};
+use crate::parse::log_line::{LogLine, Logger, Value};
 
-pub const PHRASES: &[&str] = &["Slow SQL", "Kine "];
+pub const SOURCE: Source = Source {
+    may_have_written: |line| line.logger != Logger::Klog,
+    service: || Some(Service::Other("kine".into())),
+    lines: &[&[
+        LineKind::holding(&["Kine "], |line, _| {
+            let (message, openings) = (message(line)?, ["Kine available at", "Kine listening on"]);
+            let is_start = openings.iter().any(|opening| message.starts_with_str(opening));
+            is_start.then(|| Statement::event(EventKind::KineStarted, message))
+        })
+        .reaching_far(),
+        LineKind::holding(&["Slow SQL"], |line, _| {
+            let message = message(line)?;
+            slow_sql(line, message).or_else(|| slow_sql_in_words(message))
+        })
+        .reaching_far(),
+    ]],
+};
 
-pub fn read(entry: &Entry<'_>) -> Option<Finding> {
-    if entry.logger == Logger::Klog {
-        return None;
+/// On a terminal, logrus writes `INFO[0012] ` first.
+fn message<'a>(line: &'a LogLine<'_>) -> Option<&'a [u8]> {
+    match line.message.split_at_checked(4) {
+        Some((b"INFO" | b"WARN" | b"TRAC", rest)) => Some(rest.split_once_str("] ")?.1),
+        _ => Some(&line.message),
     }
-    // On a terminal, logrus writes `INFO[0012] ` first.
-    let message = match entry.message.split_at_checked(4) {
-        Some((b"INFO" | b"WARN" | b"TRAC", rest)) => rest.split_once_str("] ")?.1,
-        _ => &entry.message,
-    };
-    let finding =
-        if message.starts_with(b"Kine available at") || message.starts_with(b"Kine listening on") {
-            Finding::event(EventKind::KineStarted, message)
-        } else {
-            slow_sql(entry, message).or_else(|| slow_sql_in_words(message))?
-        };
-    Some(finding.by(Service::Other("kine".into())))
 }
 
 /// `Slow SQL: INSERT … values('/registry/a', …)`, with the fields `duration` and `started`.
-fn slow_sql(entry: &Entry<'_>, message: &[u8]) -> Option<Finding> {
+fn slow_sql(line: &LogLine<'_>, message: &[u8]) -> Option<Statement> {
     if !message.starts_with(b"Slow SQL: ") {
         return None;
     }
-    let length = entry.get_anywhere("duration")?.duration()?;
-    let end = entry.get_anywhere("started").and_then(Value::instant).map(|start| start + length);
+    let length = line.get_anywhere("duration")?.duration()?;
+    let end = line.get_anywhere("started").and_then(Value::instant).map(|start| start + length);
     // The arguments are in the statement, and the first that is not a number is quoted.
     let statement = message.split_once_str("'").map_or(message, |(statement, _)| statement);
     Some(
-        Finding::event(EventKind::SlowSql, statement)
+        Statement::event(EventKind::SlowSql, statement)
             .lasting(length)
             .ending(end.map(Written::Instant)),
     )
 }
 
 /// Up to 0.15: `Slow SQL (started: 2026-01-02 15:04:05.5 +0000 UTC) (total time: 3.1s): SELECT … : [[…]]`
-fn slow_sql_in_words(message: &[u8]) -> Option<Finding> {
+fn slow_sql_in_words(message: &[u8]) -> Option<Statement> {
     let rest = message.strip_prefix(b"Slow SQL (started: ")?;
     let length = parse::duration(between(rest, "(total time: ", ")")?)?;
     let start = parse::zoned_time(rest).map(|(local, offset)| local.in_zone(offset));
     // The arguments hold stored values.
     let statement = message.split_once_str(" : [").map_or(message, |(statement, _)| statement);
     let end = start.map(|start| Written::Instant(start + length));
-    Some(Finding::event(EventKind::SlowSql, statement).lasting(length).ending(end))
+    Some(Statement::event(EventKind::SlowSql, statement).lasting(length).ending(end))
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::parse::source::lines::tests::{only, shown};
+    use crate::parse::line_reader::tests::{only, shown};
 
     const SLOW: &str = "Slow SQL (started: 2026-01-02 11:00:00.25 +0100 CET m=+5120.7) (total time: 3.5s): \
         INSERT INTO kine(name, value) values(?, ?)";

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::ledger::{Ledger, Standing};
 use crate::model::Log;
 use crate::model::time::{Duration, Instant};
-use crate::parse::Intake;
+use crate::parse::Decoder;
 
 /// How long a block may stay unfinished, with all of the log read, before it is sent as incomplete.
 pub const END_WAIT: Duration = Duration::seconds(30);
@@ -33,7 +33,7 @@ pub struct Length {
 
 pub struct LaneState {
     /// Nothing once the lane has parted, and its text is being read again in others.
-    pub intake: Option<Intake>,
+    pub decoder: Option<Decoder>,
     file: Arc<Log>,
     fed: u64,
     /// When it was read to its end.
@@ -42,9 +42,9 @@ pub struct LaneState {
 }
 
 impl LaneState {
-    pub fn new(intake: Intake, file: Arc<Log>) -> Self {
+    pub fn new(decoder: Decoder, file: Arc<Log>) -> Self {
         Self {
-            intake: Some(intake),
+            decoder: Some(decoder),
             file,
             fed: 0,
             ends: VecDeque::new(),
@@ -53,14 +53,14 @@ impl LaneState {
     }
 
     pub fn feed(&mut self, file: Arc<Log>, text: &[u8]) {
-        let Some(intake) = &mut self.intake else { return };
+        let Some(decoder) = &mut self.decoder else { return };
         // A link may lead to another pod's file than before.
         if self.file.name != file.name {
-            intake.open(file.clone());
+            decoder.open(file.clone());
             self.file = file;
         }
-        intake.feed(text);
-        intake.expire(self.fed.saturating_sub(END_WAIT_BYTES));
+        decoder.feed(text, None);
+        decoder.expire(self.fed.saturating_sub(END_WAIT_BYTES));
         self.fed += text.len() as u64;
     }
 
@@ -69,7 +69,7 @@ impl LaneState {
     }
 
     pub fn parsed(&self) -> u64 {
-        self.intake.as_ref().map_or(u64::MAX, Intake::held_from)
+        self.decoder.as_ref().map_or(u64::MAX, Decoder::held_from)
     }
 
     pub fn position(&self) -> u64 {
@@ -82,8 +82,8 @@ impl LaneState {
             self.ends.push_back(Length { seen: now, bytes: self.fed });
         }
         while let Some(end) = self.ends.pop_front_if(|end| now - end.seen >= END_WAIT) {
-            if let Some(intake) = &mut self.intake {
-                intake.expire(end.bytes);
+            if let Some(decoder) = &mut self.decoder {
+                decoder.expire(end.bytes);
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::model::Observation;
-use crate::parse::source::{Dated, Dating};
+use crate::parse::{Dated, Dating};
 
 /// Knows an observation when it is read again.
 pub type Print = u64;

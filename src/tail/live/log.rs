@@ -15,9 +15,8 @@ use super::zones::{Alignment, Sighting, Vote};
 use crate::correlate;
 use crate::model::time::{Duration, Instant, Zone};
 use crate::model::{Body, Log, Observation};
-use crate::parse::Intake;
-use crate::parse::source::Dating;
 use crate::parse::source::block::text::{Damage, DamageKind};
+use crate::parse::{Dating, Decoder, Demand};
 
 /// How long a log that cannot be read holds up the others.
 const PATIENCE: Duration = Duration::seconds(5);
@@ -125,8 +124,9 @@ impl LiveLog {
         match reading {
             Reading::Text { lane, file } => self.feed(lane, file, text),
             Reading::Break { lane } => {
-                if let Some(intake) = self.lanes.get_mut(&lane).and_then(|it| it.intake.as_mut()) {
-                    intake.finish();
+                if let Some(decoder) = self.lanes.get_mut(&lane).and_then(|it| it.decoder.as_mut())
+                {
+                    decoder.finish();
                 }
             }
             Reading::CaughtUp => {
@@ -152,8 +152,9 @@ impl LiveLog {
     fn feed(&mut self, lane: Lane, file: Arc<Log>, text: &[u8]) {
         self.notes.content.note_path(&file.emitter);
         let lane = self.lanes.entry(lane).or_insert_with(|| {
-            let intake = Intake::new(file.clone(), self.zone, self.now).after(self.notes.dating);
-            LaneState::new(intake, file.clone())
+            let mut decoder = Decoder::new(file.clone(), Demand::Notable, self.zone, self.now);
+            decoder.resume(self.notes.dating);
+            LaneState::new(decoder, file.clone())
         });
         lane.feed(file, text);
         self.fed += text.len() as u64;
@@ -164,8 +165,11 @@ impl LiveLog {
         while self.growth.pop_front_if(|length| length.bytes < self.fed).is_some() {}
         let written = self.growth.front().map_or(self.now, |length| length.seen);
         for (&lane, state) in &mut self.lanes {
-            let Some(intake) = &mut state.intake else { continue };
-            for mut observation in intake.observations_so_far() {
+            let Some(decoder) = &mut state.decoder else { continue };
+            decoder.release_whole_blocks();
+            let mut ready = decoder.drain(u64::MAX);
+            ready.sort_by_key(|observation| observation.interval.end);
+            for mut observation in ready {
                 self.notes.content.note(&observation);
                 let print = correlate::print(&observation);
                 let key = state.ledger.enter(&observation, print);
@@ -182,7 +186,7 @@ impl LiveLog {
                     self.queue.push(Queued { observation, lane, key, written, read: self.now });
                 }
             }
-            self.damage.extend(intake.take_damage());
+            self.damage.extend(decoder.take_damage());
             state.ledger.close_before(state.position(), &mut self.notes.dating);
         }
     }
@@ -190,8 +194,8 @@ impl LiveLog {
     /// A lane ends when it is all delivered, or when it parts and the rest is read again.
     pub fn keep_lanes(&mut self, is_there: impl Fn(Lane) -> bool) {
         self.lanes.retain(|&lane, state| {
-            state.intake.take_if(|_| !is_there(lane));
-            state.intake.is_some() || state.has_undelivered()
+            state.decoder.take_if(|_| !is_there(lane));
+            state.decoder.is_some() || state.has_undelivered()
         });
     }
 
@@ -225,8 +229,8 @@ impl LiveLog {
     /// not delivered, no position moves.
     pub(super) fn positions(&self) -> impl Iterator<Item = (Lane, u64)> {
         let is_rereading =
-            self.lanes.values().any(|state| state.intake.is_none() && state.has_undelivered());
-        let lanes = self.lanes.iter().filter(move |(_, it)| it.intake.is_some() && !is_rereading);
+            self.lanes.values().any(|state| state.decoder.is_none() && state.has_undelivered());
+        let lanes = self.lanes.iter().filter(move |(_, it)| it.decoder.is_some() && !is_rereading);
         lanes.map(|(&lane, state)| (lane, state.position()))
     }
 

@@ -84,7 +84,7 @@ fn a_document_is_cut_into_its_elements() {
 
 #[test]
 fn a_cell_may_hold_a_whole_block() {
-    let (first, last) = ("7,\"Trace[1]: \"\"a\"\" (b):", "Trace[1]: [1s] END\",c");
+    let (first, last) = ("7,\"Trace[1]: \"\"a\"\" (1s):", "Trace[1]: [1s] END\",c");
     let row = format!("{first}\n{last}");
     assert_records(&format!("{row}\n"), Attention::Anchors, &[(1, Line, &row)]);
     assert_records(

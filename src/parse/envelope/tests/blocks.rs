@@ -56,7 +56,7 @@ fn transcript(log: &str, size: usize) -> Vec<Vec<u8>> {
     let sinks = &mut Sinks { blocks: &mut blocks, lines: &mut take };
     let mut unwrapper = Unwrapper::new(Log::named("log"), ANCHORS.clone());
     for piece in log.as_bytes().chunks(size) {
-        unwrapper.feed(piece, sinks);
+        unwrapper.feed(piece, None, sinks);
     }
     unwrapper.interrupt(sinks);
     assert_eq!(unwrapper.held_from(), log.len() as u64, "{log:?}");

@@ -142,7 +142,7 @@ fn a_banner_in_skipped_text_still_counts() {
         let passed = crate::parse::envelope::Passed { newlines: 0, may_have_banner: true };
         log.as_bytes().chunks(size).for_each(|piece| unwrapper.skip(piece, passed));
         let sinks = &mut Sinks { blocks: &mut NoBlocks, lines: &mut take };
-        unwrapper.feed(format!("{NO_LEADER}\n").as_bytes(), sinks);
+        unwrapper.feed(format!("{NO_LEADER}\n").as_bytes(), None, sinks);
         assert_eq!(services.last(), Some(&Service::Other("coredns".into())), "{size}");
     }
 }

@@ -25,7 +25,7 @@ pub static ANCHORS: LazyLock<Arc<Anchors>> = LazyLock::new(|| {
         message(b"etcdserver: "),
         message(b"Slow SQL"),
     ];
-    Arc::new(Anchors::new(&anchors))
+    Arc::new(Anchors::new(anchors.into()))
 });
 
 struct NoBlocks;
@@ -71,11 +71,11 @@ fn read_in_pieces(log: &str, size: usize, is_searched_ahead: bool) -> Vec<Found>
     let sinks = &mut Sinks { blocks: &mut NoBlocks, lines: &mut take };
     let mut unwrapper = Unwrapper::new(Log::named("log"), ANCHORS.clone());
     for piece in log.as_bytes().chunks(size) {
-        if is_searched_ahead {
-            unwrapper.feed_searched(piece, super::CandidateLines::ahead(piece, &ANCHORS), sinks);
-        } else {
-            unwrapper.feed(piece, sinks);
-        }
+        unwrapper.feed(
+            piece,
+            is_searched_ahead.then(|| CandidateLines::ahead(piece, &ANCHORS)),
+            sinks,
+        );
     }
     unwrapper.interrupt(sinks);
     found

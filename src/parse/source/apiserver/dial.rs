@@ -3,41 +3,36 @@
 use bstr::ByteSlice;
 
 use crate::model::EventKind;
-use crate::model::time::Written;
-use crate::parse::source::entry::Entry;
-use crate::parse::source::finding::Finding;
+use crate::parse::log_line::{LogLine, Logger};
+use crate::parse::source::line_kind::{EarlierLines, LineKind};
+use crate::parse::source::statement::Statement;
 use crate::parse::source::text::{self, between};
 
 const OPENING: &str = "grpc: addrConn.createTransport failed to connect to {";
 
-#[derive(Default)]
-pub struct Dials {
-    /// The first line of a message whose last has not come.
-    unfinished: Option<Unfinished>,
-}
+pub const LINES: &[LineKind] = &[
+    LineKind::holding(&["createTransport failed to connect"], first_line),
+    LineKind::holding(&["}. Err: connection error"], |line, earlier| {
+        let began = earlier.unfinished_dial.take_if(|_| line.message.starts_with(b"}. Err"))?;
+        Some(failure(&line.message)?.ending(began))
+    }),
+];
 
-struct Unfinished {
-    time: Option<Written>,
-}
-
-impl Dials {
-    pub fn read(&mut self, entry: &Entry<'_>) -> Option<Finding> {
-        let message = &*entry.message;
-        if message.starts_with(b"}. Err") {
-            let Unfinished { time } = self.unfinished.take()?;
-            return Some(failure(message)?.ending(time));
-        }
-        let (_, rest) = message.split_once_str(OPENING)?;
-        if rest.is_empty() {
-            self.unfinished = Some(Unfinished { time: entry.time });
-            return None;
-        }
-        failure(rest)
+fn first_line(line: &LogLine<'_>, earlier: &mut EarlierLines) -> Option<Statement> {
+    // etcd has this line too, in its own logger.
+    if line.logger != Logger::Klog {
+        return None;
     }
+    let (_, rest) = line.message.split_once_str(OPENING)?;
+    if rest.is_empty() {
+        earlier.unfinished_dial = Some(line.time);
+        return None;
+    }
+    failure(rest)
 }
 
 /// `rest` is what follows the opening, or its last line.
-fn failure(rest: &[u8]) -> Option<Finding> {
+fn failure(rest: &[u8]) -> Option<Statement> {
     // A healthy server abandons attempts all the time, whenever it closes a client.
     if rest.contains_str("canceled") || rest.contains_str("use of closed network connection") {
         return None;
@@ -46,7 +41,7 @@ fn failure(rest: &[u8]) -> Option<Finding> {
     // What stands between the address and the error is long, and says nothing.
     let error = rest.find("}. Err").map_or(&[][..], |at| &rest[at..]);
     let words = [OPENING.as_bytes(), address.unwrap_or_default(), error].concat();
-    Some(Finding::event(EventKind::DialFailed { address: address.map(text::name) }, &words))
+    Some(Statement::event(EventKind::DialFailed { address: address.map(text::name) }, &words))
 }
 
 fn address(rest: &[u8]) -> Option<&[u8]> {

@@ -6,7 +6,9 @@ use bstr::ByteSlice;
 
 use crate::model::time::{Duration, parse};
 use crate::model::{EventKind, StorageFault, StorageUse};
-use crate::parse::source::entry::Entry;
+use crate::parse::log_line::LogLine;
+use crate::parse::source::line_kind::LineKind;
+use crate::parse::source::statement::Statement;
 use crate::parse::source::text;
 
 const IN_A_REQUEST: &str = "apiserver received an error that is not an metav1.Status: ";
@@ -23,19 +25,28 @@ const IN_THE_BACKGROUND: [&str; 10] = [
     "[SHOULD NOT HAPPEN] failed to update managedFields",
 ];
 
-pub fn read(entry: &Entry<'_>, words: &[u8]) -> Option<EventKind> {
-    if let Some(kind) = admission_webhook(words).or_else(|| auth_webhook(words)) {
-        return Some(kind);
-    }
+pub const LINES: &[LineKind] = &[
+    LineKind::holding(&[" webhook"], |line, _| {
+        let words = line.words();
+        let kind = admission_webhook(&words).or_else(|| auth_webhook(&words))?;
+        let length = time_given(&kind, &words).unwrap_or_default();
+        Some(Statement::event(kind, &words).lasting(length))
+    }),
+    LineKind::holding(&["etcdserver: ", "rpc error: "], |line, _| storage_error(line)),
+    LineKind::holding(&["conversion webhook"], |line, _| storage_error(line)).reaching_far(),
+];
+
+fn storage_error(line: &LogLine<'_>) -> Option<Statement> {
+    let words = line.words();
     let (error, during) = match words.strip_prefix(IN_A_REQUEST.as_bytes()) {
         Some(error) => (error, StorageUse::Request),
-        None if is_own_work(entry, words) => (words, StorageUse::Background),
+        None if is_own_work(line, &words) => (&*words, StorageUse::Background),
         None => return None,
     };
-    under_storage(error, during)
+    Some(Statement::event(under_storage(error, during)?, &words))
 }
 
-/// The same, from the message of a failed request's status.
+/// What failed, going by the message of a failed request's status.
 pub fn failure_in(message: &str) -> Option<EventKind> {
     let webhook = text::between(message.as_bytes(), "failed calling webhook \"", "\"");
     match webhook.map(text::name) {
@@ -54,12 +65,12 @@ fn under_storage(error: &[u8], during: StorageUse) -> Option<EventKind> {
     }
 }
 
-fn is_own_work(entry: &Entry<'_>, words: &[u8]) -> bool {
+fn is_own_work(line: &LogLine<'_>, words: &[u8]) -> bool {
     let starts_as_own = |text: &[u8]| IN_THE_BACKGROUND.iter().any(|own| text.starts_with_str(own));
     let is_own_reflector =
-        || entry.get("reflector").is_some_and(|name| starts_as_own(&name.bytes()));
+        || line.get("reflector").is_some_and(|name| starts_as_own(&name.bytes()));
     // k3s also asks its etcd for its status and its members.
-    let is_upkeep = entry.get("method").is_some_and(|method| {
+    let is_upkeep = line.get("method").is_some_and(|method| {
         has_any(method.raw(), &["etcdserverpb.Maintenance", "etcdserverpb.Cluster"])
     });
     (starts_as_own(words) || is_own_reflector()) && !is_upkeep
@@ -74,7 +85,7 @@ fn admission_webhook(words: &[u8]) -> Option<EventKind> {
 }
 
 /// A webhook that ran out of time had what its URL says: `?timeout=10s": context deadline exceeded`.
-pub fn time_given(kind: &EventKind, words: &[u8]) -> Option<Duration> {
+fn time_given(kind: &EventKind, words: &[u8]) -> Option<Duration> {
     let (_, after) = words.split_once_str("?timeout=")?;
     let has_timed_out = has_any(after, &["context deadline exceeded", "Client.Timeout exceeded"]);
     let (seconds, _) = parse::split_digits(after);

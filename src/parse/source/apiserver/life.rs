@@ -5,7 +5,9 @@ use std::ops::RangeInclusive;
 use bstr::ByteSlice;
 
 use crate::model::EventKind;
-use crate::parse::source::entry::{Entry, Value, quoted};
+use crate::parse::log_line::{LogLine, Value, quoted};
+use crate::parse::source::line_kind::{EarlierLines, LineKind};
+use crate::parse::source::statement::Statement;
 use crate::parse::source::text;
 
 /// Where the kubelet, the scheduler and the controller managers listen.
@@ -14,53 +16,45 @@ const OTHERS_PORTS: RangeInclusive<u64> = 10250..=10259;
 /// kube-proxy's below it.
 const LAST_VERSION_LINE: i64 = 300;
 
-#[derive(Default)]
-pub struct Life {
-    /// Flags are listed by name, and only an apiserver has `etcd-servers` before its `v`.
-    is_listing_flags: bool,
+pub const LINES: &[LineKind] = &[
+    LineKind::holding(&["FLAG: --"], flag),
+    LineKind::starting(&["Version: "], started),
+    // From 1.38.
+    LineKind::starting(&["Build information"], |line, _| {
+        started(line, &line.get("version")?.bytes())
+    }),
+    LineKind::starting(&["Serving securely on "], |line, address| {
+        is_own_address(address).then(|| Statement::event(EventKind::Serving, &line.words()))
+    }),
+    LineKind::starting(&["Stopped listening on "], |line, address| {
+        is_own_address(address).then(|| Statement::event(EventKind::Stopping, &line.words()))
+    }),
+    LineKind::starting(&["Shutting down kubernetes service endpoint reconciler"], |line, _| {
+        Some(Statement::event(EventKind::Stopping, &line.words()))
+    }),
+];
+
+fn flag(line: &LogLine<'_>, earlier: &mut EarlierLines) -> Option<Statement> {
+    let (name, value) = line.message.strip_prefix(b"FLAG: --")?.split_once_str("=")?;
+    match name {
+        b"etcd-servers" => {
+            earlier.is_listing_flags = true;
+            return None;
+        }
+        b"v" if earlier.is_listing_flags => {}
+        b"vmodule" if earlier.is_listing_flags => earlier.is_listing_flags = false,
+        _ => return None,
+    }
+    let value = text::name(&Value::Quoted(quoted(value)?.0).bytes());
+    Some(Statement::event(EventKind::Flag { name: text::name(name), value }, &line.words()))
 }
 
-impl Life {
-    pub fn read(&mut self, entry: &Entry<'_>) -> Option<EventKind> {
-        let message = &*entry.message;
-        if let Some(flag) = message.strip_prefix(b"FLAG: --") {
-            self.flag(flag)
-        } else if let Some(version) = message.strip_prefix(b"Version: ") {
-            started(entry, version)
-        } else if message == b"Build information" {
-            // From 1.38.
-            started(entry, &entry.get("version")?.bytes())
-        } else if let Some(address) = message.strip_prefix(b"Serving securely on ") {
-            is_own_address(address).then_some(EventKind::Serving)
-        } else if let Some(address) = message.strip_prefix(b"Stopped listening on ") {
-            is_own_address(address).then_some(EventKind::Stopping)
-        } else {
-            (message == b"Shutting down kubernetes service endpoint reconciler")
-                .then_some(EventKind::Stopping)
-        }
-    }
-
-    fn flag(&mut self, flag: &[u8]) -> Option<EventKind> {
-        let (name, value) = flag.split_once_str("=")?;
-        match name {
-            b"etcd-servers" => {
-                self.is_listing_flags = true;
-                return None;
-            }
-            b"v" if self.is_listing_flags => {}
-            b"vmodule" if self.is_listing_flags => self.is_listing_flags = false,
-            _ => return None,
-        }
-        let value = text::name(&Value::Quoted(quoted(value)?.0).bytes());
-        Some(EventKind::Flag { name: text::name(name), value })
-    }
-}
-
-fn started(entry: &Entry<'_>, version: &[u8]) -> Option<EventKind> {
+fn started(line: &LogLine<'_>, version: &[u8]) -> Option<Statement> {
     let is_the_apiservers =
-        entry.file() == b"server.go" && entry.line_in_file()? <= LAST_VERSION_LINE;
+        line.file() == b"server.go" && line.line_in_file()? <= LAST_VERSION_LINE;
+    let kind = EventKind::Started { version: Some(text::name(version)) };
     (is_the_apiservers && version.starts_with(b"v1."))
-        .then(|| EventKind::Started { version: Some(text::name(version)) })
+        .then(|| Statement::event(kind, &line.with_fields(&["version"])))
 }
 
 fn is_own_address(address: &[u8]) -> bool {

@@ -1,7 +1,8 @@
 use serde_json::json;
 
-use crate::parse::source::lines::tests::{assert_kinds, klog, only, read_with, shown};
-use crate::parse::source::lines::{AuditCounts, Demand};
+use crate::parse::Demand;
+use crate::parse::line_reader::AuditCounts;
+use crate::parse::line_reader::tests::{assert_kinds, klog, only, read_with, shown};
 
 /// An error as it is logged up to 1.30, from 1.31, and as JSON by both.
 fn error_forms(file: &str, error: &str) -> [String; 4] {
@@ -118,7 +119,7 @@ fn etcds_client_is_not_etcd() {
         .to_string()
     };
     let late = "DeadlineExceeded desc = context deadline exceeded";
-    assert_eq!(only(&line("KV/Txn", late)).service, None);
+    assert_eq!(only(&line("KV/Txn", late)).service(), None);
     assert_kinds([
         (line("KV/Txn", late), &*storage("TimedOut", "Background")),
         (

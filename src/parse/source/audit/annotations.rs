@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use crate::model::Latencies;
 use crate::model::time::Duration;
-use crate::parse::source::entry::{Field, Value};
+use crate::parse::log_line::{Field, Value};
 use crate::parse::source::limits::LIST_ITEMS;
 use crate::parse::source::text;
 

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use super::Values;
 use crate::parse::envelope::Needle;
-use crate::parse::source::entry::{Fields, Value, quoted};
+use crate::parse::log_line::{Fields, Value, quoted};
 
 const OPENING: &[u8] = br#"{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"#;
 pub const TIMESTAMP: usize = "2026-01-02T15:04:05.000000Z".len();

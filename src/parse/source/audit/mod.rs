@@ -1,21 +1,21 @@
 //! `audit.k8s.io` events. Bodies and users' claims are stepped over, and never decoded.
 
 mod annotations;
-pub mod glance;
 mod layout;
+pub mod prefilter;
 #[cfg(test)]
 pub mod tests;
 
 use std::cell::OnceCell;
 
 use self::annotations::Annotations;
-use super::entry::{Field, Fields, Value};
 use super::limits::MESSAGE_BYTES;
 use super::request::{self, LoggedRequest, Outline};
 use super::text;
 use crate::model::redact::Sensitivity;
 use crate::model::time::{Duration, Instant, Interval};
 use crate::model::{Operation, RequestLog, RequestRecord, Target, is_server_trouble};
+use crate::parse::log_line::{Field, Fields, Value};
 
 pub const ANCHOR: &[u8] = b"auditID";
 
@@ -74,13 +74,13 @@ impl<'a> Values<'a> {
     }
 
     fn is_early(&self) -> bool {
-        self.stage.is_some_and(|stage| glance::is_early_stage(stage.raw()))
+        self.stage.is_some_and(|stage| prefilter::is_early_stage(stage.raw()))
     }
 
     fn starts_a_watch_list(&self) -> bool {
         let stage_and_uri = self.stage.zip(self.uri);
         stage_and_uri
-            .is_some_and(|(stage, uri)| glance::starts_a_watch_list(stage.raw(), uri.raw()))
+            .is_some_and(|(stage, uri)| prefilter::starts_a_watch_list(stage.raw(), uri.raw()))
     }
 }
 
@@ -122,7 +122,7 @@ impl<'a> LoggedRequest for Event<'a> {
             user_agent: bytes(user_agent),
             status: code.and_then(Value::number).filter(|&code| code > 0),
             length: self.interval.length(),
-            has_failed_open: glance::may_have_failed_open(self.text)
+            has_failed_open: prefilter::may_have_failed_open(self.text)
                 && !self.annotations().failed_open().is_empty(),
         }
     }
@@ -165,10 +165,10 @@ impl<'a> LoggedRequest for Event<'a> {
     /// The groups of an impersonated user are those that count.
     fn is_exempt(&self) -> bool {
         let groups = |user| self.fields().find_map(|field| child(field, user, "groups"));
-        glance::may_be_exempt(self.text)
+        prefilter::may_be_exempt(self.text)
             && groups("impersonatedUser")
                 .or_else(|| groups("user"))
-                .is_some_and(|groups| glance::may_be_exempt(groups.raw()))
+                .is_some_and(|groups| prefilter::may_be_exempt(groups.raw()))
     }
 
     /// The event is written when the response starts, so its length is only that of the wait.

@@ -2,8 +2,8 @@ use serde_json::{Value as Json, json};
 
 use crate::model::time::Duration;
 use crate::model::{Latencies, Operation};
-use crate::parse::source::lines::Demand;
-use crate::parse::source::lines::tests::{only, read, read_with, requests_with_ids, shown};
+use crate::parse::Demand;
+use crate::parse::line_reader::tests::{only, read, read_with, requests_with_ids, shown};
 
 /// In the apiserver's own layout.
 pub fn event(verb: &str, millis: u32, code: u16) -> String {
@@ -130,7 +130,7 @@ fn exports_give_the_same_request() {
         &event("update", 700, 500),
         &[FAILED_OPEN, ("apiserver.latency.k8s.io/etcd", "12.5µs")],
     );
-    let expected = format!("{:?}", only(&line));
+    let expected = format!("{:?}", only(&line).body);
     assert!(expected.contains("w.example") && expected.contains("12500"));
     for export in [
         flattened(&line, "."),
@@ -145,7 +145,7 @@ fn exports_give_the_same_request() {
         line.replace(r#""user":"#, r#""user.username":"-","user_username":null,"user":"#),
         line.replace("10:00:00.700000Z", "11:00:00.7+01:00"),
     ] {
-        assert_eq!(format!("{:?}", only(&export)), expected, "{export}");
+        assert_eq!(format!("{:?}", only(&export).body), expected, "{export}");
     }
 }
 

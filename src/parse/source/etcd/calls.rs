@@ -11,9 +11,10 @@ use crate::model::redact::Sensitivity;
 use crate::model::time::{Duration, Instant, Written, parse};
 use crate::model::{Body, EtcdCall, EtcdMethod, EtcdRecords, EtcdStep};
 use crate::parse::envelope::Needle;
-use crate::parse::source::entry::{Entry, Value, quoted};
-use crate::parse::source::finding::Finding;
+use crate::parse::log_line::{LogLine, Value, quoted};
 use crate::parse::source::limits::{LIST_ITEMS, MESSAGE_BYTES};
+use crate::parse::source::line_kind::LineKind;
+use crate::parse::source::statement::Statement;
 use crate::parse::source::text;
 
 /// The steps in which a member waits for others, or for its log to be synced and applied.
@@ -24,47 +25,51 @@ const RAFT_STEPS: [&str; 4] = [
     "applied index is now lower than readState.Index",
 ];
 
-pub fn read(entry: &Entry<'_>) -> Option<Finding> {
-    match &*entry.message {
-        b"request stats" => stats(entry),
-        b"apply request took too long" => slow_apply(entry),
-        b"trace" => trace(entry, &entry.get("operation")?.bytes()),
-        // Up to 3.6: `trace[7] range`.
-        message if message.starts_with(b"trace[") => trace(entry, message.split_once_str("] ")?.1),
-        message => slow_apply_in_words(message),
-    }
-}
+pub const LINES: &[LineKind] = &[
+    LineKind::starting(&["request stats"], |line, _| stats(line)).reaching_far(),
+    LineKind::starting(&["apply request took too long"], |line, _| slow_apply(line)).reaching_far(),
+    // Up to 3.6 the message is `trace[7] range`. From 3.7 it is `trace`, and those are fields.
+    LineKind::starting(&["trace["], |line, rest| trace(line, rest.split_once_str("] ")?.1))
+        .reaching_far(),
+    LineKind::holding(&["trace_id"], |line, _| match &*line.message {
+        b"trace" => trace(line, &line.get("operation")?.bytes()),
+        _ => None,
+    })
+    .reaching_far(),
+    LineKind::holding(&["took too long"], |line, _| slow_apply_in_words(&line.message))
+        .reaching_far(),
+];
 
-fn stats(entry: &Entry<'_>) -> Option<Finding> {
-    let full_method = entry.get("response type")?.bytes();
+fn stats(line: &LogLine<'_>) -> Option<Statement> {
+    let full_method = line.get("response type")?.bytes();
     let name = &full_method[full_method.rfind_byte(b'/')? + 1..];
-    let length = entry.get("time spent")?.duration()?;
+    let length = line.get("time spent")?.duration()?;
     // A defragmentation has lines of its own, and at the debug level every call has this one.
     if name == b"Defragment" || length < Duration::millis(100) {
         return None;
     }
-    let request = entry.get("request content").map(Value::bytes).unwrap_or_default();
+    let request = line.get("request content").map(Value::bytes).unwrap_or_default();
     let mut call = asked(method(name), &Message::of(&request));
     call.records.stats = true;
-    call.remote = entry.get("remote").and_then(|remote| text::host(remote.raw()));
+    call.remote = line.get("remote").and_then(|remote| text::host(remote.raw()));
     // A call that failed has no response, which is logged as one of no size.
     call.response_bytes =
-        entry.get("response size").and_then(Value::number).filter(|&size| size > 0);
+        line.get("response size").and_then(Value::number).filter(|&size| size > 0);
     if call.response_bytes.is_some() && call.method == EtcdMethod::DeleteRange {
-        call.response_count = entry.get("response count").and_then(Value::number);
+        call.response_count = line.get("response count").and_then(Value::number);
     }
-    let start = entry.get("start time").and_then(Value::instant);
-    Some(finding(call, entry.with_fields(&["time spent"]), start, length))
+    let start = line.get("start time").and_then(Value::instant);
+    Some(statement(call, line.with_fields(&["time spent"]), start, length))
 }
 
-fn trace(entry: &Entry<'_>, operation: &[u8]) -> Option<Finding> {
-    let length = entry.get("duration")?.duration()?;
-    let detail = entry.get("detail").map(Value::bytes).unwrap_or_default();
+fn trace(line: &LogLine<'_>, operation: &[u8]) -> Option<Statement> {
+    let length = line.get("duration")?.duration()?;
+    let detail = line.get("detail").map(Value::bytes).unwrap_or_default();
     let fields = detail_fields(&detail);
     let value = |name: &str| {
         fields.iter().find_map(|field| field.strip_prefix(name.as_bytes())?.strip_prefix(b":"))
     };
-    let steps = entry.get("steps").into_iter().flat_map(Value::elements);
+    let steps = line.get("steps").into_iter().flat_map(Value::elements);
     let call = EtcdCall {
         records: EtcdRecords { trace: true, ..EtcdRecords::default() },
         method: method(operation),
@@ -75,8 +80,8 @@ fn trace(entry: &Entry<'_>, operation: &[u8]) -> Option<Finding> {
         steps: steps.filter_map(|text| step(&text.bytes())).take(LIST_ITEMS).collect(),
         ..EtcdCall::default()
     };
-    let start = entry.get("start").and_then(Value::instant);
-    Some(finding(call, entry.with_fields(&["duration"]), start, length))
+    let start = line.get("start").and_then(Value::instant);
+    Some(statement(call, line.with_fields(&["duration"]), start, length))
 }
 
 /// Those of `{range_begin:/a; range_end:; response_count:1; }`.
@@ -102,15 +107,15 @@ fn step(logged: &[u8]) -> Option<EtcdStep> {
     Some(EtcdStep { name, duration, waits_for_raft })
 }
 
-fn slow_apply(entry: &Entry<'_>) -> Option<Finding> {
-    let bytes = |key| entry.get(key).map(Value::bytes).unwrap_or_default();
+fn slow_apply(line: &LogLine<'_>) -> Option<Statement> {
+    let bytes = |key| line.get(key).map(Value::bytes).unwrap_or_default();
     let access = if bytes("prefix").is_empty() { Access::Write } else { Access::Read };
-    let call = applied(access, &bytes("request"), &bytes("response"), entry.error().as_deref());
-    Some(finding(call, entry.with_fields(&["took"]), None, entry.get("took")?.duration()?))
+    let call = applied(access, &bytes("request"), &bytes("response"), line.error().as_deref());
+    Some(statement(call, line.with_fields(&["took"]), None, line.get("took")?.duration()?))
 }
 
 /// `read-only range request "…" with result "…" took too long (1.2s) to execute`, up to 3.4.
-fn slow_apply_in_words(message: &[u8]) -> Option<Finding> {
+fn slow_apply_in_words(message: &[u8]) -> Option<Statement> {
     let (access, rest) = match message.strip_prefix(b"read-only range ") {
         Some(rest) => (Access::Read, rest),
         None => (Access::Write, message),
@@ -126,7 +131,7 @@ fn slow_apply_in_words(message: &[u8]) -> Option<Finding> {
         None => applied(access, &request, &result, None),
     };
     let words = [b"request took too long (", took, b") to execute"].concat();
-    Some(finding(call, words, None, parse::duration(took)?))
+    Some(statement(call, words, None, parse::duration(took)?))
 }
 
 enum Access {
@@ -177,12 +182,12 @@ fn method(name: &[u8]) -> EtcdMethod {
     }
 }
 
-fn finding(
+fn statement(
     mut call: EtcdCall,
     mut words: Vec<u8>,
     start: Option<Instant>,
     length: Duration,
-) -> Finding {
+) -> Statement {
     words.extend(b": ");
     words.extend(call.method.name().as_bytes());
     if let Some(key) = &call.key {
@@ -195,5 +200,5 @@ fn finding(
     }
     call.excerpt = text::citation(&words);
     let end = start.map(|start| Written::Instant(start + length.or_zero()));
-    Finding::new(Body::Etcd(Box::new(call))).lasting(length).ending(end)
+    Statement::new(Body::Etcd(Box::new(call))).lasting(length).ending(end)
 }

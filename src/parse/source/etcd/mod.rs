@@ -6,39 +6,12 @@ mod proto;
 #[cfg(test)]
 mod tests;
 
-use super::entry::{Entry, Logger};
-use super::finding::Finding;
+use super::line_kind::Source;
 use crate::model::Service;
+use crate::parse::log_line::Logger;
 
-/// Each line that is read holds one of these.
-pub const PHRASES: &[&str] = &[
-    "took too long",
-    "trace[",
-    "trace_id",
-    "request stats",
-    "fdatasync",
-    "sync duration",
-    "s timeout for ",
-    "read index response",
-    " at term ",
-    "voters=(",
-    "], term: ",
-    " became ",
-    "defragment",
-    "scheduled compaction",
-    "alarm raised",
-    "alarm NOSPACE",
-    "raising alarm",
-    "etcdserver: ",
-    "Version: ",
-    "starting ",
-    "ready to serve",
-    "shutting down",
-];
-
-pub fn read(entry: &Entry<'_>) -> Option<Finding> {
-    if entry.logger == Logger::Klog {
-        return None;
-    }
-    Some(calls::read(entry).or_else(|| events::read(entry))?.by(Service::Etcd))
-}
+pub const SOURCE: Source = Source {
+    may_have_written: |line| line.logger != Logger::Klog,
+    service: || Some(Service::Etcd),
+    lines: &[calls::LINES, events::LINES],
+};

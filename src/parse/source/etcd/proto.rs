@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::parse::source::entry::quoted;
+use crate::parse::log_line::quoted;
 use crate::parse::source::text;
 
 const USUAL_ITEMS: usize = 16;

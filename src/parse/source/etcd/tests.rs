@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use crate::model::EtcdCall;
-use crate::parse::source::lines::tests::{assert_kinds, klog, only, read, shown};
+use crate::parse::line_reader::tests::{assert_kinds, klog, only, read, shown};
 
 const UPDATE: &str = r#"compare:<target:MOD key:"/r/pods/a/b" mod_revision:26 > success:<request_put:<key:"/r/pods/a/b" value_size:9 >> failure:<>"#;
 

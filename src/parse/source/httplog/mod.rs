@@ -1,6 +1,6 @@
 //! The line that the apiserver logs for each request, from `-v=3`.
 
-pub mod glance;
+pub mod prefilter;
 #[cfg(test)]
 mod tests;
 
@@ -8,11 +8,11 @@ use std::borrow::Cow;
 
 use bstr::ByteSlice;
 
-use super::entry::{Entry, Field, Fields, Value};
 use super::request::{self, LoggedRequest, Outline};
 use super::text;
 use crate::model::time::{Duration, parse};
 use crate::model::{Latencies, Operation, RequestLog, RequestRecord, Target};
+use crate::parse::log_line::{Field, Fields, LogLine, Value};
 
 /// The caller in a line's header. Up to 1.15 that is `wrap.go`.
 pub const ANCHORS: [&[u8]; 2] = [b"httplog.go", b"wrap.go:"];
@@ -47,9 +47,9 @@ struct Waits<'a> {
     authorization: Duration,
 }
 
-pub fn parse<'a>(entry: &'a Entry<'_>) -> Option<Access<'a>> {
-    match (&*entry.message, entry.file()) {
-        (b"HTTP", _) => Access::of_fields(entry.fields),
+pub fn parse<'a>(line: &'a LogLine<'_>) -> Option<Access<'a>> {
+    match (&*line.message, line.file()) {
+        (b"HTTP", _) => Access::of_fields(line.fields),
         (words, b"httplog.go" | b"wrap.go") => Access::of_words(words),
         _ => None,
     }

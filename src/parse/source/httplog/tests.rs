@@ -1,9 +1,9 @@
 use serde_json::json;
 
 use crate::model::Operation;
+use crate::parse::Demand;
 use crate::parse::envelope::Selection;
-use crate::parse::source::lines::Demand;
-use crate::parse::source::lines::tests::{each_line, klog, only, read, requests_with_ids};
+use crate::parse::line_reader::tests::{each_line, klog, only, read, requests_with_ids};
 
 const AGENT: &str = "kubelet/v1.28.0 (linux/amd64)";
 

@@ -10,7 +10,7 @@ use crate::correlate::{Correlator, Memory, SETTLE};
 use crate::inventory::{Aligner, LaneId, Mark};
 use crate::model::time::{Duration, Instant, SECOND, UtcOffset};
 use crate::model::{Finding, Log, Observation, Trace};
-use crate::parse::Intake;
+use crate::parse::{Decoder, Demand};
 
 pub const POLL: Duration = Duration::millis(200);
 /// After the logs' times, and near enough to them for a klog header's year.
@@ -55,11 +55,13 @@ pub fn observations<'a>(
 ) -> Vec<Vec<Observation>> {
     let (mut aligner, mut certain, mut all) = (Aligner::default(), Vec::new(), Vec::new());
     for (name, text) in logs {
-        let mut intake = Intake::new(Log::named(name), None, EPOCH);
-        intake.feed(text);
-        intake.finish();
+        let mut decoder = Decoder::new(Log::named(name), Demand::Notable, None, EPOCH);
+        decoder.feed(text, None);
+        decoder.finish();
         let mut with_lanes = Vec::new();
-        for seen in intake.observations() {
+        let mut ready = decoder.drain(u64::MAX);
+        ready.sort_by_key(|seen| seen.interval.end);
+        for seen in ready {
             let lane = aligner.lane_of(&seen, Mark::of(&seen));
             certain.extend((lane == LaneId::CERTAIN).then(|| Mark::of(&seen)));
             with_lanes.push((lane, seen));

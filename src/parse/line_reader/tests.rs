@@ -1,31 +1,29 @@
-//! The sources as a whole. Every source's tests read their lines through the scanner, as here, so
+//! The sources as a whole. Every source's tests read their lines through the envelope, as here, so
 //! that a line with no anchor fails them.
 
-use std::sync::LazyLock;
-
 use super::*;
-use crate::model::{EtcdCall, Event, Load, Log, RequestRecord};
+use crate::model::{EtcdCall, Event, IdPattern, Log, RequestRecord, Service};
+use crate::parse::envelope::{Sinks, Unwrapper};
+use crate::parse::source::block::text::Assembler;
 use crate::parse::source::limits::{STREAMS, TALLIED_NAMES};
-use crate::parse::source::{Scanner, Sought};
 
 pub fn each_line(demand: &Demand, log: &[u8], mut take: impl FnMut(Line<'_>)) {
-    static SOUGHT: LazyLock<[Sought; 2]> = LazyLock::new(|| {
-        [Demand::Notable, Demand::WithLoad]
-            .map(|demand| Sought::new(&LineSources::new(demand).anchors()))
-    });
-    let sought = &SOUGHT[usize::from(!matches!(demand, Demand::Notable))];
-    let mut scanner = Scanner::new(Log::named("test.log"), sought);
-    scanner.feed(log, &mut take);
-    scanner.feed(b"\n", &mut take);
-    scanner.finish(&mut take);
+    let mut unwrapper = Unwrapper::new(Log::named("test.log"), demand.anchors().clone());
+    let sinks = &mut Sinks { blocks: &mut Assembler::default(), lines: &mut take };
+    unwrapper.feed(&[log, b"\n"].concat(), None, sinks);
+    unwrapper.interrupt(sinks);
 }
 
-pub fn read_with(demand: Demand, log: &str) -> (Vec<Reading>, AuditCounts) {
-    let (mut sources, mut readings) = (LineSources::new(demand.clone()), Vec::new());
-    let mut out = |_: &Line<'_>, reading| readings.push(reading);
-    each_line(&demand, log.as_bytes(), |line| sources.read(&line, &mut out));
-    sources.flush(&mut out);
-    (readings, sources.audit_counts())
+/// What the lines say, apart from being the first or the last.
+pub fn read_with(demand: Demand, log: &str) -> (Vec<Undated>, AuditCounts) {
+    let mut reader = LineReader::new(demand.clone());
+    each_line(&demand, log.as_bytes(), |line| {
+        if matches!(line.selection, Selection::Anchor(_)) {
+            reader.read(&line);
+        }
+    });
+    reader.flush();
+    (reader.pending.lines, reader.audit_counts)
 }
 
 /// How many requests are read when these starts of ids are asked for.
@@ -34,17 +32,23 @@ pub fn requests_with_ids(starts: &[&str], log: &str) -> usize {
     read_with(demand, log).0.iter().filter(|it| matches!(it.body, Body::Request(_))).count()
 }
 
-pub fn read(log: &str) -> Vec<Reading> {
+pub fn read(log: &str) -> Vec<Undated> {
     read_with(Demand::Notable, log).0
 }
 
 #[track_caller]
-pub fn only(log: &str) -> Reading {
+pub fn only(log: &str) -> Undated {
     let [reading] = read(log).try_into().unwrap_or_else(|all| panic!("{all:?} from {log}"));
     reading
 }
 
-impl Reading {
+impl Undated {
+    /// Nothing where the line leaves it to the envelope.
+    pub fn service(&self) -> Option<String> {
+        let service = &self.origin.emitter.service;
+        (*service != Service::Apiserver).then(|| service.name().to_owned())
+    }
+
     pub fn event(&self) -> &Event {
         if let Body::Event(event) = &self.body { event } else { panic!("{self:?}") }
     }
@@ -75,15 +79,15 @@ fn time(written: Written) -> String {
 
 /// Each reading's end, length, service and kind.
 pub fn shown(log: &str) -> Vec<String> {
-    let show = |reading: &Reading| {
+    let show = |reading: &Undated| {
         let length = reading.length.is_positive().then(|| reading.length.to_string());
-        let service = reading.service.as_ref().map(|service| service.name().to_owned());
+        let service = reading.service();
         let kind = match &reading.body {
             Body::Event(event) => format!("{:?}", event.kind),
             Body::Etcd(call) => call.method.name().into(),
             _ => format!("{:?}", reading.request().operation),
         };
-        let parts = [Some(time(reading.written)), length, service, Some(kind)];
+        let parts = [Some(time(reading.end)), length, service, Some(kind)];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
     };
     read(log).iter().map(show).collect()
@@ -109,8 +113,8 @@ fn access(seconds: &str, verb: &str, agent: &str, latency: &str, status: u16) ->
 
 fn loads(log: &str) -> Vec<(String, Load)> {
     let readings = read_with(Demand::WithLoad, log).0.into_iter();
-    let load = |reading: Reading| match reading.body {
-        Body::Load(load) => Some((time(reading.written), load)),
+    let load = |reading: Undated| match reading.body {
+        Body::Load(load) => Some((time(reading.end), load)),
         _ => None,
     };
     readings.filter_map(load).collect()
@@ -202,17 +206,11 @@ fn servers_in_one_stream_are_counted_apart() {
         format!("[pod/api-{pod}/kube-apiserver] {}", access("00.100000", "PUT", "a", "1ms", 200))
     };
     let log: String = [1, 2, 1].map(line).concat();
-    let (mut sources, mut found) = (LineSources::new(Demand::WithLoad), Vec::new());
-    each_line(&Demand::WithLoad, log.as_bytes(), |line| {
-        sources.read(&line, &mut |line, reading| {
-            let Body::Load(load) = reading.body else { panic!() };
-            found.push(format!(
-                "{} {}",
-                line.emitter().instance.unwrap().name(),
-                load.requests.len()
-            ));
-        });
-    });
+    let requests = |it: &Undated| match &it.body {
+        Body::Load(load) => format!("{} {}", it.origin.server, load.requests.len()),
+        _ => panic!("{it:?}"),
+    };
+    let mut found: Vec<_> = read_with(Demand::WithLoad, &log).0.iter().map(requests).collect();
     found.sort();
     assert_eq!(found, ["api-1 2", "api-2 1"]);
     assert_eq!(loads(&(0..STREAMS + 5).map(line).collect::<String>()).len(), STREAMS + 5);
@@ -251,16 +249,18 @@ fn the_edges_of_any_log_have_a_time() {
         ("2026-01-02T10:00:00.5Z stderr F words".into(), "2026-01-02T10:00:00.500Z"),
         (crate::parse::source::audit::tests::event("get", 1500, 200), "2026-01-02T10:00:01.500Z"),
     ] {
-        let mut edges = Vec::new();
+        let mut reader = LineReader::new(Demand::Notable);
         each_line(&Demand::Notable, log.as_bytes(), |line| {
             if !matches!(line.selection, Selection::Anchor(_)) {
-                assert_eq!(is_audit_event(&line), log.contains("auditID"));
-                edges.push(
-                    LineSources::new(Demand::Notable).written_at(&line, &mut |_, _| {}).map(time),
-                );
+                reader.read(&line);
             }
         });
-        assert_eq!(edges, [Some(expected.into()), Some(expected.into())], "{log}");
+        let edge = |it: &Undated| (time(it.end), matches!(it.body, Body::Load(_)));
+        let expected = (expected.to_owned(), log.contains("auditID"));
+        assert_eq!(
+            Vec::from_iter(reader.pending.lines.iter().map(edge)),
+            [expected.clone(), expected]
+        );
     }
 }
 

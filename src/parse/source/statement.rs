@@ -1,4 +1,4 @@
-//! What a source makes of one line.
+//! What one line says, before it is known who wrote it and when.
 
 use super::limits::CITATION_BYTES;
 use super::text;
@@ -6,15 +6,16 @@ use crate::model::redact::Sensitivity;
 use crate::model::time::{Duration, Written};
 use crate::model::{Body, Event, EventKind, Service};
 
-pub struct Finding {
+pub struct Statement {
     /// When the work ended, where that is not the line's own time.
     pub end: Option<Written>,
     pub length: Duration,
+    /// Only where the content shows it. The apiserver's lines leave it to the envelope.
     pub service: Option<Service>,
     pub body: Body,
 }
 
-impl Finding {
+impl Statement {
     pub fn new(body: Body) -> Self {
         Self { end: None, length: Duration::ZERO, service: None, body }
     }
@@ -36,9 +37,5 @@ impl Finding {
 
     pub fn ending(self, end: Option<Written>) -> Self {
         Self { end, ..self }
-    }
-
-    pub fn by(self, service: Service) -> Self {
-        Self { service: Some(service), ..self }
     }
 }

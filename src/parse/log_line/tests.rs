@@ -30,7 +30,7 @@ fn every_logger_gives_its_file_message_and_error() {
         ("raft2026/01/02 10:00:00 INFO: words: e", "", "words: e"),
     ] {
         let (log, position) = (&Log::named(""), Position::default());
-        let entry = Entry::of(&Line {
+        let entry = LogLine::of(&Line {
             selection: Selection::Anchor(0),
             text: line.as_bytes(),
             envelope: &[],

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use super::layout::{self, TIMESTAMP};
 use crate::model::time::{Duration, parse};
 use crate::parse::envelope::Needle;
-use crate::parse::source::entry::quoted;
+use crate::parse::log_line::quoted;
 use crate::parse::source::request::is_notable;
 
 /// A longer record has bodies, or is many events.

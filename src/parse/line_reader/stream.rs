@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use super::Reading;
 use super::load::Tally;
+use super::undated::{Pending, Undated};
 use crate::model::time::{DAY, Duration, SECOND, UtcOffset, Written, parse};
-use crate::model::{Body, Emitter, EventKind, Log, Operation, Position, RequestLog, StorageUse};
-use crate::parse::envelope::{Line, Selection};
-use crate::parse::source::apiserver::Apiserver;
-use crate::parse::source::entry::Entry;
+use crate::model::{Body, Emitter, EventKind, Log, Operation, RequestLog, StorageUse};
+use crate::parse::envelope::Line;
+use crate::parse::log_line::LogLine;
 use crate::parse::source::limits::{LIST_ITEMS, STREAMS};
+use crate::parse::source::line_kind::EarlierLines;
 use crate::parse::source::request::{LoggedRequest, Outline};
+use crate::parse::source::statement::Statement;
 
 /// Of a flood of one error, one line in this time is kept.
 const FLOOD_STEP: Duration = Duration::millis(100);
@@ -23,28 +24,27 @@ pub struct Stream {
     log: Arc<Log>,
     emitter: Emitter,
     label: Option<String>,
-    pub apiserver: Apiserver,
+    pub earlier: EarlierLines,
     /// Its own lines have klog's header, which states no zone.
     has_local_clock: bool,
     defrag_began: Option<Written>,
     /// The step of time in which each kind of error was last kept.
     floods: Vec<(EventKind, Duration)>,
-    seconds: Vec<Second>,
+    seconds: Vec<OpenSecond>,
     /// The end of the earliest request so far, on the scale of [`on_a_scale`].
     earliest_request: Duration,
 }
 
-/// A second whose requests are being counted, with the envelope and place of its first.
-struct Second {
+/// A second whose requests are being counted.
+struct OpenSecond {
     start: Written,
     tally: Tally,
-    log: Arc<Log>,
-    envelope: Vec<u8>,
-    position: Position,
+    /// It has the origin and the place of the first request, and gets the load at the end.
+    observation: Undated,
 }
 
 impl Streams {
-    pub fn of(&mut self, line: &Line<'_>, out: &mut impl FnMut(&Line<'_>, Reading)) -> &mut Stream {
+    pub fn of(&mut self, line: &Line<'_>, out: &mut Pending) -> &mut Stream {
         let (emitter, label) = (line.emitter(), line.stream_label());
         let known = self.0.iter().rposition(|stream| {
             stream.is_in(line.log) && stream.emitter == emitter && stream.label.as_deref() == label
@@ -62,7 +62,7 @@ impl Streams {
     }
 
     /// Closes the seconds of one log, or of all.
-    pub fn flush(&mut self, log: Option<&Arc<Log>>, out: &mut impl FnMut(&Line<'_>, Reading)) {
+    pub fn flush(&mut self, log: Option<&Arc<Log>>, out: &mut Pending) {
         for stream in &mut self.0 {
             if log.is_none_or(|log| stream.is_in(log)) {
                 stream.flush(out);
@@ -73,12 +73,12 @@ impl Streams {
 
 impl Stream {
     fn new(log: Arc<Log>, emitter: Emitter, label: Option<String>) -> Self {
-        let (apiserver, floods, seconds) = Default::default();
+        let (earlier, floods, seconds) = Default::default();
         Self {
             log,
             emitter,
             label,
-            apiserver,
+            earlier,
             has_local_clock: false,
             defrag_began: None,
             floods,
@@ -93,7 +93,7 @@ impl Stream {
 
     /// etcd's client states the zone that the lines around it leave in doubt. It must stay on their
     /// clock, or its lines would lie hours from them for as long as they are taken for UTC.
-    pub fn time_of(&mut self, entry: &Entry<'_>) -> Option<Written> {
+    pub fn time_of(&mut self, entry: &LogLine<'_>) -> Option<Written> {
         self.has_local_clock |= matches!(entry.time, Some(Written::Yearless(_)));
         if let Some(Written::Instant(instant)) = entry.time
             && self.has_local_clock
@@ -107,21 +107,22 @@ impl Stream {
         entry.time
     }
 
-    /// The reading as earlier lines complete it, or nothing if it only repeats one.
-    pub fn admit(&mut self, mut reading: Reading) -> Option<Reading> {
-        let Body::Event(event) = &reading.body else { return Some(reading) };
+    /// The statement as earlier lines complete it, or nothing if it only repeats one.
+    pub fn admit(&mut self, mut statement: Statement, end: Written) -> Option<Statement> {
+        let Body::Event(event) = &statement.body else { return Some(statement) };
         match &event.kind {
-            EventKind::DefragBegan => self.defrag_began = Some(reading.written),
+            EventKind::DefragBegan => self.defrag_began = Some(end),
             // Text logs do not say how long it took.
             EventKind::Defragmented => {
-                if let (Some(began), Duration::ZERO) = (self.defrag_began.take(), reading.length) {
-                    reading.length = (on_a_scale(reading.written) - on_a_scale(began)).or_zero();
+                if let (Some(began), Duration::ZERO) = (self.defrag_began.take(), statement.length)
+                {
+                    statement.length = (on_a_scale(end) - on_a_scale(began)).or_zero();
                 }
             }
-            kind if comes_in_floods(kind) && self.is_repeat(kind, reading.written) => return None,
+            kind if comes_in_floods(kind) && self.is_repeat(kind, end) => return None,
             _ => {}
         }
-        Some(reading)
+        Some(statement)
     }
 
     fn is_repeat(&mut self, kind: &EventKind, written: Written) -> bool {
@@ -143,7 +144,7 @@ impl Stream {
         end: Written,
         outline: &Outline<'_>,
         request: &impl LoggedRequest,
-        out: &mut impl FnMut(&Line<'_>, Reading),
+        out: &mut Pending,
     ) {
         self.earliest_request = self.earliest_request.min(on_a_scale(end));
         if let Some(length) = request.initial_list() {
@@ -164,51 +165,38 @@ impl Stream {
         line: &Line<'_>,
         end: Written,
         kind: RequestLog,
-        out: &mut impl FnMut(&Line<'_>, Reading),
+        out: &mut Pending,
     ) -> &mut Tally {
         let start = shifted(end, -on_a_scale(end).rem_euclid(SECOND));
         // One file may hold both kinds of line, each with a clock of its own.
-        let is_it = |second: &Second| {
+        let is_it = |second: &OpenSecond| {
             second.start == start && second.tally.load.log == kind && !second.tally.is_full()
         };
         if let Some(index) = self.seconds.iter().position(is_it) {
             return &mut self.seconds[index].tally;
         }
-        let is_over = |second: &mut Second| {
+        let is_over = |second: &mut OpenSecond| {
             let is_far = (on_a_scale(second.start) - on_a_scale(start)).abs() > SECOND;
             second.tally.is_full() || (second.tally.load.log == kind && is_far)
         };
         for second in self.seconds.extract_if(.., is_over) {
             second.close(out);
         }
-        let (log, envelope) = (line.log.clone(), line.envelope.to_vec());
-        let second =
-            Second { start, tally: Tally::new(kind), log, envelope, position: line.position };
-        &mut self.seconds.push_mut(second).tally
+        let statement = Statement::new(Body::Edge).lasting(SECOND);
+        let observation = out.attribute(line, shifted(start, SECOND), statement);
+        &mut self.seconds.push_mut(OpenSecond { start, tally: Tally::new(kind), observation }).tally
     }
 
-    fn flush(&mut self, out: &mut impl FnMut(&Line<'_>, Reading)) {
+    fn flush(&mut self, out: &mut Pending) {
         for second in self.seconds.drain(..) {
             second.close(out);
         }
     }
 }
 
-impl Second {
-    fn close(self, out: &mut impl FnMut(&Line<'_>, Reading)) {
-        let Self { start, tally, log, envelope, position } = self;
-        let line = Line {
-            selection: Selection::Anchor(0),
-            text: &[],
-            envelope: &envelope,
-            log: &log,
-            position,
-        };
-        let body = Body::Load(tally.load);
-        out(
-            &line,
-            Reading { written: shifted(start, SECOND), length: SECOND, service: None, body },
-        );
+impl OpenSecond {
+    fn close(self, out: &mut Pending) {
+        out.lines.push(Undated { body: Body::Load(self.tally.load), ..self.observation });
     }
 }
 

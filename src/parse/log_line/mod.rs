@@ -14,7 +14,7 @@ pub use fields::{Field, Fields, Value, quoted, values_of};
 use crate::model::time::{Instant, MICROSECOND, Written, Yearless, parse};
 use crate::parse::envelope::{Line, klog};
 
-pub struct Entry<'a> {
+pub struct LogLine<'a> {
     pub logger: Logger,
     pub time: Option<Written>,
     /// `status.go:71`, without its folder. Empty if the logger does not say.
@@ -35,7 +35,7 @@ pub enum Logger {
     Other,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> LogLine<'a> {
     pub fn of(line: &Line<'a>) -> Self {
         let text = line.text.trim_ascii();
         Self::klog(text)

@@ -2,13 +2,14 @@
 
 use bstr::ByteSlice;
 
-use super::{AUDIT, Demand, LineSources, Reading};
+use super::{Demand, LineReader, Undated};
 use crate::model::time::Duration;
 use crate::model::{Body, IdPattern, Log, Position};
 use crate::parse::envelope::{Line, Selection};
 use crate::parse::source::limits::{CITATION_BYTES, LIST_ITEMS, NAME_BYTES, TALLIED_NAMES};
+use crate::parse::source::table::AUDIT_EVENT;
 
-/// Gives each line to every glance and every parser, with no envelope in the way.
+/// Gives each line to every prefilter and every parser, with no envelope in the way.
 ///
 /// # Panics
 ///
@@ -18,35 +19,27 @@ pub fn check_line_sources(bytes: &[u8]) {
     for demand in
         [Demand::Notable, Demand::WithIds(Vec::from_iter(IdPattern::new("a"))), Demand::WithLoad]
     {
-        let mut sources = LineSources::new(demand);
-        let anchors = sources.anchors();
+        let mut reader = LineReader::new(demand.clone());
         for text in bytes.lines() {
-            for anchor in &anchors {
+            for anchor in &demand.anchors().anchors {
                 for at in text.find_iter(anchor.text) {
                     (anchor.is_wanted)(text, at);
                 }
             }
-            let envelope = b"2026-01-02T10:00:00Z";
-            let line = Line {
-                selection: Selection::Anchor(AUDIT),
-                text,
-                envelope,
-                log: &log,
-                position: Position::default(),
-            };
-            assert!(
-                sources.written_at(&line, &mut check_limits).is_some(),
-                "the envelope has a time"
-            );
-            sources.read(&line, &mut check_limits);
-            sources
-                .read(&Line { selection: Selection::Anchor(AUDIT + 1), ..line }, &mut check_limits);
+            let (envelope, position) = (b"2026-01-02T10:00:00Z", Position::default());
+            let line = |selection| Line { selection, text, envelope, log: &log, position };
+            reader.read(&line(AUDIT_EVENT));
+            reader.read(&line(Selection::Anchor(1)));
+            let lines = reader.pending.lines.len();
+            reader.read(&line(Selection::First));
+            assert!(reader.pending.lines.drain(lines..).count() > 0, "the envelope has a time");
         }
-        sources.flush(&mut check_limits);
+        reader.flush();
+        reader.pending.lines.iter().for_each(check_limits);
     }
 }
 
-fn check_limits(_: &Line<'_>, reading: Reading) {
+fn check_limits(reading: &Undated) {
     let are_short =
         |names: &[Option<&str>]| names.iter().flatten().all(|name| name.len() <= NAME_BYTES);
     let is_within_limits = match &reading.body {

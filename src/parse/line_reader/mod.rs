@@ -1,0 +1,127 @@
+//! Reads each line by the table of sources, and notes who wrote it.
+
+#[cfg(any(test, fuzzing))]
+pub mod invariants;
+mod load;
+mod stream;
+#[cfg(test)]
+pub mod tests;
+mod undated;
+
+pub use undated::Undated;
+
+use self::stream::Streams;
+use self::undated::Pending;
+use super::envelope::{Line, Selection};
+use super::log_line::{LogLine, json_time, values_of};
+use super::source::audit::{self, Skip};
+use super::source::httplog;
+use super::source::request::LoggedRequest;
+use super::source::statement::Statement;
+use super::source::table::{self, AUDIT_EVENT, Demand};
+use crate::model::time::Written;
+use crate::model::{Body, Load};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct AuditCounts {
+    /// The events that were handed in. Under [`Demand::Notable`], the search passes over most.
+    pub events: u64,
+    /// Those that are cut short, or lack what every event has.
+    pub unreadable: u64,
+}
+
+pub struct LineReader {
+    demand: Demand,
+    streams: Streams,
+    pub pending: Pending,
+    pub audit_counts: AuditCounts,
+}
+
+impl LineReader {
+    pub fn new(demand: Demand) -> Self {
+        let (streams, pending, audit_counts) = Default::default();
+        Self { demand, streams, pending, audit_counts }
+    }
+
+    /// A second's load is added once its log is two seconds further on, or at its last line.
+    pub fn read(&mut self, line: &Line<'_>) {
+        match line.selection {
+            AUDIT_EVENT => self.read_audit_event(line),
+            Selection::Anchor(_) => self.read_message(line),
+            Selection::First => self.read_edge(line),
+            Selection::Last => {
+                self.streams.flush(Some(line.log), &mut self.pending);
+                self.read_edge(line);
+            }
+        }
+    }
+
+    /// Adds the load of the seconds that are still open.
+    pub fn flush(&mut self) {
+        self.streams.flush(None, &mut self.pending);
+    }
+
+    fn read_edge(&mut self, line: &Line<'_>) {
+        let of_an_audit_event = time_at_the_edge(line, audit::WRITTEN_AT);
+        let time = of_an_audit_event
+            .or_else(|| self.streams.of(line, &mut self.pending).time_of(&LogLine::of(line)))
+            .or_else(|| time_at_the_edge(line, "ts"))
+            .or_else(|| line.stamp());
+        // An audit log in which nothing is notable must still be known for one.
+        let body = of_an_audit_event.map_or(Body::Edge, |_| Body::Load(Load::default()));
+        if let Some(time) = time {
+            self.pending.add(line, time, Statement::new(body));
+        }
+    }
+
+    fn read_audit_event(&mut self, line: &Line<'_>) {
+        match audit::parse(line.text) {
+            Ok(event) => self.read_request(line, Written::Instant(event.end()), &event),
+            Err(Skip::Early) => {}
+            Err(Skip::Unreadable) if audit::is_only_a_mention(line.text) => {
+                return self.read_message(line);
+            }
+            Err(Skip::Unreadable) => self.audit_counts.unreadable += 1,
+        }
+        self.audit_counts.events += 1;
+    }
+
+    fn read_message(&mut self, line: &Line<'_>) {
+        let logged = LogLine::of(line);
+        if let Some(request) = httplog::parse(&logged) {
+            if let Some(end) = logged.time.or_else(|| line.stamp()) {
+                self.read_request(line, end, &request);
+            }
+            return;
+        }
+        let stream = self.streams.of(line, &mut self.pending);
+        let time = stream.time_of(&logged);
+        if let Some(statement) = table::read(&logged, &mut stream.earlier)
+            && let Some(end) = statement.end.or(time).or_else(|| line.stamp())
+            && let Some(statement) = stream.admit(statement, end)
+        {
+            self.pending.add(line, end, statement);
+        }
+    }
+
+    fn read_request(&mut self, line: &Line<'_>, end: Written, request: &impl LoggedRequest) {
+        let (outline, pending) = (request.outline(), &mut self.pending);
+        if !matches!(self.demand, Demand::Notable) {
+            self.streams.of(line, pending).count(line, end, &outline, request, pending);
+        }
+        if (outline.is_notable() || self.demand.has_id(&outline.id))
+            && let Some(record) = request.record()
+        {
+            let statement = Statement::new(Body::Request(Box::new(record)));
+            pending.add(line, end, Statement { length: outline.length, ..statement });
+        }
+    }
+}
+
+/// A log's first or last line may be one member of a record, or a whole array of records.
+fn time_at_the_edge(line: &Line<'_>, key: &str) -> Option<Written> {
+    // A number is known to be whole only by what follows it.
+    let text = [line.text, b"\n"].concat();
+    let mut times = values_of(&text, key).filter_map(json_time);
+    if line.selection == Selection::Last { times.last() } else { times.next() }
+}

@@ -1,0 +1,103 @@
+//! The table of sources. All that logs are searched for is derived from it.
+
+use std::sync::{Arc, LazyLock};
+
+use super::line_kind::{EarlierLines, LineKind, Source};
+use super::statement::Statement;
+use super::{apiserver, audit, election, etcd, httplog, kine, text};
+use crate::model::IdPattern;
+use crate::parse::envelope::{Anchor, Anchors, Prefilter, Selection, Shape};
+use crate::parse::log_line::LogLine;
+
+const SOURCES: [Source; 4] = [etcd::SOURCE, kine::SOURCE, apiserver::SOURCE, election::SOURCE];
+
+/// The audit log's anchor comes first.
+pub const AUDIT_EVENT: Selection = Selection::Anchor(0);
+
+/// In klog's header, as copied from a web page. No phrase with a blank in it is found in such a line
+/// until the envelope has mended it.
+const PASTED_PADDING: &str = "\u{a0}\u{a0}";
+
+pub fn read(line: &LogLine<'_>, earlier: &mut EarlierLines) -> Option<Statement> {
+    SOURCES.iter().filter(|source| (source.may_have_written)(line)).find_map(|source| {
+        let mut kinds = source.lines.iter().copied().flatten();
+        let statement = kinds.find_map(|kind| kind.read(line, earlier))?;
+        Some(Statement { service: (source.service)().or(statement.service), ..statement })
+    })
+}
+
+/// What shows that a log has lines which a search by audit-id must not skip.
+pub fn far_reaching_phrases() -> Vec<&'static str> {
+    [phrases(|kind| kind.reaches_far), vec![audit::WRITTEN_AT]].concat()
+}
+
+/// A phrase that holds another is left out, since that one finds its lines too.
+fn phrases(is_wanted: fn(&LineKind) -> bool) -> Vec<&'static str> {
+    let kinds = SOURCES.iter().flat_map(|source| source.lines).copied().flatten();
+    let mut all: Vec<&str> =
+        kinds.filter(|kind| is_wanted(kind)).flat_map(|kind| kind.phrases).copied().collect();
+    all.sort_unstable();
+    all.dedup();
+    let holds_another = |phrase: &str| all.iter().any(|&it| it != phrase && phrase.contains(it));
+    all.iter().copied().filter(|phrase| !holds_another(phrase)).collect()
+}
+
+/// Which requests are wanted, besides the slow and the failed.
+#[derive(Clone, Debug)]
+pub enum Demand {
+    Notable,
+    /// Those with such an audit-id, and the load too.
+    WithIds(Vec<IdPattern>),
+    /// All, but only as a count for each second.
+    WithLoad,
+}
+
+impl Demand {
+    pub fn has_id(&self, id: &[u8]) -> bool {
+        let Self::WithIds(wanted) = self else { return false };
+        let id = text::lossy(id);
+        wanted.iter().any(|wanted| wanted.matches(&id))
+    }
+
+    pub fn anchors(&self) -> &'static Arc<Anchors> {
+        static NOTABLE: LazyLock<Arc<Anchors>> = LazyLock::new(|| {
+            anchors(audit::prefilter::may_be_notable, httplog::prefilter::may_be_notable)
+        });
+        static ALL: LazyLock<Arc<Anchors>> = LazyLock::new(|| {
+            anchors(audit::prefilter::may_be_load, httplog::prefilter::may_be_logged_here)
+        });
+        if matches!(self, Self::Notable) { &NOTABLE } else { &ALL }
+    }
+}
+
+fn anchors(for_audit_events: Prefilter, for_httplog: Prefilter) -> Arc<Anchors> {
+    let message = |text, is_wanted| Anchor { text, shape: Shape::Message, is_wanted };
+    let phrases = phrases(|_| true).into_iter().chain([PASTED_PADDING]);
+    let all =
+        [Anchor { text: audit::ANCHOR, shape: Shape::JsonObject, is_wanted: for_audit_events }]
+            .into_iter()
+            .chain(httplog::ANCHORS.map(|text| message(text, for_httplog)))
+            .chain([message(httplog::CLIENT_KEY, httplog::prefilter::lacks_its_caller)])
+            .chain(phrases.map(|phrase| message(phrase.as_bytes(), |_, _| true)));
+    Arc::new(Anchors::new(all.collect()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_phrase_can_be_found_in_any_envelope() {
+        for phrase in phrases(|_| true) {
+            assert!(!phrase.contains(['"', '\\']), "escaping would change {phrase}");
+            assert!(phrase.len() >= 4, "{phrase} would slow the search for all others");
+        }
+    }
+
+    #[test]
+    fn a_search_by_id_looks_out_for_the_lines_that_reach_far_and_no_others() {
+        let far = far_reaching_phrases();
+        assert!(far.contains(&"request stats") && far.contains(&"stageTimestamp"));
+        assert!(!far.contains(&"slow fdatasync") && phrases(|_| true).contains(&"slow fdatasync"));
+    }
+}
