@@ -5,7 +5,9 @@ use foldhash::HashMap;
 use super::drift::{self, Drift};
 use super::{Citation, Name, Names};
 use crate::model::time::{Duration, Instant, Interval};
-use crate::model::{Cause, Event, EventKind, Observation, Service, Trace};
+use crate::model::{
+    Cause, Event, EventKind, Interest, Observation, Repetition, ServerError, Service, Trace,
+};
 use crate::parse::source;
 
 /// Like lines with no more than this between them are one occurrence,
@@ -43,13 +45,7 @@ impl Occurrence {
 
     /// The webhook or plugin that it says has failed.
     pub(super) fn callee(&self) -> Option<Cause> {
-        match self.kind {
-            EventKind::WebhookFailed { .. } => Some(Cause::Webhook),
-            EventKind::ConversionFailed { .. } => Some(Cause::Conversion),
-            EventKind::KmsFailed => Some(Cause::Kms),
-            EventKind::AuthFailed => Some(Cause::Auth),
-            _ => None,
-        }
+        if let ServerError::Callee(cause) = self.kind.traits().error { Some(cause) } else { None }
     }
 
     /// The address of a datastore that could not be dialled. It is empty if the line has none.
@@ -63,10 +59,7 @@ impl Occurrence {
     }
 
     pub(super) fn is_a_servers_error(&self) -> bool {
-        use EventKind::{DialFailed, StorageFailed, TimedOut};
-        let is_error =
-            matches!(self.kind, StorageFailed { .. } | DialFailed { .. } | TimedOut { .. });
-        (is_error || self.callee().is_some()) && !self.is_a_requests_error
+        self.kind.traits().error != ServerError::No && !self.is_a_requests_error
     }
 
     fn goes_on_at(&self, line: Interval) -> bool {
@@ -75,16 +68,7 @@ impl Occurrence {
 
     /// Whether a person would want it on a timeline.
     pub fn is_notable(&self) -> bool {
-        use EventKind::{Flag, IsMember, KineStarted, LeaseAcquired, Members, Routine};
-        !matches!(
-            self.kind,
-            IsMember { .. }
-                | Members { .. }
-                | Routine
-                | Flag { .. }
-                | KineStarted
-                | LeaseAcquired { .. }
-        )
+        self.kind.traits().interest != Interest::Bookkeeping
     }
 }
 
@@ -122,7 +106,7 @@ impl EventLog {
         let (file, line) = (&seen.origin.file, seen.position.line);
         let citation = || Citation { file: file.clone(), line, text: message.into() };
         let mut since = interval.start;
-        if floods(&kind) {
+        if kind.traits().repetition != Repetition::Single {
             let next = self.occurrences.len();
             let latest = self.latest.entry((writer, kind.clone())).or_insert(next);
             match self.occurrences.get(*latest) {
@@ -174,24 +158,4 @@ fn without_particulars(kind: &EventKind) -> EventKind {
         }
         _ => kind.clone(),
     }
-}
-
-fn floods(kind: &EventKind) -> bool {
-    use EventKind::*;
-    matches!(
-        kind,
-        SlowSync
-            | LateHeartbeat
-            | SlowReadIndex
-            | Routine
-            | NoSpace
-            | TimedOut { .. }
-            | WebhookFailed { .. }
-            | ConversionFailed { .. }
-            | KmsFailed
-            | AuthFailed
-            | StorageFailed { .. }
-            | DialFailed { .. }
-            | SlowSql
-    )
 }

@@ -79,7 +79,8 @@ impl<'a> History<'a> {
         drifts: &[Drift],
         names: &mut Names,
     ) -> Self {
-        let mut history = Self::default();
+        let has_kine = logs.iter().any(|log| log.kind == LogKind::Kine);
+        let mut history = Self { has_kine, ..Self::default() };
         let mut log_starts: HashMap<Name, Instant> = HashMap::default();
         for log in logs {
             let name = names.intern(&log.name);
@@ -100,10 +101,7 @@ impl<'a> History<'a> {
                     history.note_life(event, life, log_starts.get(&event.writer).copied());
                 }
                 Service::Etcd => history.note_etcd(event, &mut leaderless),
-                Service::Other(_) => {
-                    history.has_kine |=
-                        matches!(event.kind, EventKind::KineStarted | EventKind::SlowSql);
-                }
+                Service::Other(_) => {}
             }
         }
         for (member, index) in leaderless {

@@ -6,8 +6,7 @@ use std::sync::Arc;
 use super::{Corrections, LaneId};
 use crate::model::time::{Interval, UtcOffset};
 use crate::model::{
-    Body, EventKind, Instance, LogKind, Observation, Origin, RequestLog, Service, UsedLog,
-    ZoneBasis,
+    Body, Instance, LogKind, Observation, Origin, RequestLog, Service, UsedLog, ZoneBasis,
 };
 
 /// The rotations of one log, and one writer in it.
@@ -130,18 +129,9 @@ pub fn kind_of(seen: &Observation) -> Option<LogKind> {
         Body::Edge => return None,
         Body::Request(record) if record.log == RequestLog::Audit => LogKind::Audit,
         Body::Load(load) if load.log == RequestLog::Audit => LogKind::Audit,
-        Body::Event(event) if matches!(event.kind, EventKind::SlowSql | EventKind::KineStarted) => {
-            LogKind::Kine
-        }
-        // Any program may hold a lease.
-        Body::Event(event) if is_about_a_lease(&event.kind) => LogKind::Other,
+        Body::Event(event) if let Some(kind) = event.kind.traits().log => kind,
         _ => kind_of_service(&seen.origin.emitter.service),
     })
-}
-
-fn is_about_a_lease(kind: &EventKind) -> bool {
-    use EventKind::{LeadershipLost, LeaseAcquired, LeaseNotRenewed};
-    matches!(kind, LeaseAcquired { .. } | LeaseNotRenewed { .. } | LeadershipLost)
 }
 
 pub fn kind_of_service(service: &Service) -> LogKind {

@@ -10,7 +10,7 @@ use crate::cli::progress;
 use crate::diagnose::{Collector, Reason};
 use crate::inventory::Visibility;
 use crate::model::time::{Duration, Interval};
-use crate::model::{EventKind, Finding, IdPattern, SLOW, ZoneBasis};
+use crate::model::{Alarm, EventKind, Finding, IdPattern, SLOW, ServerError, ZoneBasis};
 use crate::parse::envelope;
 use crate::parse::source::block;
 use crate::read::Scope;
@@ -107,8 +107,8 @@ fn has_its_incident(trace: &Trace, incidents: &Incidents, partial: &Summary) -> 
     let near: Interval = interval.padded(REACH);
     // What a start or a failed dial means depends on all that came before it.
     let has_no_history = |kind: &EventKind| {
-        use EventKind::{StorageFailed, TimedOut, WebhookFailed};
-        matches!(kind, WebhookFailed { .. } | TimedOut { .. } | StorageFailed { .. })
+        let traits = kind.traits();
+        traits.error != ServerError::No && traits.alarm != Alarm::EachLineWhileNew
     };
     let mut events = incidents.report.events.iter().filter(|event| event.interval.overlaps(near));
     let is_local = reason.is_none_or(|reason| reason == Reason::Webhook)

@@ -50,21 +50,29 @@ impl Reason {
         }
     }
 
-    pub fn is_in_etcd(self) -> bool {
-        self.as_str().starts_with("etcd-")
+    /// Whether a member of etcd is at fault, and where requests wait because of it if that is one place.
+    #[deny(clippy::wildcard_enum_match_arm)]
+    fn traits(self) -> (bool, Option<Cause>) {
+        use Reason::*;
+        match self {
+            EtcdDisk | EtcdPaused | EtcdPeers | EtcdElection | EtcdQuorum | EtcdDefrag
+            | EtcdQuota | EtcdUnreachable => (true, Some(Cause::Etcd)),
+            PathToEtcd | Sql => (false, Some(Cause::Etcd)),
+            ApiserverPaused | ApiserverRestart | HeavyClient => (false, None),
+            Webhook => (false, Some(Cause::Webhook)),
+            Conversion => (false, Some(Cause::Conversion)),
+            Kms => (false, Some(Cause::Kms)),
+            Auth => (false, Some(Cause::Auth)),
+            Proxy => (false, Some(Cause::Proxy)),
+        }
     }
 
-    /// Where requests wait because of it, if that is one place.
-    pub(super) fn cause(self) -> Option<Cause> {
-        match self {
-            Self::ApiserverPaused | Self::ApiserverRestart | Self::HeavyClient => None,
-            Self::Webhook => Some(Cause::Webhook),
-            Self::Conversion => Some(Cause::Conversion),
-            Self::Kms => Some(Cause::Kms),
-            Self::Auth => Some(Cause::Auth),
-            Self::Proxy => Some(Cause::Proxy),
-            _ => Some(Cause::Etcd),
-        }
+    pub(crate) fn is_in_etcd(self) -> bool {
+        self.traits().0
+    }
+
+    pub(crate) fn cause(self) -> Option<Cause> {
+        self.traits().1
     }
 }
 
@@ -194,7 +202,16 @@ impl Explanation {
             | Self::Restart { .. }
             | Self::Callee { .. }
             | Self::SlowSql { .. } => false,
-            _ => true,
+            Self::LateThoughRunning { .. }
+            | Self::SlowApplies { .. }
+            | Self::MemberPaused { .. }
+            | Self::CutOff { .. }
+            | Self::SlowRaft { .. }
+            | Self::UnseenByEtcd { .. }
+            | Self::ApiserverPaused { .. }
+            | Self::Flood(_)
+            | Self::SlowLists { .. }
+            | Self::LargeReads { .. } => true,
         }
     }
 

@@ -3,7 +3,7 @@
 use super::Facts;
 use crate::diagnose::{Call, Occurrence};
 use crate::model::time::Interval;
-use crate::model::{Cause, EventKind, SLOW, StorageFault, StorageUse};
+use crate::model::{Alarm, Cause, EventKind, SLOW};
 
 /// So many make an incident.
 pub const ENOUGH_SIGNS: u64 = 3;
@@ -71,23 +71,15 @@ pub fn all(facts: &Facts<'_>) -> Vec<Sign> {
 fn sign_of_event(event: &Occurrence) -> Option<Sign> {
     let each_line = Weight::Ordinary(event.lines.try_into().unwrap_or(u32::MAX));
     let is_slow = event.longest >= SLOW;
-    let weight = match &event.kind {
-        EventKind::NoSpace | EventKind::SlowSync => Weight::Grave,
-        EventKind::StorageFailed {
-            fault: StorageFault::NoSpace | StorageFault::NoLeader, ..
-        } => Weight::Grave,
-        EventKind::Defragmented if is_slow => Weight::Grave,
-        EventKind::LateHeartbeat | EventKind::SlowSql if is_slow => each_line,
-        EventKind::StorageFailed { during: StorageUse::Request, .. } => each_line,
-        // A client that gives up leaves one too, so a few of them are nothing.
-        EventKind::TimedOut { .. } => Weight::Ordinary((event.lines / 2).min(ENOUGH_SIGNS) as u32),
-        EventKind::WebhookFailed { failed_open, .. } if is_slow || !failed_open => each_line,
-        _ if event.is_chronic() => return None,
-        EventKind::DialFailed { .. } if event.failed_datastore().is_some() => each_line,
-        EventKind::ConversionFailed { .. } | EventKind::KmsFailed | EventKind::AuthFailed => {
-            each_line
-        }
-        _ => return None,
+    let dialled_another =
+        matches!(event.kind, EventKind::DialFailed { .. }) && event.failed_datastore().is_none();
+    let weight = match event.kind.traits().alarm {
+        Alarm::Silent => return None,
+        Alarm::GraveIfSlow | Alarm::EachLineIfSlow if !is_slow => return None,
+        Alarm::EachLineWhileNew if event.is_chronic() || dialled_another => return None,
+        Alarm::Grave | Alarm::GraveIfSlow => Weight::Grave,
+        Alarm::EachLine | Alarm::EachLineIfSlow | Alarm::EachLineWhileNew => each_line,
+        Alarm::EverySecondLine => Weight::Ordinary((event.lines / 2).min(ENOUGH_SIGNS) as u32),
     };
     Some(Sign { interval: event.interval, weight, callee: event.callee(), call: None })
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::load::Tally;
 use super::undated::{Pending, Undated};
 use crate::model::time::{DAY, Duration, SECOND, UtcOffset, Written, parse};
-use crate::model::{Body, Emitter, EventKind, Log, Operation, RequestLog, StorageUse};
+use crate::model::{Body, Emitter, EventKind, Log, Operation, Repetition, RequestLog};
 use crate::parse::envelope::Line;
 use crate::parse::log_line::LogLine;
 use crate::parse::source::limits::{LIST_ITEMS, STREAMS};
@@ -119,7 +119,9 @@ impl Stream {
                     statement.length = (on_a_scale(end) - on_a_scale(began)).or_zero();
                 }
             }
-            kind if comes_in_floods(kind) && self.is_repeat(kind, end) => return None,
+            kind if kind.traits().repetition == Repetition::Floods && self.is_repeat(kind, end) => {
+                return None;
+            }
             _ => {}
         }
         Some(statement)
@@ -198,17 +200,6 @@ impl OpenSecond {
     fn close(self, out: &mut Pending) {
         out.lines.push(Undated { body: Body::Load(self.tally.load), ..self.observation });
     }
-}
-
-fn comes_in_floods(kind: &EventKind) -> bool {
-    matches!(
-        kind,
-        EventKind::StorageFailed { during: StorageUse::Background, .. }
-            | EventKind::DialFailed { .. }
-            | EventKind::ConversionFailed { .. }
-            | EventKind::KmsFailed
-            | EventKind::NoSpace
-    )
 }
 
 /// For comparing two times of one log that are close. A month with no year is taken at its longest.

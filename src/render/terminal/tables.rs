@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 use super::{COLUMN, Section};
 use crate::diagnose::{Call, Lease, Occurrence, Ranked, Report, Risk, UsageChange};
 use crate::model::time::Interval;
-use crate::model::{Cause, EventKind, Service};
+use crate::model::{Cause, Interest, Service};
 use crate::render::text::{self, WIDTH, clip, counted, fit, number};
 use crate::render::wording::{self, Wording};
 
@@ -46,8 +46,9 @@ impl Tables<'_> {
 
     /// Like events are one row, whoever wrote them.
     pub fn events(&self) -> Section {
+        let interest = |event: &Occurrence| event.kind.traits().interest;
         let mut alike: IndexMap<String, Vec<&Occurrence>, RandomState> = IndexMap::default();
-        for event in self.report.events.iter().filter(|event| interest(event).is_some()) {
+        for event in self.report.events.iter().filter(|event| interest(event) < Interest::Detail) {
             let service = if event.service == Service::Etcd { "etcd: " } else { "" };
             alike.entry(format!("{service}{}", self.words.event(event))).or_default().push(event);
         }
@@ -169,22 +170,6 @@ impl Tables<'_> {
         let grave = self.report.leases.iter().take_while(|lease| lease.risk >= Risk::Real).count();
         let rows = self.report.leases.iter().take(grave.clamp(ROWS, EVENT_ROWS)).map(row);
         Section::new("Worst lease renewals", rows)
-    }
-}
-
-/// The lower, the sooner it is listed. Nothing for what only goes along with another event.
-fn interest(event: &Occurrence) -> Option<u8> {
-    use EventKind::*;
-    match event.kind {
-        Started { .. } | LeadershipLost | LeaseNotRenewed { .. } | NoSpace => Some(0),
-        WebhookFailed { .. }
-        | ConversionFailed { .. }
-        | KmsFailed
-        | AuthFailed
-        | TimedOut { .. } => Some(1),
-        SlowSync | Defragmented | LeaderLost { .. } | SlowSql => Some(2),
-        StorageFailed { .. } | DialFailed { .. } | LateHeartbeat | PeerLost { .. } => Some(3),
-        _ => None,
     }
 }
 
