@@ -11,25 +11,22 @@ use crate::model::{Body, EventKind, Observation, RequestLog, Service};
 const QUIET_FROM: Release = Release { major: 1, minor: 31 };
 
 /// How much of the slow requests the logs would show, if there were any.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Visibility {
     /// An audit log or httplog has every request.
     Requests,
     /// The apiserver logs a block for each that is slow in its handler.
     Blocks,
     /// It logs none, by its version and its flags.
+    #[strum(serialize = "none")]
     Blind,
     Unknown,
 }
 
 impl Visibility {
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Requests => "requests",
-            Self::Blocks => "blocks",
-            Self::Blind => "none",
-            Self::Unknown => "unknown",
-        }
+        self.into()
     }
 }
 

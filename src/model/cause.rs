@@ -1,12 +1,27 @@
 //! Where a request's time went.
 
-use std::fmt;
 use std::ops::{AddAssign, Index};
+
+use strum::VariantArray;
 
 use crate::model::time::Duration;
 
 /// Where time went.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::IntoStaticStr,
+    strum::Display,
+    strum::EnumString,
+    VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Cause {
     /// Dialling through the egress proxy.
@@ -34,50 +49,16 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub(crate) const ALL: [Self; 11] = [
-        Self::Proxy,
-        Self::Kms,
-        Self::Conversion,
-        Self::Webhook,
-        Self::Auth,
-        Self::Queue,
-        Self::Cache,
-        Self::Response,
-        Self::Etcd,
-        Self::EtcdOrResponse,
-        Self::Unknown,
-    ];
+    pub(crate) const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
 
     /// The value of `klogspan.cause`.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Proxy => "proxy",
-            Self::Kms => "kms",
-            Self::Conversion => "conversion",
-            Self::Webhook => "webhook",
-            Self::Auth => "auth",
-            Self::Queue => "queue",
-            Self::Cache => "cache",
-            Self::Response => "response",
-            Self::Etcd => "etcd",
-            Self::EtcdOrResponse => "etcd-or-response",
-            Self::Unknown => "unknown",
-        }
+        self.into()
     }
 
     /// Whether it is the time of a webhook, a plugin or a proxy that the apiserver calls.
     pub(crate) fn is_callee(self) -> bool {
         matches!(self, Self::Webhook | Self::Conversion | Self::Kms | Self::Auth | Self::Proxy)
-    }
-
-    pub(crate) fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|cause| cause.as_str() == name)
-    }
-}
-
-impl fmt::Display for Cause {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
     }
 }
 

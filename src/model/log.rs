@@ -47,7 +47,10 @@ pub struct UsedLog {
     pub range: Interval,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "kebab-case")]
 pub enum LogKind {
     Apiserver,
     Audit,
@@ -59,12 +62,6 @@ pub enum LogKind {
 
 impl LogKind {
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Apiserver => "apiserver",
-            Self::Audit => "audit",
-            Self::Etcd => "etcd",
-            Self::Kine => "kine",
-            Self::Other => "other",
-        }
+        self.into()
     }
 }

@@ -13,7 +13,18 @@ pub fn is_server_trouble(status: u16) -> bool {
     status == 429 || status >= 500
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, BorshSerialize, BorshDeserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    BorshSerialize,
+    BorshDeserialize,
+    strum::IntoStaticStr,
+)]
 #[cfg_attr(test, derive(serde::Serialize))]
 pub enum Operation {
     #[default]
@@ -33,17 +44,7 @@ pub enum Operation {
 impl Operation {
     /// As a block's name spells it.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Get => "Get",
-            Self::List => "List",
-            Self::Watch => "Watch",
-            Self::WatchList => "WatchList",
-            Self::Create => "Create",
-            Self::Update => "Update",
-            Self::Patch => "Patch",
-            Self::Delete => "Delete",
-            Self::Connect => "Connect",
-        }
+        self.into()
     }
 
     pub fn method(self) -> &'static str {

@@ -53,7 +53,8 @@ impl Span {
 }
 
 /// What a span was made from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Layer {
     Request,
     Block,
@@ -66,31 +67,9 @@ pub enum Layer {
 }
 
 impl Layer {
-    const ALL: [Self; 7] = [
-        Self::Request,
-        Self::Block,
-        Self::Nested,
-        Self::Step,
-        Self::Etcd,
-        Self::EtcdStep,
-        Self::EtcdEvent,
-    ];
-
     /// The value of `klogspan.item`.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Request => "request",
-            Self::Block => "block",
-            Self::Nested => "nested",
-            Self::Step => "step",
-            Self::Etcd => "etcd",
-            Self::EtcdStep => "etcd-step",
-            Self::EtcdEvent => "etcd-event",
-        }
-    }
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|layer| layer.as_str() == name)
+        self.into()
     }
 }
 
@@ -113,7 +92,8 @@ pub enum Callee {
     Conversion(Slice),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Join {
     AuditId,
     Revision,
@@ -124,10 +104,6 @@ pub enum Join {
 impl Join {
     /// The value of `klogspan.joined_by`.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::AuditId => "audit-id",
-            Self::Revision => "revision",
-            Self::KeyAndTime => "key-and-time",
-        }
+        self.into()
     }
 }

@@ -165,7 +165,7 @@ impl FilterFlags {
 }
 
 fn cause() -> impl TypedValueParser<Value = Cause> {
-    let named = |name: String| Cause::named(&name).ok_or("no such cause");
+    let named = |name: String| name.parse::<Cause>();
     PossibleValuesParser::new(Cause::ALL.map(Cause::as_str)).try_map(named)
 }
 

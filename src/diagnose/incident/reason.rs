@@ -4,7 +4,8 @@ use crate::diagnose::{Member, Name, UsageChange};
 use crate::model::Cause;
 use crate::model::time::Duration;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Reason {
     EtcdDisk,
     EtcdPaused,
@@ -28,26 +29,7 @@ pub enum Reason {
 
 impl Reason {
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::EtcdDisk => "etcd-disk",
-            Self::EtcdPaused => "etcd-paused",
-            Self::EtcdPeers => "etcd-peers",
-            Self::EtcdElection => "etcd-election",
-            Self::EtcdQuorum => "etcd-quorum",
-            Self::EtcdDefrag => "etcd-defrag",
-            Self::EtcdQuota => "etcd-quota",
-            Self::EtcdUnreachable => "etcd-unreachable",
-            Self::PathToEtcd => "path-to-etcd",
-            Self::ApiserverPaused => "apiserver-paused",
-            Self::ApiserverRestart => "apiserver-restart",
-            Self::HeavyClient => "heavy-client",
-            Self::Webhook => "webhook",
-            Self::Conversion => "conversion",
-            Self::Kms => "kms",
-            Self::Auth => "auth",
-            Self::Proxy => "proxy",
-            Self::Sql => "sql",
-        }
+        self.into()
     }
 
     /// Whether a member of etcd is at fault, and where requests wait because of it if that is one place.

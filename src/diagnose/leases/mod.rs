@@ -45,24 +45,20 @@ pub struct Lease {
 }
 
 /// What a renewal meant for leader election.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Risk {
     None,
     Unknown,
     Possible,
+    #[strum(serialize = "at-risk")]
     Real,
     Lost,
 }
 
 impl Risk {
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::None => "none",
-            Self::Unknown => "unknown",
-            Self::Possible => "possible",
-            Self::Real => "at-risk",
-            Self::Lost => "lost",
-        }
+        self.into()
     }
 }
 

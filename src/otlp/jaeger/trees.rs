@@ -76,7 +76,7 @@ fn heading(rows: &[Row]) -> Heading {
     Heading {
         incident: None,
         name: own.name.clone(),
-        cause: of(key::CAUSE).as_deref().and_then(Cause::named),
+        cause: of(key::CAUSE).and_then(|name| name.parse().ok()),
         audit_id: of(key::AUDIT_ID),
         verb: of(key::VERB).or_else(|| of(key::METHOD)),
         query: of(key::QUERY),
@@ -100,7 +100,7 @@ fn row(span: Span, service: String) -> Row {
     // Small enough that no sum of two overflows.
     let time = |nanoseconds: u64| Instant::from_unix_nanos(nanoseconds.min(u64::MAX / 4) as i64);
     let attributes = attributes(span.attributes);
-    let layer = text(&attributes, key::ITEM).as_deref().and_then(Layer::named);
+    let layer = text(&attributes, key::ITEM).and_then(|name| name.parse::<Layer>().ok());
     let bound = |key| number(&attributes, key).map(Duration::millis);
     let peer = text(&attributes, key::PEER_SERVICE);
     let is_etcds = attributes.contains_key(key::DB_SYSTEM)

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use serde::Serialize;
+use strum::VariantArray;
 
 use super::packed::{micros, unix_millis};
 use crate::diagnose::{Call, Report};
@@ -16,7 +17,7 @@ use crate::render::wording::{self, Wording};
 const FAILED_OPEN: i64 = -1;
 
 /// A kind of name that the page filters by.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, VariantArray)]
 #[serde(rename_all = "lowercase")]
 pub enum Facet {
     Cause,
@@ -73,7 +74,7 @@ impl<'a> Columns<'a> {
             last_start = start;
             columns.push(report, call);
         }
-        for facet in Facet::ALL {
+        for &facet in Facet::VARIANTS {
             let names = columns.names.entry(facet).or_default();
             for call in rows {
                 names.push(facet.name(report, words, call).unwrap_or_default());
@@ -101,17 +102,6 @@ impl<'a> Columns<'a> {
 }
 
 impl Facet {
-    const ALL: [Self; 8] = [
-        Self::Cause,
-        Self::Status,
-        Self::Server,
-        Self::Client,
-        Self::User,
-        Self::Resource,
-        Self::Namespace,
-        Self::Lease,
-    ];
-
     fn name<'a>(
         self,
         report: &'a Report,
