@@ -20,6 +20,7 @@ use crate::model::time::Duration;
     strum::Display,
     strum::EnumString,
     VariantArray,
+    strum::VariantNames,
 )]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]

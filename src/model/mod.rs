@@ -3,6 +3,8 @@
 pub mod attribute;
 mod block;
 mod cause;
+#[cfg(feature = "cli")]
+pub mod criteria;
 mod describe;
 mod emitter;
 mod etcd;
@@ -31,7 +33,7 @@ pub use emitter::{Emitter, Instance, Service};
 pub use etcd::{EtcdCall, EtcdMethod, EtcdRecords, EtcdStep};
 pub use event::{Event, EventKind, MemberId, StorageFault, StorageUse};
 pub use event_traits::{Alarm, Interest, Repetition, ServerError};
-pub use filter::Filter;
+pub use filter::{Filter, Wanted};
 pub use finding::Finding;
 pub use id_pattern::{IdPattern, LOGGED_ID_BYTES};
 pub use load::{CountedRequest, Load, Requester};

@@ -1,15 +1,15 @@
 //! The filters that every command has, and the values that they become.
 
-use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use regex::Regex;
+use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use crate::cli::moment::{self, RepeatedHour};
+use crate::model::criteria::{CRITERIA, Criterion};
 use crate::model::time::{UtcOffset, Zone};
-use crate::model::{Cause, Filter, IdPattern};
+use crate::model::{Filter, IdPattern, Wanted};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -29,50 +29,8 @@ pub struct FilterFlags {
     /// At least this slow, such as 800ms or 2s
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration, help_heading = "Filters")]
     min_duration: Option<Duration>,
-    /// Verb, such as list, update or PUT
-    #[arg(long = "verb", value_name = "VERB", value_delimiter = ',', help_heading = "Filters")]
-    verbs: Vec<String>,
-    /// Resource, such as leases or pods/status
-    #[arg(
-        long = "resource",
-        value_name = "RESOURCE",
-        value_delimiter = ',',
-        help_heading = "Filters"
-    )]
-    resources: Vec<String>,
-    /// Namespace of the object or the list
-    #[arg(
-        long = "namespace",
-        short = 'n',
-        value_name = "NAMESPACE",
-        value_delimiter = ',',
-        help_heading = "Filters"
-    )]
-    namespaces: Vec<String>,
-    /// Client's program, such as kubelet, or its address
-    #[arg(long = "client", value_name = "CLIENT", value_delimiter = ',', help_heading = "Filters")]
-    clients: Vec<String>,
-    /// Where most of the time went
-    #[arg(long = "cause", value_name = "CAUSE", value_delimiter = ',', value_parser = cause(), help_heading = "Filters")]
-    causes: Vec<Cause>,
-    /// Regular expression on the user agent
-    #[arg(long, value_name = "REGEX", help_heading = "Filters")]
-    user_agent: Option<Regex>,
-    /// Name of the object, such as web-1 or shop/web-1
-    #[arg(long = "name", value_name = "NAME", value_delimiter = ',', help_heading = "Filters")]
-    names: Vec<String>,
-    /// Apiserver or etcd member, by a word of its pod's, host's or file's name
-    #[arg(long = "server", value_name = "NAME", value_delimiter = ',', help_heading = "Filters")]
-    servers: Vec<String>,
-    /// Webhook that was called, or for a conversion its CRD
-    #[arg(long = "webhook", value_name = "NAME", value_delimiter = ',', help_heading = "Filters")]
-    webhooks: Vec<String>,
-    /// User who asked, or who was impersonated; needs an audit log
-    #[arg(long = "user", value_name = "NAME", help_heading = "Filters")]
-    users: Vec<String>,
-    /// HTTP status, such as 429 or 5xx; needs an audit log or httplog lines
-    #[arg(long = "status", value_name = "CODE", value_delimiter = ',', value_parser = status, help_heading = "Filters")]
-    statuses: Vec<RangeInclusive<u16>>,
+    #[command(flatten)]
+    pub criteria: CriteriaFlags,
 }
 
 impl FilterFlags {
@@ -106,17 +64,7 @@ impl FilterFlags {
             since,
             until,
             min_duration: self.min_duration.unwrap_or_default().into(),
-            verbs: self.verbs.clone(),
-            resources: self.resources.clone(),
-            namespaces: self.namespaces.clone(),
-            clients: self.clients.clone(),
-            causes: self.causes.clone(),
-            user_agent: self.user_agent.clone(),
-            names: self.names.clone(),
-            servers: self.servers.clone(),
-            webhooks: self.webhooks.clone(),
-            users: self.users.clone(),
-            statuses: self.statuses.clone(),
+            conditions: self.criteria.0.iter().map(|(_, values)| values.clone()).collect(),
         })
     }
 
@@ -148,41 +96,48 @@ impl FilterFlags {
             ("since", one(self.since.as_deref())),
             ("until", one(self.until.as_deref())),
             ("min-duration", self.min_duration.iter().map(duration).collect()),
-            ("verb", self.verbs.clone()),
-            ("resource", self.resources.clone()),
-            ("namespace", self.namespaces.clone()),
-            ("client", self.clients.clone()),
-            ("cause", self.causes.iter().map(|cause| cause.as_str().into()).collect()),
-            ("user-agent", one(self.user_agent.as_ref().map(Regex::as_str))),
-            ("name", self.names.clone()),
-            ("server", self.servers.clone()),
-            ("webhook", self.webhooks.clone()),
-            ("user", self.users.clone()),
-            ("status", self.statuses.iter().map(status_text).collect()),
         ];
-        filters.into_iter().filter(|(_, values)| !values.is_empty())
+        let texts = |values: &[Wanted]| values.iter().map(|it| it.text.clone()).collect();
+        let criteria = self.criteria.0.iter().map(move |(flag, values)| (*flag, texts(values)));
+        filters.into_iter().chain(criteria).filter(|(_, values)| !values.is_empty())
     }
 }
 
-fn cause() -> impl TypedValueParser<Value = Cause> {
-    let named = |name: String| name.parse::<Cause>();
-    PossibleValuesParser::new(Cause::ALL.map(Cause::as_str)).try_map(named)
+/// Those of [`CRITERIA`] that were given, by their flags.
+pub struct CriteriaFlags(pub Vec<(&'static str, Vec<Wanted>)>);
+
+impl clap::Args for CriteriaFlags {
+    fn augment_args(command: Command) -> Command {
+        command.args(CRITERIA.iter().map(argument))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
 }
 
-fn status(text: &str) -> Result<RangeInclusive<u16>, &'static str> {
-    let bound = |digit| {
-        text.replace(['x', 'X'], digit).parse().ok().filter(|code| (100..600).contains(code))
+impl clap::FromArgMatches for CriteriaFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given = |it: &Criterion| Some((it.flag, matches.get_many(it.flag)?.cloned().collect()));
+        Ok(Self(CRITERIA.iter().filter_map(given).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|flags| *self = flags)
+    }
+}
+
+fn argument(criterion: &Criterion) -> Arg {
+    let &Criterion { flag, short_flag, value_name, help, is_list, choices, parse } = criterion;
+    let argument = Arg::new(flag).long(flag).short(short_flag).value_name(value_name).help(help);
+    let argument = match choices {
+        [] => argument.value_parser(parse),
+        _ => {
+            argument.value_parser(PossibleValuesParser::new(choices).try_map(move |it| parse(&it)))
+        }
     };
-    let is_class_or_code = !text.trim_end_matches(['x', 'X']).contains(['x', 'X']);
-    bound("0")
-        .zip(bound("9"))
-        .filter(|_| is_class_or_code)
-        .map(|(low, high)| low..=high)
-        .ok_or("write a code such as 409, or a class such as 5xx")
-}
-
-/// `429`, or `5xx`.
-fn status_text(codes: &RangeInclusive<u16>) -> String {
-    let (low, high) = (codes.start().to_string(), codes.end().to_string());
-    low.chars().zip(high.chars()).map(|(low, high)| if low == high { low } else { 'x' }).collect()
+    argument
+        .action(ArgAction::Append)
+        .value_delimiter(is_list.then_some(','))
+        .help_heading("Filters")
 }

@@ -52,8 +52,8 @@ impl ReadFlags {
         if let Some(range) = evidence.range() {
             filter.date(range, evidence.summary.offset)?;
         }
-        let has_audit_log = evidence.summary.has(LogKind::Audit);
-        if !(has_audit_log || filter.users.is_empty()) {
+        let asks_for_users = self.filter.criteria.0.iter().any(|&(flag, _)| flag == "user");
+        if asks_for_users && !evidence.summary.has(LogKind::Audit) {
             say("--user needs an audit log, and the inputs hold none");
         }
         Ok((evidence, filter))

@@ -14,6 +14,7 @@ use anyhow::Result;
 use super::flags::ReadFlags;
 use super::{Status, progress, say, stdout, summary};
 use crate::diagnose::{Collector, Slowest};
+use crate::model::criteria::CRITERIA;
 use crate::model::{Filter, Finding};
 use crate::otlp::jaeger::Jaeger;
 use crate::read::{Evidence, Scope};
@@ -53,10 +54,7 @@ pub struct Flags {
     #[arg(long)]
     json: bool,
     /// Fetch the traces from this Jaeger, not from a log
-    #[arg(long, value_name = "URL", requires = "audit_ids", conflicts_with_all = [
-        "inputs", "audit_logs", "slowest", "in_flight", "min_duration", "verbs", "resources", "namespaces", "clients", "causes", "user_agent",
-        "names", "servers", "webhooks", "users", "statuses",
-    ])]
+    #[arg(long, value_name = "URL", requires = "audit_ids", conflicts_with_all = only_for_logs())]
     jaeger: Option<String>,
     /// Service to look under in Jaeger [default: kube-apiserver]
     #[arg(long, value_name = "NAME", requires = "jaeger")]
@@ -68,6 +66,11 @@ impl Flags {
     fn draws_each_trace(&self) -> bool {
         self.waterfall || self.json || self.in_flight
     }
+}
+
+fn only_for_logs() -> impl Iterator<Item = &'static str> {
+    let others = ["inputs", "audit_logs", "slowest", "in_flight", "min_duration"];
+    others.into_iter().chain(CRITERIA.iter().map(|criterion| criterion.flag))
 }
 
 fn how_many(text: &str) -> Result<usize, &'static str> {
