@@ -73,7 +73,7 @@ pub fn run(flags: Flags) -> Result<Status> {
     };
     let mut out = stdout();
     if flags.json {
-        write_json(&mut out, &Json::new(&report, usize::MAX))?;
+        write_json(&mut out, &Json::new(&report))?;
     } else if !report.is_empty() {
         terminal::draw(&mut out, &report)?;
     }

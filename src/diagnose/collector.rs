@@ -6,9 +6,7 @@ use super::history::History;
 use super::incident::{self, Facts};
 use super::leases::{self, LeaseLog};
 use super::load::LoadLog;
-use super::{
-    Call, Calls, Figures, Name, Names, Report, StartUp, Work, clients, drift, figures, stalls,
-};
+use super::{Call, Calls, Figures, Name, Names, Report, StartUp, Work, clients, drift, figures};
 use crate::inventory::{Platform, Visibility};
 use crate::model::time::{Duration, Interval, UtcOffset};
 use crate::model::{Body, Filter, Finding, LogKind, Observation, Subject, Trace, UsedLog};
@@ -47,14 +45,12 @@ impl Collector {
         Self { filter, ..Self::default() }
     }
 
-    /// Returns whether the finding is a trace that became one of the report's calls.
-    pub fn add(&mut self, finding: &Finding) -> bool {
+    pub fn add(&mut self, finding: &Finding) {
         match finding {
-            Finding::Trace(trace) => return self.add_trace(trace),
+            Finding::Trace(trace) => self.add_trace(trace),
             Finding::Context(seen) => self.add_context(seen),
             Finding::Unremarkable(_) => {}
         }
-        false
     }
 
     fn add_context(&mut self, seen: &Observation) {
@@ -71,7 +67,7 @@ impl Collector {
         }
     }
 
-    fn add_trace(&mut self, trace: &Trace) -> bool {
+    fn add_trace(&mut self, trace: &Trace) {
         for seen in &trace.evidence {
             if let Some(call) = seen.etcd_call() {
                 let record = self.etcd.add_call(seen, call, &mut self.names);
@@ -80,13 +76,13 @@ impl Collector {
         }
         if trace.subject == Subject::Etcd {
             self.load.note_trouble(trace.interval());
-            return false;
+            return;
         }
         let (request, is_selected) = (trace.request(), self.filter.matches(trace));
         let is_stream = request.map_or(trace.subject == Subject::Watch, |it| it.is_stream());
         if self.start_up.explains(trace) {
             self.start_up_polls += u64::from(is_selected);
-            return false;
+            return;
         }
         if is_selected {
             let parts = trace.block_count().saturating_sub(1);
@@ -95,7 +91,7 @@ impl Collector {
             self.streams += u64::from(is_stream);
         }
         if is_stream {
-            return false;
+            return;
         }
         let call = self.calls.push(trace, request.as_ref(), is_selected, &mut self.names);
         if let Some(request) = &request {
@@ -105,7 +101,6 @@ impl Collector {
             }
         }
         self.load.note_trouble(call.interval);
-        is_selected && call.work != Work::OtherProgram
     }
 
     pub fn finish(self, setting: Setting) -> Report {
@@ -154,7 +149,6 @@ impl Collector {
         let of_the_rest =
             incidents.iter().map(|it| it.interval).chain(leases.iter().map(|it| it.renewal));
         let etcd_calls = etcd.records.iter().filter(|it| it.is_call() && is_wanted(it.interval));
-        let stalls = stalls::stalls(&calls);
         Report {
             clock: setting.clock,
             range: of_calls.chain(of_the_rest).reduce(Interval::hull),
@@ -163,8 +157,6 @@ impl Collector {
             long_spells: found.long_spells,
             events,
             leases,
-            episodes: stalls::episodes(&stalls),
-            stalls,
             other_programs: figures::rank(&others, |call| Some(call.name)),
             etcd_members: figures::rank_members(etcd_calls),
             traces: self.traces,

@@ -20,7 +20,6 @@ mod quotes;
 mod repeats;
 mod report;
 mod slowest;
-mod stalls;
 mod start_up;
 
 #[cfg(test)]
@@ -38,5 +37,4 @@ pub use load::{Usage, UsageChange};
 pub use names::{Name, Names};
 pub use report::Report;
 pub use slowest::Slowest;
-pub use stalls::Stall;
 pub use start_up::StartUp;

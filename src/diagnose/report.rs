@@ -1,6 +1,6 @@
 //! All that a report says.
 
-use super::{Calls, Drift, Figures, Incident, Lease, Names, Occurrence, Ranked, Stall};
+use super::{Calls, Drift, Figures, Incident, Lease, Names, Occurrence, Ranked};
 use crate::inventory::{Platform, Visibility};
 use crate::model::UsedLog;
 use crate::model::time::{Interval, UtcOffset};
@@ -23,10 +23,6 @@ pub struct Report {
     pub events: Vec<Occurrence>,
     /// The greatest risk first, and then the slowest.
     pub leases: Vec<Lease>,
-    /// In the order of server and start.
-    pub stalls: Vec<Stall>,
-    /// The worst first.
-    pub episodes: Vec<Stall>,
     /// The traces of programs other than the apiserver, by their names.
     pub other_programs: Vec<Ranked>,
     /// The calls that etcd logged as slow, by member. Only a filter on time leaves any.

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::wording::Wording;
 use crate::diagnose::{
-    Call, Citation, Incident, Lease, Occurrence, Ranked, Reason, Report, Stall, Usage, UsageChange,
+    Call, Citation, Incident, Lease, Occurrence, Ranked, Reason, Report, Usage, UsageChange,
 };
 use crate::model::UsedLog;
 use crate::model::time::Interval;
@@ -27,8 +27,6 @@ pub struct Json<'a> {
     end: Option<String>,
     causes: Vec<CauseJson>,
     slow_request_percentiles_ms: BTreeMap<&'static str, f64>,
-    episodes: Vec<StallJson<'a>>,
-    pub(super) stalls: Vec<StallJson<'a>>,
     servers: Vec<TallyJson<'a>>,
     webhooks: Vec<TallyJson<'a>>,
     conversions: Vec<TallyJson<'a>>,
@@ -110,16 +108,6 @@ struct CauseJson {
 }
 
 #[derive(Serialize)]
-pub(super) struct StallJson<'a> {
-    #[serde(flatten)]
-    range: RangeJson,
-    cause: &'static str,
-    pub traces: u64,
-    stalls: u64,
-    server: &'a str,
-}
-
-#[derive(Serialize)]
 struct TallyJson<'a> {
     name: &'a str,
     count: u64,
@@ -161,17 +149,16 @@ struct EventJson<'a> {
 }
 
 impl<'a> Json<'a> {
-    /// Each list but the stalls has at most `rows` entries.
-    pub fn new(report: &'a Report, rows: usize) -> Self {
+    pub fn new(report: &'a Report) -> Self {
         let (figures, words) = (&report.figures, Wording::new(report));
-        let ranking = |ranking: &[Ranked]| tallies(report, &ranking[..rows.min(ranking.len())]);
+        let ranking = |ranking: &[Ranked]| tallies(report, ranking);
         let causes = figures.causes().into_iter().map(|cause| CauseJson {
             cause: cause.as_str(),
             total_ms: figures.split[cause].as_millis(),
             requests: figures.requests_by_cause[cause as usize],
         });
-        let slowest = figures.slowest.iter().take(rows).map(|&index| &report.calls[index]);
-        let incidents = report.incidents.iter().take(rows);
+        let slowest = figures.slowest.iter().map(|&index| &report.calls[index]);
+        let incidents = report.incidents.iter();
         let times = figures.percentiles;
         let percentiles =
             [("p50", times.p50), ("p90", times.p90), ("p99", times.p99), ("max", times.max)];
@@ -190,8 +177,6 @@ impl<'a> Json<'a> {
             end: report.range.map(|range| range.end.to_string()),
             causes: causes.collect(),
             slow_request_percentiles_ms: percentiles.map(|(key, it)| (key, it.as_millis())).into(),
-            episodes: report.episodes.iter().take(rows).map(|it| stall(report, it)).collect(),
-            stalls: report.stalls.iter().map(|it| stall(report, it)).collect(),
             servers: ranking(&figures.servers),
             webhooks: ranking(&figures.webhooks),
             conversions: ranking(&figures.conversions),
@@ -203,8 +188,8 @@ impl<'a> Json<'a> {
             etcd_members: ranking(&report.etcd_members),
             statuses: &figures.statuses,
             slowest: slowest.map(|call| request(report, call)).collect(),
-            leases: report.leases.iter().take(rows).map(|it| lease(report, it)).collect(),
-            events: report.events.iter().take(rows).map(|it| event(report, &words, it)).collect(),
+            leases: report.leases.iter().map(|it| lease(report, it)).collect(),
+            events: report.events.iter().map(|it| event(report, &words, it)).collect(),
         }
     }
 }
@@ -261,16 +246,6 @@ fn load<'a>(report: &'a Report, change: &UsageChange) -> LoadJson<'a> {
         user: report.names.get(change.user),
         during: usage(change.during),
         before: change.before.map(usage),
-    }
-}
-
-fn stall<'a>(report: &'a Report, stall: &Stall) -> StallJson<'a> {
-    StallJson {
-        range: range(stall.interval),
-        cause: stall.split.cause().as_str(),
-        traces: stall.traces,
-        stalls: stall.stalls,
-        server: report.names.get(stall.server).unwrap_or_default(),
     }
 }
 

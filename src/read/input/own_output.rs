@@ -10,10 +10,7 @@ pub fn is_own_output(head: &[u8]) -> bool {
     if head.starts_with(br#"{"resourceSpans":["#) {
         return has(r#""scopeSpans":[{"scope":{"name":"klogspan"}"#);
     }
-    // The pages of 0.1.0 have only their title to be known by.
-    head.starts_with(b"<!doctype html>")
-        && (has(r#"<meta name="generator" content="klogspan"#)
-            || has("<title>Slow requests · klogspan</title>"))
+    head.starts_with(b"<!doctype html>") && has(r#"<meta name="generator" content="klogspan"#)
 }
 
 /// The same for the state that `tail` saves.
@@ -39,7 +36,7 @@ mod tests {
             (spans("k8s.io/component-base"), false),
             (format!("I0102 a log that quotes {}", spans("klogspan")), false),
             (page(r#"<meta name="generator" content="klogspan">"#), true),
-            (page("<title>Slow requests · klogspan</title>"), true),
+            (page("<title>Slow requests · klogspan</title>"), false),
             (page("<title>How we use klogspan</title>"), false),
             (String::new(), false),
         ] {
