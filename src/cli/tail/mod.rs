@@ -26,7 +26,7 @@ use super::{Status, say, signals};
 use crate::model::Filter;
 use crate::otlp::Patience;
 use crate::read::Scope;
-use crate::tail::follow::{Logs, Patterns, Saved, Start, StateDir};
+use crate::tail::follow::{Logs, Patterns, Saved, Start, StateDir, live_paths};
 use crate::tail::live::Live;
 use crate::{Input, Reader};
 use account::Account;
@@ -138,7 +138,7 @@ pub fn run(flags: Flags) -> Result<Status> {
 fn dated_filter(flags: &FilterFlags, patterns: &Patterns) -> Result<Filter> {
     let mut filter = flags.filter()?;
     if filter.needs_a_date() {
-        let reader = Reader::new(patterns.live_paths());
+        let reader = Reader::new(live_paths(patterns));
         let reader = flags.timezone.into_iter().fold(reader, Reader::timezone);
         let evidence = reader.gather(&Scope::Traces);
         if let Some(range) = evidence.range() {
@@ -154,7 +154,7 @@ fn check_output(flags: &Flags, patterns: &Patterns) -> Result<()> {
         "--output is one of the logs to follow; choose another name"
     );
     if let Some(path) = flags.send.output_file() {
-        let mut inputs = Vec::from_iter(patterns.live_paths().iter().map(Input::from));
+        let mut inputs = Vec::from_iter(live_paths(patterns).iter().map(Input::from));
         inputs.push(Input::Stdin);
         Output::claim(path, &inputs)?;
     }

@@ -1,12 +1,12 @@
 //! Which files the user's paths, folders and globs lead to.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use glob::{MatchOptions, Pattern};
-use walkdir::WalkDir;
+use glob::Pattern;
 
+use super::walk::{Folder, Route, Step, is_absent};
 use super::{Input, InputError, rotation};
 
 pub struct Found {
@@ -27,7 +27,9 @@ impl Listing {
         let mut listing = Self::default();
         for input in inputs {
             match input {
-                Input::Path(path) if path.is_dir() => listing.add_below(path, |_| true),
+                Input::Path(path) if path.is_dir() => {
+                    listing.add_routes(&[all_below(vec![Step::Into(path.into())])]);
+                }
                 Input::Path(path) => match as_glob(path) {
                     Some(glob) => listing.add_glob(glob),
                     None => listing.files.push(Found { path: path.clone(), is_named: true }),
@@ -35,6 +37,8 @@ impl Listing {
                 Input::Stdin => {}
             }
         }
+        // Two routes may meet one folder that cannot be read.
+        listing.errors.dedup_by(|one, other| one.name == other.name);
         let mut seen = HashSet::new();
         listing.files.retain(|file| {
             seen.insert(fs::canonicalize(&file.path).unwrap_or_else(|_| file.path.clone()))
@@ -43,33 +47,27 @@ impl Listing {
         listing
     }
 
-    /// Adds the files at or below `root` that `is_wanted` takes, by their path from there.
-    fn add_below(&mut self, root: &Path, is_wanted: impl Fn(&Path) -> bool) {
-        // Links may lead to one folder by many ways, or to one that holds the root.
-        let real_root = fs::canonicalize(root).unwrap_or_default();
-        let mut entered: HashSet<PathBuf> = real_root.ancestors().map(PathBuf::from).collect();
-        let mut folders = VecDeque::from([root.to_owned()]);
-        while let Some(folder) = folders.pop_front() {
-            for entry in WalkDir::new(folder).sort_by_file_name() {
-                match entry {
-                    Ok(link)
-                        if link.depth() > 0 && link.path_is_symlink() && link.path().is_dir() =>
-                    {
-                        let is_new =
-                            fs::canonicalize(link.path()).is_ok_and(|it| entered.insert(it));
-                        folders.extend(is_new.then(|| link.into_path()));
-                    }
-                    Ok(entry) if entry.path().strip_prefix(root).is_ok_and(&is_wanted) => {
-                        self.add_entry(entry.into_path());
-                    }
-                    Ok(_) => {}
-                    Err(error) => {
-                        let path = error.path().unwrap_or(root).to_owned();
-                        self.fail(&path, error.into());
-                    }
+    /// Adds the files that the routes lead to, in the order of their paths.
+    fn add_routes(&mut self, routes: &[Route]) {
+        let mut paths = Vec::new();
+        for route in routes {
+            let read = |path: &Path| match Folder::read(path) {
+                Ok(folder) => Some(Box::new(folder)),
+                Err(cause) if is_absent(&cause) => None,
+                Err(cause) => {
+                    self.fail(path, cause);
+                    None
                 }
+            };
+            for (path, folder) in route.folders(read) {
+                let names = folder.files.iter().chain(&folder.links);
+                let wanted = names.filter(|name| route.file.matches(&name.to_string_lossy()));
+                paths.extend(wanted.map(|name| path.join(name)));
             }
         }
+        paths.sort();
+        paths.dedup();
+        paths.into_iter().for_each(|path| self.add_entry(path));
     }
 
     /// Follows links to files, as in /var/log/containers. Leaves out pipes and devices.
@@ -89,42 +87,30 @@ impl Listing {
         }
     }
 
+    /// A folder that matches stands for all that is below it.
     fn add_glob(&mut self, glob: &str) {
         let before = self.files.len() + self.errors.len();
-        if let Err(error) = self.add_matches(glob) {
-            self.fail(glob.as_ref(), io::Error::other(error));
-        } else if self.files.len() + self.errors.len() == before {
+        let from_here = if glob.starts_with("**") { format!("./{glob}") } else { glob.into() };
+        match Pattern::new(glob).and_then(|_| Route::of(&from_here)) {
+            Ok(route) => {
+                let folders = [&route.steps[..], &[Step::Matching(route.file.clone())]].concat();
+                self.add_routes(&[route, all_below(folders)]);
+            }
+            Err(error) => self.fail(glob.as_ref(), io::Error::other(error)),
+        }
+        if self.files.len() + self.errors.len() == before {
             self.fail(glob.as_ref(), io::Error::new(io::ErrorKind::NotFound, "no file matches"));
         }
-    }
-
-    /// From `**` on, the folders are walked here: the glob crate would follow links that loop.
-    fn add_matches(&mut self, glob: &str) -> Result<(), glob::PatternError> {
-        Pattern::new(glob)?;
-        let (roots, below) = match glob.find("**") {
-            None => (glob, "**"),
-            Some(0) => (".", glob),
-            Some(at) => glob.split_at(at),
-        };
-        let below = Pattern::new(below.trim_end_matches('/'))?;
-        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-        let is_wanted =
-            |path: &Path| path.ancestors().any(|part| below.matches_path_with(part, options));
-        for root in glob::glob(roots)? {
-            match root {
-                Ok(root) => self.add_below(&root, is_wanted),
-                Err(error) => {
-                    let path = error.path().to_owned();
-                    self.fail(&path, error.into());
-                }
-            }
-        }
-        Ok(())
     }
 
     fn fail(&mut self, path: &Path, cause: io::Error) {
         self.errors.push(InputError { name: path.display().to_string(), cause });
     }
+}
+
+fn all_below(mut steps: Vec<Step>) -> Route {
+    steps.push(Step::AnyDepth);
+    Route { steps, file: Pattern::new("*").expect("the pattern is a constant") }
 }
 
 /// A link that leads nowhere has only its name to go by, and most, like `/var/log/README`, are no loss.

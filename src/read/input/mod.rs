@@ -4,6 +4,7 @@ mod find;
 mod own_output;
 pub(crate) mod rotation;
 pub(crate) mod unpack;
+pub(crate) mod walk;
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};

@@ -21,6 +21,7 @@ mod pipe;
 mod state;
 
 pub use chain::{Notice, Start};
+pub use disk::live_paths;
 pub use logs::{Chunk, Logs, News};
 pub use patterns::Patterns;
 pub use state::{Saved, Skip, StateDir};

@@ -1,14 +1,13 @@
 //! The user's paths and globs.
 
-use std::ffi::OsString;
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use glob::{MatchOptions, Pattern};
 
-use super::disk::{Folders, Walk};
 use crate::read::input::rotation::{Rotation, undated};
+use crate::read::input::walk::Route;
 
 /// The paths and globs that the user gave, made absolute.
 pub struct Patterns {
@@ -23,20 +22,6 @@ struct Wanted {
     pattern: Pattern,
     /// In a folder, any other file is a log too if it holds text.
     is_folder: bool,
-}
-
-/// A pattern taken apart: the way to some folders, and the files that are wanted there.
-pub struct Route {
-    pub steps: Vec<Step>,
-    pub file: Pattern,
-    pub takes_any_text: bool,
-}
-
-pub enum Step {
-    Into(OsString),
-    Matching(Pattern),
-    /// `**`
-    AnyDepth,
 }
 
 impl Patterns {
@@ -81,13 +66,11 @@ impl Patterns {
         self.wanted.iter().any(|it| it.names(if it.is_folder { &as_a_log } else { path }))
     }
 
-    /// The logs that are there now.
-    pub fn live_paths(&self) -> Vec<PathBuf> {
-        Walk::of(self, &Folders::default(), &|_| false).logs
-    }
-
-    pub(super) fn routes(&self) -> impl Iterator<Item = Route> {
-        self.wanted.iter().filter_map(route)
+    /// Each route, and whether any file of text at its end is a log.
+    pub(super) fn routes(&self) -> impl Iterator<Item = (Route, bool)> {
+        self.wanted
+            .iter()
+            .filter_map(|it| Some((Route::of(it.pattern.as_str()).ok()?, it.is_folder)))
     }
 }
 
@@ -112,31 +95,4 @@ fn pattern(path: &Path) -> Result<Pattern> {
     let is_file = !text.contains(['*', '?']) && !path.is_symlink();
     // A file that is named by date stands for its log, also when it has been deleted.
     Ok(Pattern::new(&if is_file { undated(&absolute) } else { absolute.into() })?)
-}
-
-fn route(wanted: &Wanted) -> Option<Route> {
-    let mut path = PathBuf::from(wanted.pattern.as_str());
-    if path.ends_with("**") {
-        path.push("*");
-    }
-    let file = Pattern::new(path.file_name()?.to_str()?).ok()?;
-    Some(Route {
-        steps: path.parent()?.components().map(step).collect(),
-        file,
-        takes_any_text: wanted.is_folder,
-    })
-}
-
-fn step(component: Component<'_>) -> Step {
-    let text = component.as_os_str().to_string_lossy();
-    if text == "**" {
-        Step::AnyDepth
-    } else if let Component::Normal(_) = component
-        && text.contains(['*', '?', '['])
-        && let Ok(pattern) = Pattern::new(&text)
-    {
-        Step::Matching(pattern)
-    } else {
-        Step::Into(component.as_os_str().into())
-    }
 }

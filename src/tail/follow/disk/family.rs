@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::file::DiskFile;
-use super::folders::{Folder, Folders};
+use super::folders::{Folders, LogFolder};
 use super::{stamp_of, target_of};
 use crate::read::input::rotation::{Age, Rotation};
 use crate::tail::follow::files::{Family, FileId, Listed, Role};
@@ -134,11 +134,11 @@ impl Target {
         let Ok(home) = folders.read(self.folder()) else { return };
         let live_name = self.live_name().to_owned();
         // Where no file has the bare name, `api-20240102.log` is as live as a file gets.
-        let may_be_dated_log = |folder: &Folder| {
+        let may_be_dated_log = |folder: &LogFolder| {
             !home.has(&live_name) && folder.names_of(&live_name).any(|name| name.ends_with(".log"))
         };
         let mut queue: VecDeque<_> =
-            home.subfolders.iter().map(|name| (self.folder().join(name), 1)).collect();
+            home.listing.subfolders.iter().map(|name| (self.folder().join(name), 1)).collect();
         for _ in 0..MOST_FOLDERS {
             let Some((path, depth)) = queue.pop_front() else { break };
             let Ok(folder) = folders.read(&path) else { continue };
@@ -149,7 +149,9 @@ impl Target {
                 continue;
             }
             if depth < OLDDIR_DEPTH {
-                queue.extend(folder.subfolders.iter().map(|name| (path.join(name), depth + 1)));
+                queue.extend(
+                    folder.listing.subfolders.iter().map(|name| (path.join(name), depth + 1)),
+                );
             }
             if folder.names_of(&live_name).next().is_some() {
                 self.olddirs.insert(path);

@@ -9,7 +9,8 @@ use std::{fs, io};
 
 use super::stamp_of;
 use crate::read::input::rotation::Rotation;
-use crate::tail::follow::files::{FileId, Stamp};
+use crate::read::input::walk;
+use crate::tail::follow::files::Stamp;
 
 /// Two changes that are as close as this may leave a folder with the same time.
 const FINE_TICK: Duration = Duration::from_millis(50);
@@ -17,43 +18,35 @@ const FINE_TICK: Duration = Duration::from_millis(50);
 const COARSE_TICK: Duration = Duration::from_secs(3);
 const UNUSED_FOR: Duration = Duration::from_secs(20);
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    File,
-    Link,
-}
-
-pub struct Entry {
+pub struct LogFile {
     pub name: String,
-    pub kind: Kind,
+    pub is_link: bool,
 }
 
-pub struct Folder {
-    pub id: FileId,
+/// Its clones share what it holds.
+#[derive(Clone)]
+pub struct LogFolder {
+    pub listing: Rc<walk::Folder>,
     /// Files and links, by the name that each had while it was being written.
-    pub logs: BTreeMap<String, Vec<Entry>>,
-    /// Sorted, and without links.
-    pub subfolders: Vec<String>,
+    pub logs: Rc<BTreeMap<String, Vec<LogFile>>>,
 }
 
-impl Folder {
-    fn read(path: &Path, id: FileId) -> io::Result<Self> {
-        let mut folder = Self { id, logs: BTreeMap::new(), subfolders: Vec::new() };
-        for entry in fs::read_dir(path)? {
-            let entry = entry?;
-            let (Ok(name), Ok(found)) = (entry.file_name().into_string(), entry.file_type()) else {
-                continue;
-            };
-            if found.is_dir() {
-                folder.subfolders.push(name);
-            } else if found.is_file() || found.is_symlink() {
-                let kind = if found.is_file() { Kind::File } else { Kind::Link };
-                let entries = folder.logs.entry(Rotation::of(&name).live_name).or_default();
-                entries.push(Entry { name, kind });
+impl AsRef<walk::Folder> for LogFolder {
+    fn as_ref(&self) -> &walk::Folder {
+        &self.listing
+    }
+}
+
+impl LogFolder {
+    fn read(path: &Path) -> io::Result<Self> {
+        let (listing, mut logs) = (walk::Folder::read(path)?, BTreeMap::<_, Vec<_>>::new());
+        for (names, is_link) in [(&listing.files, false), (&listing.links, true)] {
+            for name in names.iter().filter_map(|name| name.to_str()) {
+                let entries = logs.entry(Rotation::of(name).live_name).or_default();
+                entries.push(LogFile { name: name.into(), is_link });
             }
         }
-        folder.subfolders.sort();
-        Ok(folder)
+        Ok(Self { listing: listing.into(), logs: logs.into() })
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -64,15 +57,10 @@ impl Folder {
     pub fn names_of(&self, live_name: &str) -> impl Iterator<Item = &str> + use<'_> {
         self.logs.get(live_name).into_iter().flatten().map(|entry| entry.name.as_str())
     }
-
-    pub fn links(&self) -> impl Iterator<Item = &str> {
-        let links = self.logs.values().flatten().filter(|entry| entry.kind == Kind::Link);
-        links.map(|entry| entry.name.as_str())
-    }
 }
 
 struct Cached {
-    folder: Rc<Folder>,
+    folder: LogFolder,
     stamp: Stamp,
     /// When we first saw that stamp.
     stamped: Instant,
@@ -86,7 +74,7 @@ struct Cached {
 pub struct Folders(Rc<RefCell<HashMap<PathBuf, Cached>>>);
 
 impl Folders {
-    pub fn read(&self, path: &Path) -> io::Result<Rc<Folder>> {
+    pub fn read(&self, path: &Path) -> io::Result<LogFolder> {
         let stamp = stamp_of(&fs::metadata(path)?);
         let now = Instant::now();
         let mut cache = self.0.borrow_mut();
@@ -100,7 +88,7 @@ impl Folders {
         };
         let tick =
             if stamp.modified.is_multiple_of(1_000_000_000) { COARSE_TICK } else { FINE_TICK };
-        let folder = Rc::new(Folder::read(path, stamp.id)?);
+        let folder = LogFolder::read(path)?;
         let is_final = now - stamped > tick;
         cache.insert(
             path.into(),

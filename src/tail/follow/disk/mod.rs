@@ -4,9 +4,9 @@
 mod family;
 mod file;
 mod folders;
+mod found;
 mod links;
 mod utf16;
-mod walk;
 mod watch;
 
 use std::fs::Metadata;
@@ -15,8 +15,8 @@ use std::time::UNIX_EPOCH;
 use super::files::{FileId, Stamp};
 pub use family::{DiskFamily, OLDDIR_DEPTH};
 pub use folders::Folders;
+pub use found::{Fault, FoundLogs, live_paths};
 pub use links::{destination_of, target_of};
-pub use walk::{Fault, Walk};
 pub use watch::Watch;
 
 fn stamp_of(found: &Metadata) -> Stamp {

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use super::{Followed, Logs, News};
 use crate::tail::follow::chain::{Chain, Start};
-use crate::tail::follow::disk::{DiskFamily, OLDDIR_DEPTH, Walk, Watch, destination_of, target_of};
+use crate::tail::follow::disk::{
+    DiskFamily, FoundLogs, OLDDIR_DEPTH, Watch, destination_of, target_of,
+};
 use crate::tail::follow::files::Family;
 use crate::tail::follow::state::SavedLog;
 
@@ -16,8 +18,8 @@ type Owners = HashMap<PathBuf, String>;
 impl Logs {
     pub(super) fn find(&mut self, now: Duration, start: Start) {
         let is_followed = |path: &Path| self.followed.contains_key(&*path.to_string_lossy());
-        let Walk { logs: mut found, dangling, unreadable_folders, archives, mut watched } =
-            Walk::of(&self.patterns, &self.folders, &is_followed);
+        let FoundLogs { logs: mut found, dangling, unreadable_folders, archives, mut watched } =
+            FoundLogs::of(&self.patterns, &self.folders, &is_followed);
         found.retain(|path| !is_followed(path));
         let new_archives = archives.iter().filter(|&path| !self.archives.contains(path));
         self.news.extend(new_archives.map(|path| News::Archive(path.display().to_string())));
