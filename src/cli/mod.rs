@@ -1,7 +1,7 @@
 //! The command line. It only wires the stages together, and words what they report.
 
+mod console;
 mod flags;
-mod little;
 mod moment;
 mod output;
 mod progress;
@@ -10,7 +10,6 @@ mod report;
 mod search;
 mod sending;
 mod signals;
-mod summary;
 mod tail;
 
 use std::io::{self, Write};
@@ -20,7 +19,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::render::text::safe;
+use console::{Status, say};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -59,14 +58,6 @@ enum Command {
     Man {
         folder: Option<PathBuf>,
     },
-}
-
-/// The exit status.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Status {
-    Done = 0,
-    NothingFound = 1,
-    Failed = 2,
 }
 
 /// The commands and their flags, for checking a command line without running it.
@@ -113,20 +104,4 @@ fn run(command: Command) -> Result<Status> {
             .with_context(|| format!("cannot write to {}", folder.display()))?,
     }
     Ok(Status::Done)
-}
-
-/// Writes one line to standard error. It may hold text from a log or a receiver.
-fn say(line: &str) {
-    // With standard error gone, there is nobody to tell.
-    _ = io::stderr().write_all(format!("{}\n", safe(line)).as_bytes());
-}
-
-/// Standard output, with colour only where it is wanted.
-fn stdout() -> impl Write {
-    io::BufWriter::new(anstream::stdout().lock())
-}
-
-fn write_json(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {
-    serde_json::to_writer(&mut *out, value)?;
-    writeln!(out)
 }

@@ -9,8 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 use same_file::Handle;
 use tempfile::NamedTempFile;
 
+use super::console::{Status, say};
 use super::signals::RemovedOnSignal;
-use super::{Status, say};
 use crate::read::input::{HEAD, Input, Listing, is_own_output};
 
 /// A path that may be written.

@@ -7,16 +7,18 @@ use std::time::Duration;
 use anyhow::Result;
 use indicatif::ProgressBar;
 
+use super::console::{Status, conclude, say};
 use super::flags::ReadFlags;
 use super::moment::now;
 use super::output::{Output, Writing, Written};
-use super::sending::{SendFlags, explain};
-use super::{Status, progress, say, summary};
+use super::progress;
+use super::sending::SendFlags;
 use crate::correlate;
 use crate::model::{Filter, Finding, Service, time};
 use crate::otlp::jaeger::Jaeger;
 use crate::otlp::{Batch, Event, Failure, Patience, Receipt, Shipper};
 use crate::read::{Evidence, Scope};
+use crate::render::delivery::explain;
 use crate::render::text::{counted, number, safe};
 
 const EXAMPLES: &str = "\
@@ -105,7 +107,7 @@ pub fn run(flags: Flags) -> Result<Status> {
     if traces > 0 && traces < summary.traces && !was_cut_short {
         say(&format!("{} left out by the filters", counted(summary.traces - traces, "trace")));
     }
-    let status = summary::conclude(&summary, traces);
+    let status = conclude(&summary, traces);
     let status = if receipt.accepted < spans { Status::Failed } else { status };
     let written = writing.map_or(Ok(Written::Kept), |writing| writing.finish(status))?;
     if let Some(range) = range.filter(|_| receipt.accepted > 0 && written == Written::Kept) {

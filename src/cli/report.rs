@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use super::console::{Status, conclude, say, stdout, write_json};
 use super::flags::ReadFlags;
 use super::output::{Output, Written, cannot_write};
-use super::{Status, progress, say, stdout, summary, write_json};
-use crate::Summary;
+use super::progress;
 use crate::diagnose::{Collector, Report, Setting};
 use crate::model::Finding;
 use crate::read::{Evidence, Scope};
@@ -59,7 +59,7 @@ pub fn run(flags: Flags) -> Result<Status> {
     let report = collector.finish(Setting {
         filters: flags.read.filter.as_flags(),
         renew_deadline: flags.renew_deadline.map(Into::into),
-        ..setting(&summary)
+        ..summary.setting()
     });
     drop(bar);
 
@@ -78,7 +78,7 @@ pub fn run(flags: Flags) -> Result<Status> {
         terminal::draw(&mut out, &report)?;
     }
     out.flush()?;
-    let status = summary::conclude(&summary, u64::from(!report.is_empty()));
+    let status = conclude(&summary, u64::from(!report.is_empty()));
     if let Some(path) = page {
         say(&format!("wrote {}", path.display()));
         if flags.open && !(has_display() && open::that_detached(&path).is_ok()) {
@@ -86,18 +86,6 @@ pub fn run(flags: Flags) -> Result<Status> {
         }
     }
     Ok(status)
-}
-
-/// That of a report with no filter.
-pub fn setting(summary: &Summary) -> Setting {
-    Setting {
-        sources: summary.logs.clone(),
-        visibility: summary.visibility(),
-        platform: summary.server.platform(),
-        clock: summary.offset,
-        filters: Vec::new(),
-        renew_deadline: None,
-    }
 }
 
 fn render_page(report: &Report, evidence: &Evidence, flags: &ReadFlags) -> Result<String> {

@@ -5,6 +5,8 @@
 #[cfg(feature = "cli")]
 pub mod jaeger;
 mod resource;
+#[cfg(feature = "cli")]
+pub mod settings;
 mod span_data;
 
 pub use resource::Resources;

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::SystemTime;
 
-use super::id_search::IdSearch;
+use super::search::id_search::IdSearch;
 use super::share::{Outcome, ShareReader, Survey};
 use super::spool::Spool;
 use super::{Evidence, Reader, Scope, Summary, outcome_of};

@@ -5,13 +5,12 @@
 
 mod ahead;
 mod evidence;
-mod focus;
 mod gather;
-mod id_search;
 pub mod input;
 mod parser;
+#[cfg(feature = "cli")]
+pub mod search;
 mod share;
-mod skipped;
 mod spool;
 mod summary;
 
@@ -21,7 +20,6 @@ use std::time::SystemTime;
 
 pub use evidence::Evidence;
 pub use parser::Parser;
-pub use skipped::Skipped;
 pub use summary::Summary;
 
 use crate::model::time::Zone;

@@ -5,8 +5,8 @@ use std::sync::{Mutex, PoisonError};
 
 use super::Summary;
 use super::ahead::{self, Ending, Piece};
-use super::focus::Focus;
-use super::id_search::IdSearch;
+use super::search::focus::Focus;
+use super::search::id_search::IdSearch;
 use super::spool::{Section, Sorter};
 use crate::inventory::{Aligner, LaneId, LogCatalogue, Mark};
 use crate::model::Observation;

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::Skipped;
+use super::search::Skipped;
 use crate::correlate::Counts;
+use crate::diagnose::Setting;
 use crate::inventory::{ServerFacts, UntestedReleases, Visibility};
 use crate::model::time::{Interval, MINUTE, UtcOffset};
 use crate::model::{Finding, LogKind, Trace, UsedLog, ZoneBasis};
@@ -58,6 +59,18 @@ impl Summary {
             || (kind == LogKind::Audit && self.audit.events > 0)
     }
 
+    /// That of a report with no filter.
+    pub(crate) fn setting(&self) -> Setting {
+        Setting {
+            sources: self.logs.clone(),
+            visibility: self.visibility(),
+            platform: self.server.platform(),
+            clock: self.offset,
+            filters: Vec::new(),
+            renew_deadline: None,
+        }
+    }
+
     pub(crate) fn visibility(&self) -> Visibility {
         let has_every_request = self.has(LogKind::Audit) && self.short_audit_range().is_none();
         if has_every_request { Visibility::Requests } else { self.server.visibility() }
@@ -72,6 +85,14 @@ impl Summary {
         // Files are not fetched at one moment, and a server logs before it serves.
         let (audit, servers) = (range_of(LogKind::Audit)?, range_of(LogKind::Apiserver)?);
         (!audit.padded(MINUTE).contains(servers)).then_some(audit)
+    }
+
+    /// Where the clocks agree, far more than one in twenty of etcd's slow calls find their requests.
+    pub(crate) fn etcd_hardly_meets_the_rest(&self) -> bool {
+        const ONE_IN: u64 = 20;
+        let Counts { etcd_calls, joined_etcd_calls, request_blocks, .. } = self.joins;
+        let could_be_joined = etcd_calls.min(request_blocks.max(self.audit.events));
+        joined_etcd_calls * ONE_IN < etcd_calls && could_be_joined >= ONE_IN
     }
 
     pub(crate) fn note_trace(&mut self, trace: &Trace) {

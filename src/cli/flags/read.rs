@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::FilterFlags;
+use crate::cli::console::say;
 use crate::cli::output::Output;
-use crate::cli::say;
 use crate::model::{Filter, LogKind};
 use crate::read::{Evidence, Scope};
 use crate::{Input, Reader};

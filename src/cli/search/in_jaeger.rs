@@ -1,24 +1,29 @@
 //! `klogspan search --jaeger`
 
+use std::io::Write;
+
 use anyhow::Result;
 
-use super::Flags;
 use super::screen::Screen;
+use crate::cli::console::{Status, say};
+use crate::cli::flags::FilterFlags;
 use crate::cli::moment::now;
-use crate::cli::{Status, say, sending, stdout};
 use crate::model::time::{DAY, Instant, Interval, NANOSECOND, UtcOffset, Zone};
 use crate::model::{Filter, Moment};
 use crate::otlp::jaeger::{EARLIEST, Jaeger, SEARCH_DEPTH};
 use crate::render::text::number;
 
-pub fn search(jaeger: &Jaeger, flags: &Flags) -> Result<Status> {
-    let (filter, service) =
-        (flags.read.filter.filter()?, sending::service_name(flags.service_name.clone())?);
-    let range = range(&filter, flags.read.filter.timezone, now())?;
+pub fn search(
+    jaeger: &Jaeger,
+    service: &str,
+    flags: &FilterFlags,
+    mut screen: Screen<impl Write>,
+) -> Result<Status> {
+    let filter = flags.filter()?;
+    let range = range(&filter, flags.timezone, now())?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let mut screen = Screen::new(stdout(), flags.json, &[]);
     for id in &filter.audit_ids {
-        let trees = runtime.block_on(jaeger.find(id, &service, range))?;
+        let trees = runtime.block_on(jaeger.find(id, service, range))?;
         trees.iter().try_for_each(|tree| screen.tree(tree, None))?;
         if trees.is_empty() {
             let depth = number(SEARCH_DEPTH as u64);

@@ -2,30 +2,24 @@
 
 mod absent;
 mod in_jaeger;
-mod incidents;
 mod screen;
-mod shortcut;
 
 use std::io::{self, Write};
-use std::ops::ControlFlow;
 
 use anyhow::Result;
 
+use super::console::{Status, conclude, say, stdout};
 use super::flags::ReadFlags;
-use super::{Status, progress, say, stdout, summary};
-use crate::diagnose::{Collector, Slowest};
+use super::{progress, sending};
+use crate::Summary;
 use crate::model::criteria::CRITERIA;
-use crate::model::{Filter, Finding};
 use crate::otlp::jaeger::Jaeger;
+use crate::read::search::{HELD_MATCHES, Match, Query, in_flight, shortcut};
 use crate::read::{Evidence, Scope};
 use crate::render::text::{counted, number};
-use crate::{Summary, Trace, correlate};
-use incidents::Incidents;
 use screen::Screen;
 
 const DEFAULT_SLOWEST: usize = 20;
-/// The most matches that a search by id holds at once. For more, it goes through the evidence again.
-const HELD_MATCHES: usize = 1000;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -61,13 +55,6 @@ pub struct Flags {
     service_name: Option<String>,
 }
 
-impl Flags {
-    /// Whether it does so with no audit-id, too.
-    fn draws_each_trace(&self) -> bool {
-        self.waterfall || self.json || self.in_flight
-    }
-}
-
 fn only_for_logs() -> impl Iterator<Item = &'static str> {
     let others = ["inputs", "audit_logs", "slowest", "in_flight", "min_duration"];
     others.into_iter().chain(CRITERIA.iter().map(|criterion| criterion.flag))
@@ -80,143 +67,74 @@ fn how_many(text: &str) -> Result<usize, &'static str> {
 
 pub fn run(flags: Flags) -> Result<Status> {
     if let Some(address) = &flags.jaeger {
-        return in_jaeger::search(&Jaeger::new(address)?, &flags);
+        let service = sending::service_name(flags.service_name)?;
+        let screen = Screen::new(stdout(), flags.json, &[]);
+        return in_jaeger::search(&Jaeger::new(address)?, &service, &flags.read.filter, screen);
     }
-    let reader = flags.read.reader()?;
-    let ids = flags.read.filter.filter()?.audit_ids;
-    let mut screen = Screen::new(stdout(), flags.json, &ids);
-    if let Some(found) = shortcut::near_the_ids(&reader, &ids, &flags)? {
+    let (reader, filter) = (flags.read.reader()?, flags.read.filter.filter()?);
+    let mut screen = Screen::new(stdout(), flags.json, &filter.audit_ids);
+    let gather = |scope: &Scope| {
+        let mut reader = reader.clone();
+        reader.progress = Default::default();
+        let _bar = progress::bar(&reader);
+        reader.gather(scope)
+    };
+    let needs_all_the_logs = flags.in_flight || flags.slowest.is_some() || reader.has_pipe();
+    if !needs_all_the_logs && let Some(found) = shortcut::near_the_ids(&filter, gather) {
         found.traces.iter().try_for_each(|trace| screen.trace(trace, &found.incidents, None))?;
-        return Ok(summary::conclude(&found.summary, screen.shown));
+        return Ok(conclude(&found.summary, screen.shown));
     }
 
     let bar = progress::bar(&reader);
-    let scope = match &ids[..] {
-        [] if flags.draws_each_trace() => Scope::Load,
-        [] => Scope::Traces,
-        _ => Scope::Ids(ids.clone()),
+    let is_by_id = !filter.audit_ids.is_empty();
+    let draws_each_trace = is_by_id || flags.waterfall || flags.json || flags.in_flight;
+    let scope = match (is_by_id, draws_each_trace) {
+        (true, _) => Scope::Ids(filter.audit_ids),
+        (false, true) => Scope::Load,
+        (false, false) => Scope::Traces,
     };
     let (mut evidence, filter) = flags.read.gather(&reader, &scope)?;
     drop(bar);
-    let summary = show(&mut evidence, &filter, &flags, &mut screen)?;
-    let status = summary::conclude(&summary, screen.shown);
+    let slowest = match flags.slowest {
+        None if is_by_id => flags.in_flight.then_some(HELD_MATCHES),
+        most => most.or(Some(DEFAULT_SLOWEST)),
+    };
+    let query = Query { filter, slowest, needs_incidents: draws_each_trace };
+    let summary = show(&query, &mut evidence, flags.in_flight, &mut screen)?;
+    let status = conclude(&summary, screen.shown);
     for id in screen.missing.iter().filter(|_| summary.traces > 0) {
-        say(&absent::why_not_found(id, &filter, &summary));
+        say(&absent::why_not_found(id, &query.filter, &summary));
     }
     Ok(status)
 }
 
 fn show(
+    query: &Query,
     evidence: &mut Evidence,
-    filter: &Filter,
-    flags: &Flags,
+    lists_in_flight: bool,
     screen: &mut Screen<impl Write>,
 ) -> io::Result<Summary> {
-    let is_by_id = !filter.audit_ids.is_empty();
-    let most = match flags.slowest {
-        None if is_by_id => flags.in_flight.then_some(HELD_MATCHES),
-        most => most.or(Some(DEFAULT_SLOWEST)),
-    };
-    let mut slowest = most.map(|most| Slowest::new(most, usize::MAX));
-    let mut collector = (is_by_id || flags.draws_each_trace()).then(Collector::default);
-    // A trace's incident is known only once all has been read.
-    let mut held = Vec::new();
-    let summary = evidence.account(|finding| {
-        if let Some(collector) = &mut collector {
-            collector.add(&finding);
-        }
-        match (Match::of(finding, filter), &mut slowest) {
-            (Some(Match::Trace(trace)), Some(slowest)) => {
-                screen.note_found(trace.audit_id());
-                slowest.offer(trace);
-            }
-            (Some(found), _) if held.len() <= HELD_MATCHES => held.push(found),
-            _ => {}
-        }
-        ControlFlow::Continue(())
-    });
-    let incidents = Incidents::new(collector.unwrap_or_default(), &summary);
-    if held.len() > HELD_MATCHES && slowest.is_none() {
-        show_as_they_come(evidence, filter, &incidents, screen)?;
-    } else {
-        held.iter().try_for_each(|found| found.show(&incidents, screen))?;
-    }
-    let Some(slowest) = slowest else { return Ok(summary) };
-
-    if is_by_id || flags.draws_each_trace() {
-        let others = if flags.in_flight { in_flight(evidence, &slowest)? } else { Vec::new() };
+    let results = query.run(evidence, |trace| screen.note_found(trace.audit_id()));
+    query.each_match(evidence, &results, |found| match found {
+        Match::Trace(trace) => screen.trace(trace, &results.incidents, None),
+        Match::Unremarkable(request) => screen.unremarkable(request, absent::why_no_trace(request)),
+    })?;
+    let Some(slowest) = &results.slowest else { return Ok(results.summary) };
+    if query.needs_incidents {
+        let others = if lists_in_flight {
+            in_flight(evidence, slowest, DEFAULT_SLOWEST)?
+        } else {
+            Vec::new()
+        };
         for (index, trace) in slowest.iter().enumerate() {
-            screen.trace(trace, &incidents, others.get(index))?;
+            screen.trace(trace, &results.incidents, others.get(index))?;
         }
     } else {
-        screen.list(&slowest)?;
+        screen.list(slowest)?;
     }
     if slowest.offered > slowest.iter().len() as u64 {
         let (shown, all) = (number(slowest.iter().len() as u64), counted(slowest.offered, "trace"));
         say(&format!("the slowest {shown} of {all}; --slowest N or all shows more"));
     }
-    Ok(summary)
-}
-
-enum Match {
-    Trace(Trace),
-    /// A request that was asked for by its id, and is no trace.
-    Unremarkable(Trace),
-}
-
-impl Match {
-    fn of(finding: Finding, filter: &Filter) -> Option<Self> {
-        match finding {
-            Finding::Trace(trace) => filter.matches(&trace).then_some(Self::Trace(trace)),
-            Finding::Unremarkable(record) if !filter.audit_ids.is_empty() => {
-                let request = correlate::alone(record);
-                filter.matches(&request).then_some(Self::Unremarkable(request))
-            }
-            _ => None,
-        }
-    }
-
-    fn show(&self, incidents: &Incidents, screen: &mut Screen<impl Write>) -> io::Result<()> {
-        match self {
-            Self::Trace(trace) => screen.trace(trace, incidents, None),
-            Self::Unremarkable(request) => {
-                screen.unremarkable(request, absent::why_no_trace(request))
-            }
-        }
-    }
-}
-
-fn show_as_they_come(
-    evidence: &Evidence,
-    filter: &Filter,
-    incidents: &Incidents,
-    screen: &mut Screen<impl Write>,
-) -> io::Result<()> {
-    let mut written = Ok(());
-    evidence.findings(|finding| {
-        if let Some(found) = Match::of(finding, filter) {
-            written = found.show(incidents, screen);
-        }
-        if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    })?;
-    written
-}
-
-/// For each trace, the others that overlap it on its server.
-fn in_flight(evidence: &Evidence, traces: &Slowest) -> io::Result<Vec<Slowest>> {
-    let mut found: Vec<Slowest> =
-        traces.iter().map(|_| Slowest::new(DEFAULT_SLOWEST, usize::MAX)).collect();
-    evidence.findings(|finding| {
-        let Finding::Trace(other) = finding else { return ControlFlow::Continue(()) };
-        for (trace, found) in traces.iter().zip(&mut found) {
-            if trace.interval().shared_with(other.interval()).is_positive()
-                && trace.server().zip(other.server()).is_none_or(|(ours, its)| ours == its)
-                && other.spans[0].id != trace.spans[0].id
-            {
-                found.offer(other.clone());
-            }
-        }
-        ControlFlow::Continue(())
-    })?;
-    Ok(found)
+    Ok(results.summary)
 }

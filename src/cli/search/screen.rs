@@ -2,11 +2,12 @@
 
 use std::io::{self, Write};
 
-use super::incidents::Incidents;
-use crate::cli::write_json;
+use crate::cli::console::write_json;
 use crate::diagnose::Slowest;
-use crate::model::{IdPattern, Trace, Tree};
+use crate::model::{IdPattern, IncidentMention, Trace, Tree};
+use crate::read::search::{Incidents, Membership};
 use crate::render::text::{BOLD, counted};
+use crate::render::wording::Wording;
 use crate::render::{list, tree_json, waterfall};
 
 pub struct Screen<W> {
@@ -39,7 +40,7 @@ impl<W: Write> Screen<W> {
         in_flight: Option<&Slowest>,
     ) -> io::Result<()> {
         let mut tree = Tree::from(trace);
-        tree.heading.incident = incidents.mention(trace);
+        tree.heading.incident = mention(incidents, trace);
         self.tree(&tree, in_flight)
     }
 
@@ -90,5 +91,16 @@ impl<W: Write> Screen<W> {
         self.note_found(id);
         self.shown += 1;
         if self.shown > 1 && !self.is_json { writeln!(self.out) } else { Ok(()) }
+    }
+}
+
+fn mention(incidents: &Incidents, trace: &Trace) -> Option<IncidentMention> {
+    match incidents.of(trace) {
+        Membership::None => None,
+        Membership::In(incident) => Some(Wording::new(&incidents.report).mention(incident)),
+        Membership::InLongSpell => Some(IncidentMention {
+            summary: "trouble that lasted over a minute; klogspan report explains it".into(),
+            ..IncidentMention::default()
+        }),
     }
 }

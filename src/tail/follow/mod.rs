@@ -20,7 +20,7 @@ mod patterns;
 mod pipe;
 mod state;
 
-pub use chain::{Notice, Start};
+pub use chain::{FileNotice, Start};
 pub use disk::live_paths;
 pub use logs::{Chunk, Logs, News};
 pub use patterns::Patterns;

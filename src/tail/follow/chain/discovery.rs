@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::link::{Check, Link};
 use super::unidentified::{Batch, MOST_UNPACKED_BYTES, Unidentified};
 use super::unreadable::Refusal;
-use super::{Chain, Notice, Start, View};
+use super::{Chain, FileNotice, Start, View};
 use crate::tail::follow::files::{Family, Listed, Stamp};
 
 /// Whatever the files do, a look must end.
@@ -27,7 +27,7 @@ enum Round {
 
 impl<A: Family> Chain<A> {
     /// Looks at the files again. Call it also while reading is paused: an open file outlives its name.
-    pub fn refresh(&mut self, now: Duration, notices: &mut Vec<Notice>) -> io::Result<()> {
+    pub fn refresh(&mut self, now: Duration, notices: &mut Vec<FileNotice>) -> io::Result<()> {
         let outcome = self.look(now, notices);
         if outcome.is_err() {
             // By the time that the files can be read, their end may be much later.
@@ -37,7 +37,7 @@ impl<A: Family> Chain<A> {
         outcome
     }
 
-    fn look(&mut self, now: Duration, notices: &mut Vec<Notice>) -> io::Result<()> {
+    fn look(&mut self, now: Duration, notices: &mut Vec<FileNotice>) -> io::Result<()> {
         if self.view == View::Whole {
             self.view = View::Stale;
         }
@@ -53,7 +53,7 @@ impl<A: Family> Chain<A> {
         Ok(())
     }
 
-    fn round(&mut self, now: Duration, notices: &mut Vec<Notice>) -> io::Result<Round> {
+    fn round(&mut self, now: Duration, notices: &mut Vec<FileNotice>) -> io::Result<Round> {
         self.check_open_files(now)?;
         let listing = self.family.list()?;
         self.note_whereabouts(&listing, now);
@@ -143,7 +143,7 @@ impl<A: Family> Chain<A> {
         files: Vec<Unidentified<A::File>>,
         listing: &[Listed],
         now: Duration,
-        notices: &mut Vec<Notice>,
+        notices: &mut Vec<FileNotice>,
     ) -> io::Result<bool> {
         let mut newcomers = Vec::new();
         for mut unknown in files {
@@ -168,7 +168,7 @@ impl<A: Family> Chain<A> {
         listing: &[Listed],
         refusals: Vec<Refusal>,
         now: Duration,
-        notices: &mut Vec<Notice>,
+        notices: &mut Vec<FileNotice>,
     ) -> io::Result<()> {
         self.note_unreadable(refusals, listing, notices);
         self.note_unseen_rotations(listing, notices);
@@ -178,7 +178,7 @@ impl<A: Family> Chain<A> {
             if link.is_sought() && !self.unreadable.has_name(&link.saved.name) {
                 let lost = link.unread();
                 let file = link.saved.name.clone();
-                notices.push(Notice::Gap { file, bytes: (lost > 0).then_some(lost) });
+                notices.push(FileNotice::Gap { file, bytes: (lost > 0).then_some(lost) });
                 link.give_up(now);
             }
         }
@@ -196,7 +196,7 @@ impl<A: Family> Chain<A> {
         &mut self,
         refusals: Vec<Refusal>,
         listing: &[Listed],
-        notices: &mut Vec<Notice>,
+        notices: &mut Vec<FileNotice>,
     ) {
         let is_at_stake = |listed: &Listed| {
             let is_awaited = |link: &Link<_>| link.is_sought() && link.saved.name == listed.name;
@@ -213,7 +213,7 @@ impl<A: Family> Chain<A> {
 
     /// Files are deleted oldest first. If even the oldest is new to us, and has been rotated,
     /// others may have come and gone since the last look.
-    fn note_unseen_rotations(&self, listing: &[Listed], notices: &mut Vec<Notice>) {
+    fn note_unseen_rotations(&self, listing: &[Listed], notices: &mut Vec<FileNotice>) {
         let [oldest, _, ..] = listing else { return };
         let Some(index) = self.links.iter().position(|link| link.is(oldest)) else { return };
         let (known, listed) = self.links.split_at(index);
@@ -221,7 +221,7 @@ impl<A: Family> Chain<A> {
         if let Some(last) = known.last().filter(|last| !last.is_sought())
             && listed.iter().all(|link| link.is_new)
         {
-            notices.push(Notice::Gap { file: last.saved.name.clone(), bytes: None });
+            notices.push(FileNotice::Gap { file: last.saved.name.clone(), bytes: None });
         }
     }
 }

@@ -33,7 +33,7 @@ pub use unreadable::Unreadable;
 
 /// Something that an operator should know.
 #[derive(Debug, PartialEq)]
-pub enum Notice {
+pub enum FileNotice {
     /// Some of the log is gone. Without a count, nothing is known to be lost, but something may be.
     Gap {
         file: String,

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::link::{Link, Loss, Whereabouts};
 use super::unreadable::Refusal;
-use super::{Chain, Notice, SavedFile, Start};
+use super::{Chain, FileNotice, SavedFile, Start};
 use crate::tail::follow::files::{Content, Family, Listed};
 use crate::tail::follow::fingerprint::{Fingerprint, Likeness};
 
@@ -165,21 +165,23 @@ impl<A: Family> Chain<A> {
         index: usize,
         unknown: Unidentified<A::File>,
         now: Duration,
-        notices: &mut Vec<Notice>,
+        notices: &mut Vec<FileNotice>,
     ) {
         let Unidentified { listed, file, print } = unknown;
         let link = &mut self.links[index];
         let known_length = link.saved.fingerprint.length;
         let lost = known_length.saturating_sub(link.saved.offset.max(print.length));
         if lost > 0 || (file.stops_early() && !link.saved.precedes_gap) {
-            notices
-                .push(Notice::Gap { file: listed.name.clone(), bytes: (lost > 0).then_some(lost) });
+            notices.push(FileNotice::Gap {
+                file: listed.name.clone(),
+                bytes: (lost > 0).then_some(lost),
+            });
             link.note_gap_after();
         }
         if matches!(link.whereabouts, Whereabouts::Sought(Loss::Truncated))
             && !self.has_warned_of_copies
         {
-            notices.push(Notice::CopyTruncate { file: link.saved.name.clone() });
+            notices.push(FileNotice::CopyTruncate { file: link.saved.name.clone() });
             self.has_warned_of_copies = true;
         }
         if !link.is_new && !file.is_compressed() && print.length > known_length {
@@ -196,7 +198,7 @@ impl<A: Family> Chain<A> {
         unknown: Unidentified<A::File>,
         listing: &[Listed],
         now: Duration,
-        notices: &mut Vec<Notice>,
+        notices: &mut Vec<FileNotice>,
     ) {
         let has_grown =
             !unknown.file.is_compressed() && unknown.print.length > unknown.listed.stamp.size;

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Notice;
+use super::FileNotice;
 use crate::tail::follow::files::{Listed, Role, Stamp};
 
 /// A file that could not be opened in this look.
@@ -78,7 +78,7 @@ impl Unreadable {
         refusals: Vec<Refusal>,
         listing: &[Listed],
         is_at_stake: impl Fn(&Listed) -> bool,
-        notices: &mut Vec<Notice>,
+        notices: &mut Vec<FileNotice>,
     ) -> Vec<Listed> {
         let (still_there, vanished): (Vec<File>, Vec<File>) =
             std::mem::take(&mut self.files).into_iter().partition(|file| {
@@ -93,7 +93,7 @@ impl Unreadable {
                 heirs.insert(heir.stamp);
             } else if at_stake > 0 {
                 let bytes = (listed.role != Role::Compressed).then_some(at_stake);
-                notices.push(Notice::Gap { file: listed.name, bytes });
+                notices.push(FileNotice::Gap { file: listed.name, bytes });
             }
         }
 
@@ -104,7 +104,7 @@ impl Unreadable {
             let is_known = heirs.contains(&listed.stamp)
                 || still_there.iter().any(|file| file.is_from_this_run && file.is(&listed, place));
             if !is_known {
-                notices.push(Notice::Unreadable { file: listed.name.clone(), cause });
+                notices.push(FileNotice::Unreadable { file: listed.name.clone(), cause });
                 new.push(listed.clone());
             }
             self.files.push(File { listed, place, at_stake, is_from_this_run: true });

@@ -9,7 +9,7 @@ use std::ops::Bound;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::chain::{Chain, Notice, Start};
+use super::chain::{Chain, FileNotice, Start};
 use super::disk::{DiskFamily, Folders, Watch};
 use super::patterns::Patterns;
 use super::pipe::Pipe;
@@ -37,14 +37,14 @@ pub enum News {
         destination: String,
         cause: String,
     },
-    Notice(Notice),
+    File(FileNotice),
 }
 
 impl News {
     pub fn is_gap(&self) -> bool {
         matches!(
             self,
-            Self::Moved { .. } | Self::Dangling { .. } | Self::Notice(Notice::Gap { .. })
+            Self::Moved { .. } | Self::Dangling { .. } | Self::File(FileNotice::Gap { .. })
         )
     }
 }
@@ -140,7 +140,7 @@ impl Logs {
             self.waiting.insert(STDIN.into());
         }
 
-        self.news.extend(notices.into_iter().map(News::Notice));
+        self.news.extend(notices.into_iter().map(News::File));
         for (name, error) in faults {
             self.note_fault(name, &error);
         }
@@ -262,7 +262,7 @@ impl Logs {
     fn note_fault(&mut self, file: String, error: &io::Error) {
         let cause = error.to_string();
         if self.faults.insert(file.clone(), cause.clone()).as_ref() != Some(&cause) {
-            self.news.push(News::Notice(Notice::Unreadable { file, cause }));
+            self.news.push(News::File(FileNotice::Unreadable { file, cause }));
         }
     }
 }

@@ -8,7 +8,7 @@ use fastrand::Rng;
 use super::world::Disk;
 use crate::model::time::Instant;
 use crate::model::{Finding, Trace};
-use crate::tail::follow::chain::{Chain, Notice, SavedFile, Start, Unreadable};
+use crate::tail::follow::chain::{Chain, FileNotice, SavedFile, Start, Unreadable};
 use crate::tail::live::{END_WAIT, Live, Notes, Reading};
 
 const LOG: &str = "log";
@@ -144,7 +144,8 @@ impl Run {
         self.confirm();
         self.chain.refresh(self.now, &mut notices).unwrap();
         self.live.look(Instant::default() + self.now.into(), [(LOG, Some(self.chain.unread()))]);
-        self.gaps += notices.iter().filter(|notice| matches!(notice, Notice::Gap { .. })).count();
+        self.gaps +=
+            notices.iter().filter(|notice| matches!(notice, FileNotice::Gap { .. })).count();
         assert!(self.disk.open_files() <= self.allowance + 1, "too many files are open");
     }
 

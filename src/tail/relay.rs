@@ -1,8 +1,7 @@
 //! Carries bytes from the logs to the pipeline, and positions back.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use crate::cli::moment;
 use crate::model::time::Instant;
 use crate::tail::follow::{Chunk, Logs, News, Saved, Start};
 use crate::tail::live::Live;
@@ -17,7 +16,7 @@ pub struct Relay {
 
 impl Relay {
     pub fn new(logs: Logs, live: Live) -> Self {
-        let (began, began_at) = (std::time::Instant::now(), moment::now());
+        let (began, began_at) = (std::time::Instant::now(), Instant::from(SystemTime::now()));
         Self { logs, live, buffer: Vec::new(), began, began_at }
     }
 

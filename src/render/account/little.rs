@@ -1,6 +1,6 @@
 //! Why there is little to see, and what to do about it.
 
-use crate::inventory::{Platform, Visibility};
+use crate::inventory::{Platform, ServerFacts, Visibility};
 use crate::model::LogKind;
 use crate::render::wording::advice::{ABOUT_RAISING_VERBOSITY, RAISE_VERBOSITY, START_WITH_BLOCKS};
 use crate::{DamageKind, Summary};
@@ -21,6 +21,14 @@ fn remedy(platform: Platform) -> Vec<String> {
     ]
 }
 
+pub fn blind(server: &ServerFacts) -> Vec<String> {
+    let why = format!(
+        "kube-apiserver {} logs no Trace[...] block below -v=2, and no audit log was given: this does not show that nothing was slow",
+        server.version().unwrap_or_default()
+    );
+    [vec![why], remedy(server.platform())].concat()
+}
+
 /// `matched` is the number of results. Nothing if the logs could show all that was asked for.
 pub fn explain(summary: &Summary, matched: u64) -> Vec<String> {
     let with_remedy = |why: String| [vec![why], remedy(summary.server.platform())].concat();
@@ -36,9 +44,7 @@ pub fn explain(summary: &Summary, matched: u64) -> Vec<String> {
         )];
     }
     match visibility {
-        Visibility::Blind => with_remedy(format!(
-            "kube-apiserver {version} logs no Trace[...] block below -v=2, and no audit log was given: this does not show that nothing was slow"
-        )),
+        Visibility::Blind => blind(&summary.server),
         _ if matched > 0 || summary.traces > 0 => Vec::new(),
         _ if summary.text_bytes == 0 => line("the input is empty"),
         _ if summary.damage.contains_key(&DamageKind::Unreadable) => line(

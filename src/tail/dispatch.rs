@@ -5,12 +5,10 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::log;
 use super::metrics::Metrics;
+use super::notice::{Notice, Tell};
 use crate::Trace;
-use crate::cli::sending;
-use crate::otlp::{Batch, Event, Failure, Receipt, Shipper};
-use crate::render::text::counted;
+use crate::otlp::{Batch, Event, Failure, Receipt, Shipper, Transport};
 
 /// How often a receiver is quoted whose words are never the same twice.
 const QUOTE_EVERY: Duration = Duration::from_mins(1);
@@ -28,6 +26,7 @@ struct Quote {
 pub struct Dispatch {
     shipper: Shipper,
     metrics: Arc<Metrics>,
+    tell: Tell,
     unsent: VecDeque<Unsent>,
     /// The batches of each ticket that the receiver has not settled.
     unsettled: HashMap<u64, usize>,
@@ -40,10 +39,11 @@ pub struct Dispatch {
 }
 
 impl Dispatch {
-    pub fn new(shipper: Shipper, metrics: Arc<Metrics>) -> Self {
+    pub fn new(shipper: Shipper, metrics: Arc<Metrics>, tell: Tell) -> Self {
         Self {
             shipper,
             metrics,
+            tell,
             unsent: VecDeque::new(),
             unsettled: HashMap::new(),
             stuck: HashSet::new(),
@@ -66,10 +66,8 @@ impl Dispatch {
         self.failure.as_ref()
     }
 
-    pub fn explain(&self, failure: &Failure) {
-        for line in sending::explain(failure, self.shipper.transport()) {
-            log(&line);
-        }
+    pub fn transport(&self) -> &Transport {
+        self.shipper.transport()
     }
 
     pub fn add(&mut self, ticket: u64, traces: Vec<Trace>) {
@@ -107,8 +105,7 @@ impl Dispatch {
     fn note_retry(&mut self, ticket: u64, why: &str) {
         self.metrics.retries.inc();
         if self.is_news(why) || self.stuck.is_empty() {
-            let receiver = &self.shipper.transport().name;
-            log(&format!("cannot deliver to {receiver}: {why}; retrying, and reading waits"));
+            (self.tell)(Notice::Retrying { receiver: &self.transport().name, why });
         }
         self.stuck.insert(ticket);
     }
@@ -116,19 +113,18 @@ impl Dispatch {
     fn settle(&mut self, ticket: u64, receipt: Receipt) {
         self.metrics.delivered(&receipt);
         if receipt.rejected > 0 {
-            let spans = counted(receipt.rejected, "span");
-            log(&format!("the receiver rejected {spans}: {}", receipt.remarks.join("; ")));
+            (self.tell)(Notice::Rejected { spans: receipt.rejected, remarks: &receipt.remarks });
         } else if let Some(warning) = receipt.remarks.first()
             && self.is_news(warning)
         {
-            log(&format!("the receiver warns: {warning}"));
+            (self.tell)(Notice::ReceiverWarns(warning));
         }
         if let Some(failure) = receipt.failure {
             self.failure.get_or_insert(failure);
             return;
         }
         if self.stuck.remove(&ticket) && self.stuck.is_empty() {
-            log("delivering again");
+            (self.tell)(Notice::DeliveringAgain);
         }
         match self.unsettled.remove(&ticket) {
             Some(batches @ 2..) => _ = self.unsettled.insert(ticket, batches - 1),

@@ -14,7 +14,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
-use super::metrics::Metrics;
+use super::Metrics;
 
 /// Idle connections must not take the descriptors that the logs need.
 const CONNECTIONS: usize = 32;

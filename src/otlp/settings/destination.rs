@@ -1,14 +1,10 @@
 //! Where spans go: flags first, then the standard `OTEL_EXPORTER_OTLP_*` variables.
 
-#[cfg(test)]
-mod tests;
-
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use percent_encoding::percent_decode_str;
@@ -26,29 +22,24 @@ const LONGEST_TIMEOUT: Duration = Duration::from_hours(24);
 
 /// The values that a flag and its variable may have, by name.
 #[derive(Clone, Copy)]
-struct Choices<T: 'static>(&'static [(&'static str, T)]);
+pub struct Choices<T: 'static>(&'static [(&'static str, T)]);
 
-const PROTOCOLS: Choices<Protocol> = Choices(&[
+pub const PROTOCOLS: Choices<Protocol> = Choices(&[
     ("grpc", Protocol::Grpc),
     ("http/protobuf", Protocol::HttpProtobuf),
     ("http/json", Protocol::HttpJson),
 ]);
-const COMPRESSIONS: Choices<Compression> =
+pub const COMPRESSIONS: Choices<Compression> =
     Choices(&[("none", Compression::None), ("gzip", Compression::Gzip)]);
 const BOOLEANS: Choices<bool> = Choices(&[("true", true), ("false", false)]);
 
 impl<T: Copy + Send + Sync> Choices<T> {
-    fn named(self, text: &str) -> Option<T> {
+    pub fn named(self, text: &str) -> Option<T> {
         self.0.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|&(_, value)| value)
     }
 
-    fn names(self) -> Vec<&'static str> {
+    pub fn names(self) -> Vec<&'static str> {
         self.0.iter().map(|&(name, _)| name).collect()
-    }
-
-    fn parser(self) -> impl TypedValueParser<Value = T> {
-        PossibleValuesParser::new(self.names())
-            .try_map(move |name| self.named(&name).ok_or("no such value"))
     }
 
     fn set_in(self, environment: &mut Environment, setting: &str) -> Option<T> {
@@ -57,37 +48,20 @@ impl<T: Copy + Send + Sync> Choices<T> {
     }
 }
 
-// Values that may hold credentials are plain strings here, because clap repeats a value that it refuses.
-#[derive(clap::Args, Default)]
-#[group(id = "network", multiple = true)]
-pub struct DestinationFlags {
-    /// OTLP receiver [default: http://localhost:4317]
-    #[arg(long, value_name = "URL")]
-    endpoint: Option<String>,
-    /// Default: grpc, or http/protobuf for port 4318 or a /v1/traces path
-    #[arg(long, value_parser = PROTOCOLS.parser())]
-    protocol: Option<Protocol>,
-    /// Header for every request; repeatable
-    #[arg(long = "header", value_name = "NAME=VALUE")]
-    headers: Vec<String>,
-    /// Compress requests
-    #[arg(long, value_parser = COMPRESSIONS.parser())]
-    compression: Option<Compression>,
-    /// Time allowed for one request [default: 10s]
-    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
-    timeout: Option<Duration>,
-    /// Trust this PEM certificate authority instead of the system's
-    #[arg(long, value_name = "FILE")]
-    ca_cert: Option<PathBuf>,
-    /// PEM certificate for mutual TLS
-    #[arg(long, value_name = "FILE")]
-    client_cert: Option<PathBuf>,
-    /// PEM key for mutual TLS
-    #[arg(long, value_name = "FILE")]
-    client_key: Option<PathBuf>,
+/// What the user gave in flags.
+#[derive(Default)]
+pub struct DestinationChoice {
+    pub endpoint: Option<String>,
+    pub protocol: Option<Protocol>,
+    pub headers: Vec<String>,
+    pub compression: Option<Compression>,
+    pub timeout: Option<Duration>,
+    pub ca_cert: Option<PathBuf>,
+    pub client_cert: Option<PathBuf>,
+    pub client_key: Option<PathBuf>,
 }
 
-impl DestinationFlags {
+impl DestinationChoice {
     pub fn resolve(&self, environment: &mut Environment) -> Result<Destination> {
         let tls = self.tls_files(environment)?;
         let protocol = self.protocol.or_else(|| PROTOCOLS.set_in(environment, "PROTOCOL"));

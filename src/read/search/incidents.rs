@@ -1,11 +1,9 @@
 //! The incident that a trace was in.
 
 use crate::Summary;
-use crate::cli::report::setting;
 use crate::diagnose::{Collector, Incident, Report};
 use crate::model::time::Interval;
-use crate::model::{IncidentMention, LogKind, Trace};
-use crate::render::wording::Wording;
+use crate::model::{LogKind, Trace};
 
 pub struct Incidents {
     pub report: Report,
@@ -21,7 +19,7 @@ pub enum Membership<'a> {
 
 impl Incidents {
     pub fn new(collector: Collector, summary: &Summary) -> Self {
-        Self { report: collector.finish(setting(summary)) }
+        Self { report: collector.finish(summary.setting()) }
     }
 
     pub fn of(&self, trace: &Trace) -> Membership<'_> {
@@ -52,16 +50,5 @@ impl Incidents {
             .sources
             .iter()
             .all(|log| matches!(log.kind, LogKind::Apiserver | LogKind::Other))
-    }
-
-    pub fn mention(&self, trace: &Trace) -> Option<IncidentMention> {
-        match self.of(trace) {
-            Membership::None => None,
-            Membership::In(incident) => Some(Wording::new(&self.report).mention(incident)),
-            Membership::InLongSpell => Some(IncidentMention {
-                summary: "trouble that lasted over a minute; klogspan report explains it".into(),
-                ..IncidentMention::default()
-            }),
-        }
     }
 }

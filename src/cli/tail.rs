@@ -1,41 +1,28 @@
 //! `klogspan tail`
 
-mod account;
-mod dispatch;
-mod follower;
-mod listener;
-mod metrics;
-mod news;
-mod position;
-mod relay;
-mod review;
-mod trouble;
-
 use std::io::IsTerminal;
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
+use xxhash_rust::xxh3::xxh3_64;
 
+use super::console::{Status, conclude, say};
 use super::flags::FilterFlags;
 use super::output::Output;
 use super::sending::SendFlags;
-use super::{Status, say, signals};
+use super::signals;
 use crate::model::Filter;
 use crate::otlp::Patience;
 use crate::read::Scope;
+use crate::render::tail_log;
 use crate::tail::follow::{Logs, Patterns, Saved, Start, StateDir, live_paths};
 use crate::tail::live::Live;
+use crate::tail::metrics::{Metrics, listener};
+use crate::tail::{Dispatch, Follower, Notice, PipeAccount, Relay, Review, RunResult, Saver};
 use crate::{Input, Reader};
-use account::Account;
-use dispatch::Dispatch;
-use follower::Follower;
-use metrics::Metrics;
-use position::Saver;
-use relay::Relay;
-use review::Review;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -91,7 +78,7 @@ pub fn run(flags: Flags) -> Result<Status> {
         _ if paths.is_empty() => None,
         Some(folder) => Some(StateDir::open(folder)?),
         None => {
-            let folder = position::default_folder(&patterns, output.as_deref(), &flags.filter)?;
+            let folder = default_folder(&patterns, output.as_deref(), &flags.filter)?;
             Some(StateDir::open(&folder)?)
         }
     };
@@ -114,10 +101,9 @@ pub fn run(flags: Flags) -> Result<Status> {
     };
     log(&format!("sending to {}; {position}", shipper.transport().name));
 
-    let start = match &state {
-        Some(state) if flags.from_end && saved.is_none() => {
-            position::start_from_end(state, &metrics)
-        }
+    let saver = state.map(|state| Saver::new(state, tell));
+    let start = match &saver {
+        Some(saver) if flags.from_end && saved.is_none() => saver.start_from_end(&metrics),
         _ => Start::Beginning,
     };
     let saved: Saved = saved.unwrap_or_default();
@@ -128,10 +114,29 @@ pub fn run(flags: Flags) -> Result<Status> {
     if follows_stdin {
         logs.follow_stdin();
     }
-    let review = Review::new(filter, metrics.clone(), paths.is_empty().then(Account::default));
-    let dispatch = Dispatch::new(shipper, metrics.clone());
-    let relay = Relay::new(logs, live);
-    Follower::new(relay, state.map(Saver::new), review, dispatch, metrics).run(start, &stop)
+    let account = paths.is_empty().then(PipeAccount::default);
+    let review = Review::new(filter, metrics.clone(), account, tell);
+    let dispatch = Dispatch::new(shipper, metrics.clone(), tell);
+    let follower = Follower::new(Relay::new(logs, live), saver, review, dispatch, metrics, tell);
+    Ok(match follower.run(start, &stop)? {
+        RunResult::Done => Status::Done,
+        RunResult::Failed => Status::Failed,
+        RunResult::NothingInThePipe(summary) => conclude(&summary, 0),
+    })
+}
+
+/// A trial run, with filters or into a file, must not move the position of the real one.
+fn default_folder(
+    patterns: &Patterns,
+    output: Option<&Path>,
+    filter: &FilterFlags,
+) -> Result<PathBuf> {
+    let base = dirs::state_dir()
+        .or_else(dirs::data_local_dir)
+        .context("this user has no state folder; name one with --state-dir")?;
+    let output = output.unwrap_or(Path::new("")).display().to_string();
+    let key = [patterns.texts().join("\0"), output, filter.texts().join("\0")].join("\0");
+    Ok(base.join("klogspan").join(format!("{:016x}", xxh3_64(key.as_bytes()))))
 }
 
 /// A time of day takes its date from the live files, as it would in `replay`.
@@ -169,4 +174,8 @@ fn descriptors_for_logs() -> Result<usize> {
 
 fn log(line: &str) {
     say(&format!("{} {line}", humantime::format_rfc3339_seconds(SystemTime::now())));
+}
+
+fn tell(notice: Notice<'_>) {
+    tail_log::lines(notice).iter().for_each(|line| log(line));
 }

@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::account::Account;
-use super::log;
+use super::account::PipeAccount;
 use super::metrics::Metrics;
-use crate::cli::{little, summary};
+use super::notice::{Notice, Tell};
 use crate::inventory::{UntestedReleases, Visibility};
 use crate::model::time::{Interval, UtcOffset};
 use crate::model::{Clock, Filter, Finding, Trace, ZoneBasis};
@@ -16,17 +15,24 @@ use crate::{Damage, DamageKind, Summary};
 pub struct Review {
     filter: Filter,
     metrics: Arc<Metrics>,
-    pub account: Option<Account>,
+    tell: Tell,
+    pub account: Option<PipeAccount>,
     visibility: Visibility,
     inferred_offsets: BTreeSet<UtcOffset>,
     untested: UntestedReleases,
 }
 
 impl Review {
-    pub fn new(filter: Filter, metrics: Arc<Metrics>, account: Option<Account>) -> Self {
+    pub fn new(
+        filter: Filter,
+        metrics: Arc<Metrics>,
+        account: Option<PipeAccount>,
+        tell: Tell,
+    ) -> Self {
         Self {
             filter,
             metrics,
+            tell,
             account,
             visibility: Visibility::Unknown,
             inferred_offsets: BTreeSet::new(),
@@ -45,7 +51,7 @@ impl Review {
             if let Finding::Context(seen) = &finding
                 && let Some(release) = self.untested.note(seen)
             {
-                log(&summary::untested(release));
+                (self.tell)(Notice::Untested(release));
             }
             let Finding::Trace(trace) = finding else { continue };
             if trace.evidence.iter().filter_map(|seen| seen.block()).any(|it| !it.is_complete) {
@@ -66,7 +72,7 @@ impl Review {
             let (start, offset) = (first.interval().start, first.clock().offset);
             // One instant holds no time of day twice.
             _ = self.filter.date(Interval::at(start), offset);
-            log(&format!("taking a time with no date as on {}", start.at(offset).format("%F")));
+            (self.tell)(Notice::DayAssumed(start.at(offset)));
         }
     }
 
@@ -76,10 +82,7 @@ impl Review {
             && offset != UtcOffset::UTC
             && self.inferred_offsets.insert(offset)
         {
-            let file = &trace.origin().file;
-            log(&format!(
-                "inferred {offset} for {file}, which lines it up with the audit log or etcd's; --timezone overrides it"
-            ));
+            (self.tell)(Notice::ZoneInferred { file: &trace.origin().file, offset });
         }
     }
 
@@ -100,9 +103,7 @@ impl Review {
 
     fn report(&self, kind: DamageKind, damage: &Damage) {
         self.metrics.damaged_lines.inc_by(damage.lines);
-        let place = damage.places.first().and_then(|place| place.rsplit_once(':'));
-        let file = place.map_or("", |(file, _line)| file);
-        log(&format!("{} in {file}", summary::extent(kind, damage)));
+        (self.tell)(Notice::Damage(kind, damage));
     }
 
     /// Says so when the logs turn out to be unable to show a slow request, and when that ends.
@@ -114,13 +115,9 @@ impl Review {
         }
         let before = std::mem::replace(&mut self.visibility, visibility);
         if before != Visibility::Blind && visibility == Visibility::Blind {
-            let server = live.server().cloned().unwrap_or_default();
-            let summary = Summary { server, ..Summary::default() };
-            for line in little::explain(&summary, 0) {
-                log(&line);
-            }
+            (self.tell)(Notice::Blind(live.server().cloned().unwrap_or_default()));
         } else if before == Visibility::Blind && visibility != Visibility::Blind {
-            log("the logs show slow requests from here on");
+            (self.tell)(Notice::NoLongerBlind);
         }
     }
 }

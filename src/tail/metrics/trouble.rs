@@ -8,9 +8,9 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
-use super::metrics::add;
 use crate::diagnose::StartUp;
 use crate::model::{Cause, EventKind, Finding, Observation, SLOW, Service, Trace};
+use prometheus_client::registry::Metric;
 
 const BUCKETS: [f64; 8] = [0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 120.0];
 /// The statuses that an apiserver fails with. Any other is `other`.
@@ -168,6 +168,11 @@ impl Trouble {
             self.etcd_events.get_or_create(&[("kind", *label)]).inc();
         }
     }
+}
+
+pub fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+    registry.register(name, help, metric.clone());
+    metric
 }
 
 /// Prometheus sees no increase in a series that first appears at 1.

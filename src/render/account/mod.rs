@@ -1,8 +1,9 @@
 //! The account that ends a reading: what was used, inferred, damaged or missing.
 
+pub mod little;
+
 use std::collections::BTreeMap;
 
-use super::{Status, little, say};
 use crate::inventory::UntestedRelease;
 use crate::model::time::{Interval, UtcOffset};
 use crate::model::{LogKind, UsedLog, ZoneBasis};
@@ -11,11 +12,9 @@ use crate::{Damage, DamageKind, Summary};
 
 /// Logs of one kind that are listed one by one.
 const LISTED_LOGS: usize = 5;
-/// One in so many.
-const FEW_JOINS: u64 = 20;
 
 /// `matched` is the number of results.
-pub fn conclude(summary: &Summary, matched: u64) -> Status {
+pub fn lines(summary: &Summary, matched: u64) -> Vec<String> {
     let mut lines = logs(&summary.logs, summary.offset);
     lines.extend(unused(summary));
     if summary.duplicates > 0 {
@@ -34,14 +33,7 @@ pub fn conclude(summary: &Summary, matched: u64) -> Status {
     if summary.errors.is_empty() {
         lines.extend(little::explain(summary, matched));
     }
-    for line in lines {
-        say(&line);
-    }
-    match (summary.errors.is_empty(), matched) {
-        (false, _) => Status::Failed,
-        (true, 0) => Status::NothingFound,
-        (true, _) => Status::Done,
-    }
+    lines
 }
 
 /// One log is the one that the user named, so only several are listed.
@@ -151,10 +143,7 @@ fn joins(summary: &Summary) -> Vec<String> {
             number(joins.joined_etcd_calls),
             counted(joins.etcd_calls, "slow call")
         ));
-        // Where the clocks agree, far more than this find their requests.
-        if joins.joined_etcd_calls * FEW_JOINS < joins.etcd_calls
-            && joins.etcd_calls.min(joins.request_blocks.max(summary.audit.events)) >= FEW_JOINS
-        {
+        if summary.etcd_hardly_meets_the_rest() {
             lines.push(
                 "the logs hardly meet: check the cluster, the hours, --timezone and the hosts' clocks; unless a report says that it moved etcd's times, a reason that rests on them may be wrong".into(),
             );

@@ -2,62 +2,47 @@
 
 use std::ops::ControlFlow;
 
-use anyhow::Result;
-
 use super::incidents::{Incidents, Membership};
-use super::{Flags, HELD_MATCHES};
-use crate::cli::progress;
+use super::query::HELD_MATCHES;
 use crate::diagnose::{Collector, Reason};
 use crate::inventory::Visibility;
 use crate::model::time::{Duration, Interval};
-use crate::model::{Alarm, EventKind, Finding, IdPattern, SLOW, ServerError, ZoneBasis};
+use crate::model::{Alarm, EventKind, Filter, Finding, IdPattern, SLOW, ServerError, ZoneBasis};
 use crate::parse::envelope;
 use crate::parse::source::block;
-use crate::read::Scope;
-use crate::{Reader, Summary, Trace};
+use crate::read::{Evidence, Scope};
+use crate::{Summary, Trace};
 
 /// What is logged further than this from an incident does not bear on it: a request times out
 /// after a minute, and the load is compared with that of the minute before.
 const REACH: Duration = Duration::seconds(65);
 
-pub struct Found {
+pub struct Shortcut {
     pub traces: Vec<Trace>,
     pub incidents: Incidents,
     pub summary: Summary,
 }
 
-pub fn near_the_ids(reader: &Reader, ids: &[IdPattern], flags: &Flags) -> Result<Option<Found>> {
-    let needs_all_the_logs =
-        flags.in_flight || flags.slowest.is_some() || flags.read.filter.filter()?.needs_a_date();
-    if ids.is_empty() || reader.has_pipe() || needs_all_the_logs {
-        return Ok(None);
+/// `gather` reads the inputs, which must not be pipes, since it may be called again.
+pub fn near_the_ids(filter: &Filter, gather: impl Fn(&Scope) -> Evidence) -> Option<Shortcut> {
+    let ids = &filter.audit_ids;
+    if ids.is_empty() || filter.needs_a_date() {
+        return None;
     }
-    let found = search(reader, ids, flags, &Scope::NearIds(ids.into()))?;
+    let found = search(gather(&Scope::NearIds(ids.clone())), filter)?;
     // Counting httplog's lines costs more than all else, and only an incident's reason needs them.
-    let needs_load = |Found { traces, incidents, .. }: &Found| {
-        let is_in_one = |trace| matches!(incidents.of(trace), Membership::In(_));
-        let may_lack_its_line = |trace: &Trace| trace.interval().length() < SLOW;
-        traces.iter().any(may_lack_its_line)
-            || (incidents.report.visibility == Visibility::Requests && traces.iter().any(is_in_one))
-    };
-    match found {
-        Some(found) if needs_load(&found) => {
-            search(reader, ids, flags, &Scope::NearIdsWithLoad(ids.into()))
-        }
-        found => Ok(found),
+    let Shortcut { traces, incidents, .. } = &found;
+    let is_in_an_incident = |trace| matches!(incidents.of(trace), Membership::In(_));
+    let may_lack_its_line = |trace: &Trace| trace.interval().length() < SLOW;
+    let has_httplog = incidents.report.visibility == Visibility::Requests;
+    if traces.iter().any(may_lack_its_line) || (has_httplog && traces.iter().any(is_in_an_incident))
+    {
+        return search(gather(&Scope::NearIdsWithLoad(ids.clone())), filter);
     }
+    Some(found)
 }
 
-fn search(
-    reader: &Reader,
-    ids: &[IdPattern],
-    flags: &Flags,
-    scope: &Scope,
-) -> Result<Option<Found>> {
-    let mut reader = reader.clone();
-    reader.progress = Default::default();
-    let _bar = progress::bar(&reader);
-    let (evidence, filter) = flags.read.gather(&reader, scope)?;
+fn search(evidence: Evidence, filter: &Filter) -> Option<Shortcut> {
     let (mut traces, mut collector) = (Vec::new(), Collector::default());
     let partial = evidence.finish(|finding| {
         collector.add(&finding);
@@ -74,13 +59,13 @@ fn search(
     let is_sure = traces.len() < HELD_MATCHES
         && !partial.skipped.has_other_logs
         && traces.iter().all(|it| stands_alone(it) && has_its_incident(it, &incidents, &partial))
-        && ids.iter().all(is_found);
+        && filter.audit_ids.iter().all(is_found);
     // The rest of that summary is about blocks that we cut ourselves.
     let mut summary = Summary { errors: partial.errors, ..Summary::default() };
     for trace in &traces {
         summary.note_trace(trace);
     }
-    Ok(is_sure.then_some(Found { traces, incidents, summary }))
+    is_sure.then_some(Shortcut { traces, incidents, summary })
 }
 
 /// Whether no line far from its block can change the trace. A failed webhook's line may be far.

@@ -1,17 +1,16 @@
 //! What `replay` would say of standard input, if that is all there is.
 
 use crate::Summary;
-use crate::cli::{Status, summary};
 use crate::inventory::{Corrections, LaneId, LogCatalogue, UntestedReleases};
 use crate::model::Finding;
 
 #[derive(Default)]
-pub struct Account {
+pub struct PipeAccount {
     pub summary: Summary,
     logs: LogCatalogue,
 }
 
-impl Account {
+impl PipeAccount {
     pub fn note(&mut self, finding: &Finding) {
         self.summary.note(finding);
         let evidence = match finding {
@@ -23,14 +22,13 @@ impl Account {
         }
     }
 
-    /// For when nothing matched.
-    pub fn explain(mut self, text_bytes: u64) -> Status {
+    pub fn finish(mut self, text_bytes: u64) -> Summary {
         let (logs, offset) = self.logs.finish(&Corrections::default());
         self.summary.logs = logs;
         self.summary.offset = offset.unwrap_or_default();
         // `tail` has said so already.
         self.summary.untested = UntestedReleases::default();
         self.summary.text_bytes = text_bytes;
-        summary::conclude(&self.summary, 0)
+        self.summary
     }
 }

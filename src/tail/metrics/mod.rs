@@ -1,19 +1,20 @@
 //! What `tail` counts of its own work.
 
+pub mod listener;
+mod trouble;
+
 use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
-use prometheus_client::registry::{Metric, Registry};
+use prometheus_client::registry::Registry;
 
-use super::trouble::Trouble;
-use crate::cli::moment::now;
 use crate::inventory::Visibility;
-use crate::model::time::SECOND;
 use crate::otlp::Receipt;
 use crate::tail::follow::Logs;
+use trouble::{Trouble, add};
 
 /// The loop looks five times a second, whatever the receiver does.
 const STUCK_AFTER: Duration = Duration::from_mins(1);
@@ -91,7 +92,8 @@ impl Metrics {
         self.spans_sent.inc_by(receipt.accepted);
         self.spans_rejected.inc_by(receipt.rejected);
         if receipt.accepted > 0 {
-            self.last_delivery.set(now().unix_nanos() / SECOND.nanos());
+            let since_1970 = UNIX_EPOCH.elapsed().unwrap_or_default();
+            self.last_delivery.set(since_1970.as_secs() as i64);
         }
     }
 
@@ -113,9 +115,4 @@ impl Metrics {
         _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
         text
     }
-}
-
-pub fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
-    registry.register(name, help, metric.clone());
-    metric
 }

@@ -1,6 +1,9 @@
 use Protocol::*;
 
 use super::*;
+use crate::otlp::{Compression, Destination, Protocol};
+use anyhow::Result;
+use std::time::Duration;
 
 type Variables<'a> = &'a [(&'a str, &'a str)];
 
@@ -14,7 +17,7 @@ fn environment(variables: Variables<'_>) -> Environment {
 }
 
 fn resolve(endpoint: Option<&str>, variables: Variables<'_>) -> Result<Destination> {
-    let flags = DestinationFlags { endpoint: endpoint.map(Into::into), ..Default::default() };
+    let flags = DestinationChoice { endpoint: endpoint.map(Into::into), ..Default::default() };
     flags.resolve(&mut environment(variables))
 }
 
@@ -42,7 +45,7 @@ fn endpoints_follow_the_specification() {
 
 #[test]
 fn credentials_become_headers() {
-    let flags = DestinationFlags {
+    let flags = DestinationChoice {
         endpoint: Some("https://me:p%40ss@c".into()),
         headers: vec!["b: 3=4".into()],
         ..Default::default()
@@ -66,11 +69,11 @@ fn an_unknown_value_is_as_if_it_were_not_set() {
         ("INSECURE", "yes"),
         ("HEADERS", "hunter2,a=1"),
     ]);
-    let destination = DestinationFlags::default().resolve(&mut environment).unwrap();
+    let destination = DestinationChoice::default().resolve(&mut environment).unwrap();
     assert_eq!(destination.url.as_str(), "https://c:4318/v1/traces");
     assert_eq!(destination.protocol, HttpJson);
     assert_eq!(destination.compression, Compression::None);
-    assert_eq!(destination.timeout, DEFAULT_TIMEOUT);
+    assert_eq!(destination.timeout, Duration::from_secs(10));
     assert_eq!(destination.headers["a"], "1");
     assert_eq!(environment.warnings.len(), 5, "{:?}", environment.warnings);
     assert!(!environment.warnings.concat().contains("hunter2"));

@@ -8,16 +8,15 @@ use anyhow::Result;
 
 use super::dispatch::Dispatch;
 use super::metrics::Metrics;
-use super::position::Saver;
+use super::notice::{Notice, Tell};
 use super::relay::Relay;
 use super::review::Review;
-use super::{log, news};
-use crate::cli::Status;
+use super::saver::Saver;
+use crate::Summary;
 use crate::correlate::SETTLE;
 use crate::model::Finding;
 use crate::otlp::Failure;
 use crate::read::input::STDIN;
-use crate::render::text::{counted, number};
 use crate::tail::follow::Start;
 
 const POLL: Duration = Duration::from_millis(200);
@@ -35,6 +34,14 @@ enum Progress {
     Waited,
 }
 
+pub enum RunResult {
+    Done,
+    /// Some spans were not delivered.
+    Failed,
+    /// Standard input was read to its end and gave no span. The summary may show why.
+    NothingInThePipe(Box<Summary>),
+}
+
 pub struct Follower {
     relay: Relay,
     /// Standard input alone has no position.
@@ -42,6 +49,7 @@ pub struct Follower {
     review: Review,
     dispatch: Dispatch,
     metrics: Arc<Metrics>,
+    tell: Tell,
     last_look: Instant,
     next_save: Instant,
     next_ticket: u64,
@@ -54,6 +62,7 @@ impl Follower {
         review: Review,
         dispatch: Dispatch,
         metrics: Arc<Metrics>,
+        tell: Tell,
     ) -> Self {
         let now = Instant::now();
         Self {
@@ -62,16 +71,17 @@ impl Follower {
             review,
             dispatch,
             metrics,
+            tell,
             last_look: now,
             next_save: now,
             next_ticket: 0,
         }
     }
 
-    pub fn run(mut self, start: Start, stop: &AtomicBool) -> Result<Status> {
+    pub fn run(mut self, start: Start, stop: &AtomicBool) -> Result<RunResult> {
         self.look(start);
         if self.relay.logs.count() == 0 {
-            log("no file matches yet; waiting for one");
+            (self.tell)(Notice::NoFileYet);
         }
         while self.dispatch.failure().is_none()
             && !stop.load(Ordering::Relaxed)
@@ -152,7 +162,7 @@ impl Follower {
             if news.is_gap() {
                 self.metrics.gaps.inc();
             }
-            log(&news::words(news));
+            (self.tell)(Notice::Files(news));
         }
         self.last_look = Instant::now();
         self.metrics.looked(&self.relay.logs);
@@ -192,12 +202,12 @@ impl Follower {
         }
     }
 
-    fn finish(mut self) -> Result<Status> {
+    fn finish(mut self) -> Result<RunResult> {
         let ending = match self.dispatch.failure() {
             None => Ending::Stopped,
             Some(Failure::OutputClosed) => Ending::OutputClosed,
             Some(failure) => {
-                self.dispatch.explain(failure);
+                (self.tell)(Notice::GaveUp(failure, self.dispatch.transport()));
                 Ending::Failed
             }
         };
@@ -205,42 +215,33 @@ impl Follower {
         if let Some(saver) = &mut self.saver {
             saver.save(saved)?;
         }
-        log(&self.farewell(ending));
-        Ok(self.status(ending))
-    }
-
-    fn farewell(&self, ending: Ending) -> String {
-        let sent = counted(self.metrics.spans_sent.get(), "span");
-        let rejected = number(self.metrics.spans_rejected.get());
-        let mut line = format!("stopped: {sent} sent, {rejected} rejected");
         let piped = self.relay.logs.pipe().map_or(0, |pipe| pipe.bytes_behind());
-        let on_disk = self.relay.logs.bytes_behind() - piped;
-        if on_disk > 0 {
-            line += &format!("; {} left for the next run", counted(on_disk, "byte"));
-        }
-        if piped > 0 && ending != Ending::OutputClosed {
-            line += &format!("; {} of standard input not delivered", counted(piped, "byte"));
-        }
-        line
+        (self.tell)(Notice::Stopped {
+            sent: self.metrics.spans_sent.get(),
+            rejected: self.metrics.spans_rejected.get(),
+            on_disk: self.relay.logs.bytes_behind() - piped,
+            piped: if ending == Ending::OutputClosed { 0 } else { piped },
+        });
+        Ok(self.result(ending))
     }
 
-    fn status(self, ending: Ending) -> Status {
+    fn result(self, ending: Ending) -> RunResult {
         let pipe = self.relay.logs.pipe();
         let is_pipe_lost = pipe.is_some_and(|pipe| pipe.has_failed()) || self.is_pipe_undelivered();
         if ending == Ending::Failed || (ending == Ending::Stopped && is_pipe_lost) {
-            return Status::Failed;
+            return RunResult::Failed;
         }
         let Some((pipe, account)) = pipe.filter(|pipe| pipe.has_ended()).zip(self.review.account)
         else {
-            return Status::Done;
+            return RunResult::Done;
         };
         // A pipe that was read to its end is judged as `replay` would judge it.
         if self.metrics.spans_rejected.get() > 0 {
-            Status::Failed
+            RunResult::Failed
         } else if self.metrics.spans_sent.get() == 0 && ending == Ending::Stopped {
-            account.explain(pipe.bytes_read())
+            RunResult::NothingInThePipe(account.finish(pipe.bytes_read()).into())
         } else {
-            Status::Done
+            RunResult::Done
         }
     }
 }

@@ -1,0 +1,41 @@
+//! Standard output, standard error and the exit status.
+
+use std::io::{self, Write};
+
+use crate::Summary;
+use crate::render::account;
+use crate::render::text::safe;
+
+/// The exit status.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Done = 0,
+    NothingFound = 1,
+    Failed = 2,
+}
+
+/// Writes one line to standard error. It may hold text from a log or a receiver.
+pub fn say(line: &str) {
+    // With standard error gone, there is nobody to tell.
+    _ = io::stderr().write_all(format!("{}\n", safe(line)).as_bytes());
+}
+
+/// Standard output, with colour only where it is wanted.
+pub fn stdout() -> impl Write {
+    io::BufWriter::new(anstream::stdout().lock())
+}
+
+pub fn write_json(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, value)?;
+    writeln!(out)
+}
+
+/// Ends a reading with its account. `matched` is the number of results.
+pub fn conclude(summary: &Summary, matched: u64) -> Status {
+    account::lines(summary, matched).iter().for_each(|line| say(line));
+    match (summary.errors.is_empty(), matched) {
+        (false, _) => Status::Failed,
+        (true, 0) => Status::NothingFound,
+        (true, _) => Status::Done,
+    }
+}

@@ -1,0 +1,87 @@
+//! What `tail` says as it runs.
+
+use super::{account, delivery};
+use crate::render::text::{counted, number};
+use crate::tail::Notice;
+use crate::tail::follow::{FileNotice, News};
+
+pub fn lines(notice: Notice<'_>) -> Vec<String> {
+    vec![match notice {
+        Notice::Files(news) => about_files(news),
+        Notice::NoFileYet => "no file matches yet; waiting for one".into(),
+        Notice::Damage(kind, damage) => {
+            let place = damage.places.first().and_then(|place| place.rsplit_once(':'));
+            format!("{} in {}", account::extent(kind, damage), place.map_or("", |(file, _)| file))
+        }
+        Notice::Untested(release) => account::untested(release),
+        Notice::DayAssumed(day) => format!("taking a time with no date as on {}", day.format("%F")),
+        Notice::ZoneInferred { file, offset } => format!(
+            "inferred {offset} for {file}, which lines it up with the audit log or etcd's; --timezone overrides it"
+        ),
+        Notice::Blind(server) => return account::little::blind(&server),
+        Notice::NoLongerBlind => "the logs show slow requests from here on".into(),
+        Notice::Retrying { receiver, why } => {
+            format!("cannot deliver to {receiver}: {why}; retrying, and reading waits")
+        }
+        Notice::DeliveringAgain => "delivering again".into(),
+        Notice::Rejected { spans, remarks } => {
+            format!("the receiver rejected {}: {}", counted(spans, "span"), remarks.join("; "))
+        }
+        Notice::ReceiverWarns(warning) => format!("the receiver warns: {warning}"),
+        Notice::GaveUp(failure, transport) => return delivery::explain(failure, transport),
+        Notice::CannotSave(error) => {
+            format!("{error:#}; still sending, but a restart would send some spans again")
+        }
+        Notice::SavingAgain => "the state is being saved again".into(),
+        Notice::SkipRefused => {
+            "an earlier run with --from-end saved no position: reading every log from its beginning"
+                .into()
+        }
+        Notice::SkipUnrecorded { folder, cause } => format!(
+            "gap: no position can be kept in {} ({cause}), so --from-end skips all that was written since any earlier run",
+            folder.display()
+        ),
+        Notice::Stopped { sent, rejected, on_disk, piped } => {
+            let mut line =
+                format!("stopped: {} sent, {} rejected", counted(sent, "span"), number(rejected));
+            if on_disk > 0 {
+                line += &format!("; {} left for the next run", counted(on_disk, "byte"));
+            }
+            if piped > 0 {
+                line += &format!("; {} of standard input not delivered", counted(piped, "byte"));
+            }
+            line
+        }
+    }]
+}
+
+fn about_files(news: News) -> String {
+    match news {
+        News::Found(path) => format!("following {path}"),
+        News::Gone(path) => format!("{path} is gone, and all that was read of it is delivered"),
+        News::Archive(path) => {
+            format!("passing over {path}, which is an archive; klogspan replay reads it")
+        }
+        News::Moved { link, from } => format!(
+            "gap: {link} no longer leads to {from}; any file that it led to in between is not read, so follow a glob instead"
+        ),
+        News::Dangling { link, destination, cause } => format!(
+            "gap: cannot read {link}, a link to {destination}: {cause}; in a container, mount that folder too"
+        ),
+        News::File(FileNotice::Gap { file, bytes: Some(bytes) }) => {
+            format!(
+                "gap: {} of {file} were gone before they were delivered",
+                counted(bytes, "byte")
+            )
+        }
+        News::File(FileNotice::Gap { file, bytes: None }) => format!(
+            "gap: {file} was truncated, deleted or damaged; lines after the last that was read may be lost"
+        ),
+        News::File(FileNotice::CopyTruncate { file }) => format!(
+            "{file} is rotated by copytruncate, which loses what is written between the copy and the truncation"
+        ),
+        News::File(FileNotice::Unreadable { file, cause }) => {
+            format!("cannot read {file}: {cause}")
+        }
+    }
+}
