@@ -1,7 +1,7 @@
 //! Rebuilds the logs of a Kubernetes control plane into OpenTelemetry traces: kube-apiserver's
 //! `Trace[...]` blocks, its audit log and etcd's log.
 //!
-//! Three types carry the crate. A [`Reader`] reads files, folders and archives in whatever form
+//! A [`Reader`] reads files, folders and archives in whatever form
 //! they are. It hands out one [`Trace`] for each slow request or other piece of work, and ends with
 //! a [`Summary`] that accounts for the rest. A [`Parser`] does the same for bytes that you hold.
 //!
@@ -21,28 +21,35 @@
 //! [`Trace::resource_spans`] gives etcd's spans too, under their own resource. Call the exporter
 //! directly: the SDK's batch processor drops spans when its queue is full.
 //!
+//! [`Reader::report`] says what went wrong, as `klogspan report` does. Its [`Report`] has each
+//! [`Incident`] with its root cause, and the lines that show it.
+//!
+//! ```
+//! let (report, _summary) = klogspan::Reader::new(["examples/incident"]).report();
+//! let worst = &report.incidents()[0];
+//! assert_eq!(worst.reason(), Some(klogspan::Reason::EtcdDisk));
+//! assert!(report.describe(worst).why.contains("WAL sync"));
+//! assert_eq!(worst.evidence[0].verbatim(), "slow fdatasync");
+//! ```
+//!
 //! The default feature, `cli`, is the `klogspan` command. With `default-features = false` the API is
 //! the same, and no argument parser, async runtime or network stack is built.
-
-// The shared modules also hold what only the command uses.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 mod correlate;
-#[cfg(feature = "cli")]
 mod diagnose;
 mod inventory;
 mod model;
 mod otlp;
 mod parse;
 mod read;
-#[cfg(feature = "cli")]
 mod render;
 #[cfg(feature = "cli")]
 mod tail;
 
+pub use diagnose::{Citation, Incident, Reason, Report};
 pub use model::time::{UnknownZone, Zone};
 pub use model::{Cause, Trace};
 #[cfg(fuzzing)]
@@ -51,3 +58,4 @@ pub use parse::line_reader::invariants::check_line_sources;
 pub use parse::source::block::text::{Damage, DamageKind};
 pub use read::input::{Input, InputError};
 pub use read::{Parser, Reader, Summary};
+pub use render::wording::IncidentText;

@@ -17,7 +17,8 @@ use crate::correlate;
 use crate::model::{Filter, Finding, Service, time};
 use crate::otlp::jaeger::Jaeger;
 use crate::otlp::{Batch, Event, Failure, Patience, Receipt, Shipper};
-use crate::read::{Evidence, Scope};
+use crate::parse::Demand;
+use crate::read::Evidence;
 use crate::render::delivery::explain;
 use crate::render::text::{counted, number, safe};
 
@@ -58,7 +59,7 @@ pub fn run(flags: Flags) -> Result<Status> {
 
     let is_data_on_screen = flags.send.output.as_deref() == Some("-".as_ref());
     let bar = if is_data_on_screen { ProgressBar::hidden() } else { progress::bar(&reader) };
-    let (evidence, filter) = flags.read.gather(&reader, &Scope::Traces)?;
+    let (evidence, filter) = flags.read.gather(&reader, &Demand::Notable)?;
     let shift =
         if flags.shift_to_now { shift_to_now(&evidence, &filter)? } else { time::Duration::ZERO };
 

@@ -13,8 +13,8 @@ use super::output::{Output, Written, cannot_write};
 use super::progress;
 use crate::diagnose::{Collector, Report, Setting};
 use crate::model::Finding;
-use crate::read::{Evidence, Scope};
-use crate::render::json::Json;
+use crate::parse::Demand;
+use crate::read::Evidence;
 use crate::render::page::Page;
 use crate::render::terminal;
 
@@ -50,7 +50,7 @@ pub fn run(flags: Flags) -> Result<Status> {
     let reader = flags.read.reader()?;
     let output = flags.html.as_deref().map(|path| flags.read.claim_output(path)).transpose()?;
     let bar = progress::bar(&reader);
-    let (mut evidence, filter) = flags.read.gather(&reader, &Scope::Load)?;
+    let (mut evidence, filter) = flags.read.gather(&reader, &Demand::WithLoad)?;
     let mut collector = Collector::new(filter);
     let summary = evidence.account(|finding| {
         collector.add(&finding);
@@ -73,8 +73,8 @@ pub fn run(flags: Flags) -> Result<Status> {
     };
     let mut out = stdout();
     if flags.json {
-        write_json(&mut out, &Json::new(&report))?;
-    } else if !report.is_empty() {
+        write_json(&mut out, &report)?;
+    } else {
         terminal::draw(&mut out, &report)?;
     }
     out.flush()?;

@@ -16,7 +16,7 @@ use super::sending::SendFlags;
 use super::signals;
 use crate::model::Filter;
 use crate::otlp::Patience;
-use crate::read::Scope;
+use crate::parse::Demand;
 use crate::render::tail_log;
 use crate::tail::follow::{Logs, Patterns, Saved, Start, StateDir, live_paths};
 use crate::tail::live::Live;
@@ -145,7 +145,7 @@ fn dated_filter(flags: &FilterFlags, patterns: &Patterns) -> Result<Filter> {
     if filter.needs_a_date() {
         let reader = Reader::new(live_paths(patterns));
         let reader = flags.timezone.into_iter().fold(reader, Reader::timezone);
-        let evidence = reader.gather(&Scope::Traces);
+        let evidence = reader.gather(&Demand::Notable);
         if let Some(range) = evidence.range() {
             filter.date(range, evidence.summary.offset)?;
         }

@@ -12,6 +12,7 @@ mod etcd;
 mod group;
 mod ids;
 mod layout;
+#[cfg(feature = "cli")]
 mod live;
 mod matching;
 mod parts;
@@ -23,8 +24,11 @@ mod tests;
 use std::vec::Drain;
 
 pub use assemble::alone;
+#[cfg(feature = "cli")]
 pub use etcd::Memory;
+#[cfg(feature = "cli")]
 pub use ids::{print, shift};
+#[cfg(feature = "cli")]
 pub use live::{Records, SETTLE};
 
 use crate::model::time::Instant;
@@ -118,6 +122,7 @@ impl Correlator {
     }
 
     /// The evidence that is in no finding yet.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn held(&self) -> impl Iterator<Item = &Observation> {
         let grouped = self.groups.iter().flat_map(Group::evidence);
         grouped.chain(self.etcd.held()).chain(&self.errors)

@@ -5,9 +5,13 @@ use std::sync::Arc;
 /// A piece shorter than this is punctuation, or a name on its own.
 const TELLING: usize = 12;
 
+/// A line that a conclusion rests on.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Citation {
+    /// The name of its file, as it was given.
     pub file: Arc<str>,
+    /// Its number in that file, from 1.
     pub line: u64,
     /// What the line says, with its chief fields and no credential. Escapes are undone.
     pub text: Box<str>,

@@ -41,6 +41,7 @@ pub struct Collector {
 }
 
 impl Collector {
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn new(filter: Filter) -> Self {
         Self { filter, ..Self::default() }
     }

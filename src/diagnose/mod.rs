@@ -19,6 +19,7 @@ mod names;
 mod quotes;
 mod repeats;
 mod report;
+#[cfg(feature = "cli")]
 mod slowest;
 mod start_up;
 
@@ -36,5 +37,6 @@ pub use leases::{Deadline, Lease, Risk};
 pub use load::{Usage, UsageChange};
 pub use names::{Name, Names};
 pub use report::Report;
+#[cfg(feature = "cli")]
 pub use slowest::Slowest;
 pub use start_up::StartUp;

@@ -5,46 +5,56 @@ use crate::inventory::{Platform, Visibility};
 use crate::model::UsedLog;
 use crate::model::time::{Interval, UtcOffset};
 
-/// It holds only what passes the filters. Reasons and risks were found from everything.
+/// What went wrong in some logs, and why. [`Reader::report`](crate::Reader::report) makes one.
+///
+/// It serializes as the JSON of `klogspan report --json`.
+// It holds only what passes the filters. Reasons and risks were found from everything.
 pub struct Report {
-    pub names: Names,
+    pub(crate) names: Names,
     /// The clock on which to show times.
-    pub clock: UtcOffset,
+    pub(crate) clock: UtcOffset,
     /// From the first trace or incident to the last. Streams are left out.
-    pub range: Option<Interval>,
+    pub(crate) range: Option<Interval>,
     /// Every API request and background call that is a trace, in the order of their ends.
-    pub calls: Calls,
-    pub figures: Figures,
+    pub(crate) calls: Calls,
+    pub(crate) figures: Figures,
     /// The worst first.
-    pub incidents: Vec<Incident>,
+    pub(crate) incidents: Vec<Incident>,
     /// Each time that trouble went on for over a minute, in their order.
-    pub long_spells: Vec<Interval>,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub(crate) long_spells: Vec<Interval>,
     /// The notable ones, in the order of their starts.
-    pub events: Vec<Occurrence>,
+    pub(crate) events: Vec<Occurrence>,
     /// The greatest risk first, and then the slowest.
-    pub leases: Vec<Lease>,
+    pub(crate) leases: Vec<Lease>,
     /// The traces of programs other than the apiserver, by their names.
-    pub other_programs: Vec<Ranked>,
+    pub(crate) other_programs: Vec<Ranked>,
     /// The calls that etcd logged as slow, by member. Only a filter on time leaves any.
-    pub etcd_members: Vec<Ranked>,
+    pub(crate) etcd_members: Vec<Ranked>,
     /// Every block, and every request that has none.
-    pub traces: u64,
+    pub(crate) traces: u64,
     /// Blocks that were counted with their requests.
-    pub parts: u64,
+    pub(crate) parts: u64,
     /// Watches, logs and execs, which are left out of all else.
-    pub streams: u64,
+    pub(crate) streams: u64,
     /// The health polls that a starting server refused. They are in no other figure.
-    pub start_up_polls: u64,
-    pub sources: Vec<UsedLog>,
+    pub(crate) start_up_polls: u64,
+    pub(crate) sources: Vec<UsedLog>,
     /// The members whose times were moved. `sources` has them as they were logged.
-    pub drifts: Vec<Drift>,
-    pub visibility: Visibility,
-    pub platform: Platform,
+    pub(crate) drifts: Vec<Drift>,
+    pub(crate) visibility: Visibility,
+    pub(crate) platform: Platform,
     /// As flags, such as `--cause webhook`.
-    pub filters: Vec<String>,
+    pub(crate) filters: Vec<String>,
 }
 
 impl Report {
+    /// The worst first.
+    pub fn incidents(&self) -> &[Incident] {
+        &self.incidents
+    }
+
+    /// Whether it has nothing to say. The logs may then be unable to show that anything was slow.
     pub fn is_empty(&self) -> bool {
         let has_failed_callees =
             self.filters.is_empty() && self.events.iter().any(|event| event.callee().is_some());

@@ -7,9 +7,17 @@ mod mark;
 mod release;
 mod server;
 
-pub use align::{Aligner, LaneId, clear_winner};
+#[cfg(feature = "cli")]
+pub use align::clear_winner;
+pub use align::{Aligner, LaneId};
 pub use corrections::Corrections;
-pub use logs::{LogCatalogue, kind_of, kind_of_service};
-pub use mark::{Likeness, Mark};
-pub use release::{Platform, UntestedRelease, UntestedReleases};
+pub use logs::LogCatalogue;
+#[cfg(feature = "cli")]
+pub use logs::{kind_of, kind_of_service};
+#[cfg(feature = "cli")]
+pub use mark::Likeness;
+pub use mark::Mark;
+#[cfg(feature = "cli")]
+pub use release::UntestedRelease;
+pub use release::{Platform, UntestedReleases};
 pub use server::{ServerFacts, Visibility};

@@ -63,4 +63,5 @@ pub const SERVICE: &str = "service.name";
 pub const POD: &str = "k8s.pod.name";
 pub const HOST: &str = "host.name";
 pub const INSTANCE_ID: &str = "service.instance.id";
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub const INSTANCES: [&str; 3] = [POD, HOST, INSTANCE_ID];

@@ -24,6 +24,7 @@ mod span;
 mod target;
 pub mod time;
 mod trace;
+#[cfg(feature = "cli")]
 mod tree;
 
 pub use block::{Block, Grammar, Item, ItemKind, Slice};
@@ -33,7 +34,9 @@ pub use emitter::{Emitter, Instance, Service};
 pub use etcd::{EtcdCall, EtcdMethod, EtcdRecords, EtcdStep};
 pub use event::{Event, EventKind, MemberId, StorageFault, StorageUse};
 pub use event_traits::{Alarm, Interest, Repetition, ServerError};
-pub use filter::{Filter, Wanted};
+pub use filter::Filter;
+#[cfg(feature = "cli")]
+pub use filter::Wanted;
 pub use finding::Finding;
 pub use id_pattern::{IdPattern, LOGGED_ID_BYTES};
 pub use load::{CountedRequest, Load, Requester};
@@ -45,4 +48,5 @@ pub use request::{Operation, Request, SLOW, is_server_trouble, program, program_
 pub use span::{Callee, Join, Layer, Span};
 pub use target::Target;
 pub use trace::{Subject, Trace};
+#[cfg(feature = "cli")]
 pub use tree::{Heading, IncidentMention, Row, Tree};

@@ -17,6 +17,7 @@ mod log_line;
 mod origins;
 pub mod source;
 
+#[cfg(feature = "cli")]
 pub use dating::{Dated, Dating};
 pub use decoder::Decoder;
 pub use line_reader::AuditCounts;

@@ -22,6 +22,7 @@ pub struct Evidence {
 
 impl Evidence {
     /// From the first line of any log to the last.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn range(&self) -> Option<Interval> {
         self.summary.logs.iter().map(|log| log.range).reduce(Interval::hull)
     }

@@ -6,34 +6,41 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::SystemTime;
 
-use super::search::id_search::IdSearch;
 use super::share::{Outcome, ShareReader, Survey};
 use super::spool::Spool;
-use super::{Evidence, Reader, Scope, Summary, outcome_of};
+use super::{Evidence, Reader, Summary, outcome_of};
 use crate::inventory::LaneId;
 use crate::model::Log;
 use crate::model::time::{Instant, UtcOffset};
-use crate::parse::Decoder;
+use crate::parse::{Decoder, Demand};
 use crate::read::input::{InputError, Share};
 
 /// Each share that is being read has some megabytes of buffers.
 const MOST_SHARES_AT_ONCE: usize = 4;
 
+type ReadShare<'a> = dyn Fn(ShareReader<'_>, &Share) -> Outcome + Sync + 'a;
+
 /// What all shares have in common.
 struct Gathering<'a> {
     reader: &'a Reader,
-    scope: &'a Scope,
+    demand: &'a Demand,
+    read_share: &'a ReadShare<'a>,
     now: Instant,
     spool: Spool,
     survey: Survey,
 }
 
 impl Reader {
-    pub(crate) fn gather(&self, scope: &Scope) -> Evidence {
+    pub(crate) fn gather(&self, demand: &Demand) -> Evidence {
+        self.gather_by(demand, &|reader, share| reader.read_all(share, &self.progress, demand))
+    }
+
+    pub(super) fn gather_by(&self, demand: &Demand, read_share: &ReadShare<'_>) -> Evidence {
         let (shares, errors) = Share::all_of(&self.inputs, &self.progress);
         let gathering = Gathering {
             reader: self,
-            scope,
+            demand,
+            read_share,
             now: self.now.unwrap_or_else(SystemTime::now).into(),
             spool: Spool::new(),
             survey: Survey::default(),
@@ -86,18 +93,12 @@ impl Gathering<'_> {
     }
 
     fn read(&self, share: &Share) -> Outcome {
-        let demand = self.scope.demand();
         let reader = ShareReader {
-            decoder: Decoder::new(Log::named(""), demand.clone(), self.reader.zone, self.now),
+            decoder: Decoder::new(Log::named(""), self.demand.clone(), self.reader.zone, self.now),
             survey: &self.survey,
             sorter: self.spool.sorter(),
             summary: Summary::default(),
         };
-        match self.scope {
-            Scope::NearIds(ids) | Scope::NearIdsWithLoad(ids) => {
-                reader.read_near_ids(share, &self.reader.progress, &IdSearch::new(ids))
-            }
-            _ => reader.read_all(share, &self.reader.progress, &demand),
-        }
+        (self.read_share)(reader, share)
     }
 }

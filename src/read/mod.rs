@@ -22,8 +22,9 @@ pub use evidence::Evidence;
 pub use parser::Parser;
 pub use summary::Summary;
 
+use crate::diagnose::{Collector, Report};
 use crate::model::time::Zone;
-use crate::model::{Finding, IdPattern, Trace};
+use crate::model::{Finding, Trace};
 use crate::parse::Demand;
 use crate::read::input::{Input, Progress};
 
@@ -36,30 +37,6 @@ pub struct Reader {
     zone: Option<Zone>,
     now: Option<SystemTime>,
     pub(crate) progress: Arc<Progress>,
-}
-
-/// What a command needs of the logs besides their traces.
-#[derive(Clone, Debug)]
-pub enum Scope {
-    Traces,
-    /// Also the load that all requests made.
-    Load,
-    /// Also the load, and the requests with these ids, however quick they were.
-    Ids(Vec<IdPattern>),
-    /// Only what lies near these ids in the text. The summary then covers only those places.
-    NearIds(Vec<IdPattern>),
-    /// The same, with what [`Self::Ids`] adds.
-    NearIdsWithLoad(Vec<IdPattern>),
-}
-
-impl Scope {
-    fn demand(&self) -> Demand {
-        match self {
-            Self::Traces | Self::NearIds(_) => Demand::Notable,
-            Self::Load => Demand::WithLoad,
-            Self::Ids(ids) | Self::NearIdsWithLoad(ids) => Demand::WithIds(ids.clone()),
-        }
-    }
 }
 
 impl Reader {
@@ -93,12 +70,23 @@ impl Reader {
     /// Reads all inputs. Then calls `take` with each trace, in about the order of their ends, until
     /// it asks to stop.
     pub fn read(&self, mut take: impl FnMut(Trace) -> ControlFlow<()>) -> Summary {
-        self.gather(&Scope::Traces).finish(|finding| match finding {
+        self.gather(&Demand::Notable).finish(|finding| match finding {
             Finding::Trace(trace) => take(trace),
             _ => ControlFlow::Continue(()),
         })
     }
 
+    /// Reads all inputs, and finds their incidents. The summary says what could not be read.
+    pub fn report(&self) -> (Report, Summary) {
+        let mut collector = Collector::default();
+        let summary = self.gather(&Demand::WithLoad).finish(|finding| {
+            collector.add(&finding);
+            ControlFlow::Continue(())
+        });
+        (collector.finish(summary.setting()), summary)
+    }
+
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn has_pipe(&self) -> bool {
         self.inputs.iter().any(Input::is_pipe)
     }

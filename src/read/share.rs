@@ -5,8 +5,6 @@ use std::sync::{Mutex, PoisonError};
 
 use super::Summary;
 use super::ahead::{self, Ending, Piece};
-use super::search::focus::Focus;
-use super::search::id_search::IdSearch;
 use super::spool::{Section, Sorter};
 use crate::inventory::{Aligner, LaneId, LogCatalogue, Mark};
 use crate::model::Observation;
@@ -26,46 +24,40 @@ pub struct ShareReader<'a> {
 }
 
 impl ShareReader<'_> {
-    pub fn read_all(mut self, share: &Share, progress: &Progress, demand: &Demand) -> Outcome {
+    pub fn read_all(self, share: &Share, progress: &Progress, demand: &Demand) -> Outcome {
         let look = |chunk: &[u8]| CandidateLines::ahead(chunk, demand.anchors());
-        let read = ahead::read(share, progress, look, |piece| {
-            match piece {
-                Piece::Start(log) => self.decoder.open(log),
-                Piece::Chunk(chunk, candidates) => {
-                    self.summary.text_bytes += chunk.len() as u64;
-                    self.decoder.feed(chunk, Some(candidates));
-                }
-                Piece::End(ending) => self.end(ending),
+        self.read(share, progress, look, |decoder, chunk| {
+            if let Some((text, candidates)) = chunk {
+                decoder.feed(text, Some(candidates));
             }
-            self.spool()
-        });
-        self.finish(read)
+        })
     }
 
-    pub fn read_near_ids(mut self, share: &Share, progress: &Progress, ids: &IdSearch) -> Outcome {
-        let (mut focus, look) = (Focus::new(ids), |chunk: &[u8]| ids.through(chunk));
+    /// `feed` is given each chunk with what `look` found in it, and nothing at the end of each file.
+    pub fn read<T: Send>(
+        mut self,
+        share: &Share,
+        progress: &Progress,
+        look: impl Fn(&[u8]) -> T + Sync,
+        mut feed: impl FnMut(&mut Decoder, Option<(&mut Vec<u8>, T)>),
+    ) -> Outcome {
         let read = ahead::read(share, progress, look, |piece| {
             match piece {
                 Piece::Start(log) => self.decoder.open(log),
                 Piece::Chunk(chunk, found) => {
                     self.summary.text_bytes += chunk.len() as u64;
-                    focus.feed(chunk, found, &mut self.decoder);
+                    feed(&mut self.decoder, Some((chunk, found)));
                 }
                 Piece::End(ending) => {
-                    focus.flush(&mut self.decoder);
-                    self.end(ending);
+                    feed(&mut self.decoder, None);
+                    if ending == Ending::Cut {
+                        self.decoder.interrupt();
+                    }
                 }
             }
             self.spool()
         });
-        self.summary.skipped = focus.skipped;
         self.finish(read)
-    }
-
-    fn end(&mut self, ending: Ending) {
-        if ending == Ending::Cut {
-            self.decoder.interrupt();
-        }
     }
 
     fn spool(&mut self) -> io::Result<()> {

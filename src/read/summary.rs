@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::search::Skipped;
 use crate::correlate::Counts;
 use crate::diagnose::Setting;
 use crate::inventory::{ServerFacts, UntestedReleases, Visibility};
@@ -40,7 +39,6 @@ pub struct Summary {
     pub(crate) text_bytes: u64,
     pub(crate) server: ServerFacts,
     pub(crate) untested: UntestedReleases,
-    pub(crate) skipped: Skipped,
 }
 
 impl Summary {
@@ -88,6 +86,7 @@ impl Summary {
     }
 
     /// Where the clocks agree, far more than one in twenty of etcd's slow calls find their requests.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn etcd_hardly_meets_the_rest(&self) -> bool {
         const ONE_IN: u64 = 20;
         let Counts { etcd_calls, joined_etcd_calls, request_blocks, .. } = self.joins;
@@ -122,7 +121,6 @@ impl Summary {
         self.text_bytes += share.text_bytes;
         self.audit.events += share.audit.events;
         self.audit.unreadable += share.audit.unreadable;
-        self.skipped.absorb(share.skipped);
     }
 
     pub(crate) fn add_damage(&mut self, damage: BTreeMap<DamageKind, Damage>) {

@@ -2,8 +2,10 @@
 
 use std::io::{self, Write};
 
-use super::text::{self, BOLD, DIM, WIDTH, clip, file_name, fit};
+use super::text::{clip, file_name};
 use crate::model::Trace;
+use crate::render::style;
+use crate::render::style::{BOLD, DIM, WIDTH, fit};
 
 pub fn draw<'a>(
     out: &mut impl Write,
@@ -12,7 +14,7 @@ pub fn draw<'a>(
     for trace in traces {
         let (took, cause, offset) =
             (trace.interval().length(), trace.cause(), trace.clock().offset);
-        let (name, style) = (fit(&trace.name(), 26), text::colour(cause));
+        let (name, style) = (fit(&trace.name(), 26), style::colour(cause));
         let started = trace.interval().start.at(offset).format("%F %T");
         let zone = offset.numeric().unwrap_or("Z".into());
         writeln!(

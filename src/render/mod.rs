@@ -1,13 +1,25 @@
 //! Traces and reports for people and for scripts: the terminal, JSON and the page.
 
-pub mod account;
-pub mod delivery;
 pub mod json;
-pub mod list;
-pub mod page;
-pub mod tail_log;
-pub mod terminal;
+mod report;
 pub mod text;
-pub mod tree_json;
-pub mod waterfall;
 pub mod wording;
+
+#[cfg(feature = "cli")]
+pub mod account;
+#[cfg(feature = "cli")]
+pub mod delivery;
+#[cfg(feature = "cli")]
+pub mod list;
+#[cfg(feature = "cli")]
+pub mod page;
+#[cfg(feature = "cli")]
+pub mod style;
+#[cfg(feature = "cli")]
+pub mod tail_log;
+#[cfg(feature = "cli")]
+pub mod terminal;
+#[cfg(feature = "cli")]
+pub mod tree_json;
+#[cfg(feature = "cli")]
+pub mod waterfall;

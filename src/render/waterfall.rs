@@ -4,10 +4,12 @@ use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
-use super::text::{self, ALARM, BOLD, DIM, WIDTH, clip, fit, safe};
+use super::text::{clip, safe};
 use super::wording::trace::{self, facts, label, notes, wait_row};
 use crate::model::time::{Duration, Instant, Interval};
 use crate::model::{Cause, Row, Tree};
+use crate::render::style;
+use crate::render::style::{ALARM, BOLD, DIM, WIDTH, fit};
 
 const LABEL: usize = 43;
 const BAR: usize = 24;
@@ -46,7 +48,7 @@ fn draw_facts(out: &mut impl Write, tree: &Tree) -> io::Result<()> {
 }
 
 fn draw_fact(out: &mut impl Write, mut label: &str, value: &str) -> io::Result<()> {
-    for line in text::wrap(&clip(value, 2048), WIDTH - FACT_LABEL) {
+    for line in style::wrap(&clip(value, 2048), WIDTH - FACT_LABEL) {
         writeln!(out, "  {DIM}{:<10}{DIM:#}{line}", std::mem::take(&mut label))?;
     }
     Ok(())
@@ -92,8 +94,11 @@ fn draw_row(out: &mut impl Write, whole: Interval, row: &Row, branch: &str) -> i
     } else {
         "▏".into()
     };
-    let style =
-        if row.error.is_some() { ALARM } else { text::colour(row.blame.unwrap_or(Cause::Unknown)) };
+    let style = if row.error.is_some() {
+        ALARM
+    } else {
+        style::colour(row.blame.unwrap_or(Cause::Unknown))
+    };
     let took = trace::length(row);
     let label = fit(&format!("{branch}{}", label(row)), LABEL);
     writeln!(out, "  {label} {took:>8}  {:first$}{style}{bar}{style:#}", "")
@@ -105,7 +110,7 @@ fn draw_notes(out: &mut impl Write, row: &Row, rail: &str) -> io::Result<()> {
         writeln!(out, "  {rail}  {DIM}{}{DIM:#}", clip(&note, width))?;
     }
     let error = row.error.as_deref().unwrap_or_default();
-    let mut lines: Vec<String> = error.lines().flat_map(|line| text::wrap(line, width)).collect();
+    let mut lines: Vec<String> = error.lines().flat_map(|line| style::wrap(line, width)).collect();
     if lines.len() > ERROR_LINES {
         lines.truncate(ERROR_LINES);
         lines.push("… (--json has it all)".into());

@@ -9,7 +9,8 @@ use super::FilterFlags;
 use crate::cli::console::say;
 use crate::cli::output::Output;
 use crate::model::{Filter, LogKind};
-use crate::read::{Evidence, Scope};
+use crate::parse::Demand;
+use crate::read::Evidence;
 use crate::{Input, Reader};
 
 #[derive(clap::Args)]
@@ -46,9 +47,9 @@ impl ReadFlags {
     }
 
     /// Reads all inputs. The filter comes with it, since a time of day takes its date from them.
-    pub fn gather(&self, reader: &Reader, scope: &Scope) -> Result<(Evidence, Filter)> {
+    pub fn gather(&self, reader: &Reader, demand: &Demand) -> Result<(Evidence, Filter)> {
         let mut filter = self.filter.filter()?;
-        let evidence = reader.gather(scope);
+        let evidence = reader.gather(demand);
         if let Some(range) = evidence.range() {
             filter.date(range, evidence.summary.offset)?;
         }

@@ -14,8 +14,9 @@ use super::{progress, sending};
 use crate::Summary;
 use crate::model::criteria::CRITERIA;
 use crate::otlp::jaeger::Jaeger;
+use crate::parse::Demand;
+use crate::read::Evidence;
 use crate::read::search::{HELD_MATCHES, Match, Query, in_flight, shortcut};
-use crate::read::{Evidence, Scope};
 use crate::render::text::{counted, number};
 use screen::Screen;
 
@@ -73,27 +74,22 @@ pub fn run(flags: Flags) -> Result<Status> {
     }
     let (reader, filter) = (flags.read.reader()?, flags.read.filter.filter()?);
     let mut screen = Screen::new(stdout(), flags.json, &filter.audit_ids);
-    let gather = |scope: &Scope| {
-        let mut reader = reader.clone();
-        reader.progress = Default::default();
-        let _bar = progress::bar(&reader);
-        reader.gather(scope)
-    };
     let needs_all_the_logs = flags.in_flight || flags.slowest.is_some() || reader.has_pipe();
-    if !needs_all_the_logs && let Some(found) = shortcut::near_the_ids(&filter, gather) {
+    let bar = progress::bar(&reader);
+    if !needs_all_the_logs && let Some(found) = shortcut::near_the_ids(&reader, &filter) {
+        drop(bar);
         found.traces.iter().try_for_each(|trace| screen.trace(trace, &found.incidents, None))?;
         return Ok(conclude(&found.summary, screen.shown));
     }
 
-    let bar = progress::bar(&reader);
     let is_by_id = !filter.audit_ids.is_empty();
     let draws_each_trace = is_by_id || flags.waterfall || flags.json || flags.in_flight;
-    let scope = match (is_by_id, draws_each_trace) {
-        (true, _) => Scope::Ids(filter.audit_ids),
-        (false, true) => Scope::Load,
-        (false, false) => Scope::Traces,
+    let demand = match (is_by_id, draws_each_trace) {
+        (true, _) => Demand::WithIds(filter.audit_ids),
+        (false, true) => Demand::WithLoad,
+        (false, false) => Demand::Notable,
     };
-    let (mut evidence, filter) = flags.read.gather(&reader, &scope)?;
+    let (mut evidence, filter) = flags.read.gather(&reader, &demand)?;
     drop(bar);
     let slowest = match flags.slowest {
         None if is_by_id => flags.in_flight.then_some(HELD_MATCHES),

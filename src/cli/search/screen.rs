@@ -6,7 +6,8 @@ use crate::cli::console::write_json;
 use crate::diagnose::Slowest;
 use crate::model::{IdPattern, IncidentMention, Trace, Tree};
 use crate::read::search::{Incidents, Membership};
-use crate::render::text::{BOLD, counted};
+use crate::render::style::BOLD;
+use crate::render::text::counted;
 use crate::render::wording::Wording;
 use crate::render::{list, tree_json, waterfall};
 

@@ -41,6 +41,7 @@ pub struct Memory {
 }
 
 impl EtcdSide {
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn remembering(memory: Memory) -> Self {
         let mut side = Self { leaderless_since: memory.leaderless_since, ..Self::default() };
         for sighting in memory.sightings {
@@ -49,6 +50,7 @@ impl EtcdSide {
         side
     }
 
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn memory(&self) -> Memory {
         Memory {
             sightings: self.skews.sightings(),

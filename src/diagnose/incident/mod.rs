@@ -34,53 +34,63 @@ const FAILURE: Duration = Duration::seconds(2);
 const VICTIMS: usize = 10;
 
 /// A stretch of slow or failed requests, or of a server or etcd being down, across all servers.
-///
-/// Its figures are of the calls that pass the filters.
+// Its figures are of the calls that pass the filters.
 #[derive(Clone, Debug)]
 pub struct Incident {
-    pub interval: Interval,
+    pub(crate) interval: Interval,
     /// It is the trouble that went on between other incidents.
-    pub is_steady: bool,
+    pub(crate) is_steady: bool,
     /// The apiservers that the logs show to be in it.
-    pub servers: Vec<Name>,
+    pub(crate) servers: Vec<Name>,
     /// Some of its requests are from an audit log that does not say whose they are.
-    pub is_partly_unplaced: bool,
+    pub(crate) is_partly_unplaced: bool,
+    /// The slow and the failed requests in it.
     pub requests: u64,
-    pub background: u64,
+    pub(crate) background: u64,
     /// Requests that the server failed or turned away.
     pub failed: u64,
     /// Requests that took [`SLOW`] or more.
-    pub slow: u64,
-    pub split: Split,
+    pub(crate) slow: u64,
+    pub(crate) split: Split,
     /// How many of its requests have each cause or, if it has none, how many background calls.
-    pub calls_by_cause: [u64; Cause::ALL.len()],
+    pub(crate) calls_by_cause: [u64; Cause::ALL.len()],
     /// Where its requests waited.
     pub cause: Cause,
     /// Why it happened, or else what would help to tell.
-    pub explanation: Result<Explanation, Lack>,
+    pub(crate) explanation: Result<Explanation, Lack>,
     /// A few lines: those that show the reason, or with no reason the trouble.
     pub evidence: Vec<Citation>,
     /// Who made the load. Empty with neither an audit log nor httplog.
-    pub load: Vec<UsageChange>,
+    pub(crate) load: Vec<UsageChange>,
     /// Who suffered most. A client that is the reason is not among them.
-    pub clients: Vec<Ranked>,
-    pub namespaces: Vec<Ranked>,
+    pub(crate) clients: Vec<Ranked>,
+    pub(crate) namespaces: Vec<Ranked>,
     /// Those that were lost or at risk, the worst first.
-    pub leases: Vec<Lease>,
+    pub(crate) leases: Vec<Lease>,
     /// The apiservers that restarted in it.
-    pub restarted: Vec<Name>,
+    pub(crate) restarted: Vec<Name>,
     /// etcd's leader at its end, if that changed.
-    pub new_leader: Option<Member>,
+    pub(crate) new_leader: Option<Member>,
 }
 
 impl Incident {
-    /// Nothing if the logs do not show it.
+    /// When its first sign of trouble began.
+    pub fn start_time(&self) -> std::time::SystemTime {
+        self.interval.start.into()
+    }
+
+    /// How long it lasted.
+    pub fn duration(&self) -> std::time::Duration {
+        self.interval.length().into()
+    }
+
+    /// Its root cause, if the logs show one.
     pub fn reason(&self) -> Option<Reason> {
         self.explanation.as_ref().ok().map(Explanation::reason)
     }
 
     /// The client that is its reason.
-    pub fn culprit(&self) -> Option<Name> {
+    pub(crate) fn culprit(&self) -> Option<Name> {
         self.explanation.as_ref().ok()?.culprit()
     }
 

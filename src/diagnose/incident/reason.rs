@@ -4,30 +4,51 @@ use crate::diagnose::{Member, Name, UsageChange};
 use crate::model::Cause;
 use crate::model::time::Duration;
 
+/// The root cause of an incident.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Reason {
+    /// A member of etcd had a slow disk.
     EtcdDisk,
+    /// A member of etcd had no CPU.
     EtcdPaused,
+    /// The network between etcd's members was slow or cut.
     EtcdPeers,
+    /// etcd changed its leader.
     EtcdElection,
+    /// Most of etcd's members were out of reach.
     EtcdQuorum,
+    /// A member of etcd was being defragmented.
     EtcdDefrag,
+    /// etcd's database was over its quota.
     EtcdQuota,
+    /// The apiserver could not connect to its datastore.
     EtcdUnreachable,
+    /// The network between the apiserver and etcd was slow.
     PathToEtcd,
+    /// An apiserver had no CPU.
     ApiserverPaused,
+    /// An apiserver restarted.
     ApiserverRestart,
+    /// One client made too much load.
     HeavyClient,
+    /// An admission webhook was slow or failed.
     Webhook,
+    /// A conversion webhook was slow or failed.
     Conversion,
+    /// The KMS plugin was slow or failed.
     Kms,
+    /// An authentication or authorization webhook was slow or failed.
     Auth,
+    /// The egress proxy was slow.
     Proxy,
+    /// The database behind kine was slow.
     Sql,
 }
 
 impl Reason {
+    /// Its name in JSON, such as `etcd-disk`.
     pub fn as_str(self) -> &'static str {
         self.into()
     }

@@ -38,7 +38,9 @@ pub use anchor::{Anchor, Anchors, Prefilter, Shape};
 pub use block_lines::{BlockReader, Layout, MarkedText, Surroundings};
 pub use json::string_length;
 pub use line::{Line, Selection};
-pub use naming::{BANNER_OPENINGS, emitter, emitter_in_path};
+#[cfg(feature = "cli")]
+pub use naming::BANNER_OPENINGS;
+pub use naming::{emitter, emitter_in_path};
 pub use needle::Needle;
 pub use paste::trim_padding;
 pub use quoting::unescape;

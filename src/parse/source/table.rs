@@ -27,6 +27,7 @@ pub fn read(line: &LogLine<'_>, earlier: &mut EarlierLines) -> Option<Statement>
 }
 
 /// What shows that a log has lines which a search by audit-id must not skip.
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub fn far_reaching_phrases() -> Vec<&'static str> {
     [phrases(|kind| kind.reaches_far), vec![audit::WRITTEN_AT]].concat()
 }
@@ -47,6 +48,7 @@ fn phrases(is_wanted: fn(&LineKind) -> bool) -> Vec<&'static str> {
 pub enum Demand {
     Notable,
     /// Those with such an audit-id, and the load too.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     WithIds(Vec<IdPattern>),
     /// All, but only as a count for each second.
     WithLoad,

@@ -17,8 +17,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use find::Found;
 pub(crate) use find::Listing;
 pub(crate) use own_output::is_own_output;
+#[cfg(feature = "cli")]
+pub(crate) use unpack::HEAD;
 use unpack::Unpacker;
-pub(crate) use unpack::{HEAD, Visit};
+pub(crate) use unpack::Visit;
 
 /// Something to read logs from.
 #[derive(Clone, Debug)]
@@ -101,7 +103,8 @@ impl Share {
         shares.extend(
             inputs.iter().any(|input| matches!(input, Input::Stdin)).then_some(Self::Stdin),
         );
-        progress.total.fetch_add(shares.iter().map(Self::bytes).sum(), Ordering::Relaxed);
+        progress.read.store(0, Ordering::Relaxed);
+        progress.total.store(shares.iter().map(Self::bytes).sum(), Ordering::Relaxed);
         (shares, errors)
     }
 

@@ -1,12 +1,15 @@
 //! Passes over the parts of a log that are nowhere near a wanted audit-id.
 
 use std::collections::VecDeque;
+use std::sync::{Mutex, PoisonError};
 
 use super::id_search::{IdSearch, Sightings};
 use super::skipped::{Ends, Skipped};
+use crate::model::IdPattern;
 use crate::model::time::Duration;
-use crate::parse::Decoder;
 use crate::parse::envelope::Passed;
+use crate::parse::{Decoder, Demand};
+use crate::read::{Evidence, Reader};
 
 /// On each side of a wanted id, chunks are read until they cover this long, or are this many.
 /// An incident of a minute, and the minute around it that bears on it, are then among them.
@@ -15,9 +18,25 @@ const NEAR_CHUNKS: usize = 32;
 /// A text that lies across two chunks has no more than this in either.
 const SEAM_BYTES: usize = 64;
 
+/// Reads only what lies near `ids` in the text. The evidence's summary covers only those places.
+pub fn gather(reader: &Reader, ids: &[IdPattern], demand: &Demand) -> (Evidence, Skipped) {
+    let (search, skipped) = (IdSearch::new(ids), Mutex::new(Skipped::default()));
+    let evidence = reader.gather_by(demand, &|share_reader, share| {
+        let (mut focus, look) = (Focus::new(&search), |chunk: &[u8]| search.through(chunk));
+        let outcome =
+            share_reader.read(share, &reader.progress, look, |decoder, chunk| match chunk {
+                Some((text, found)) => focus.feed(text, found, decoder),
+                None => focus.flush(decoder),
+            });
+        skipped.lock().unwrap_or_else(PoisonError::into_inner).absorb(focus.skipped);
+        outcome
+    });
+    (evidence, skipped.into_inner().unwrap_or_else(PoisonError::into_inner))
+}
+
 /// Feeds a decoder only the chunks that hold a wanted id, and those near them.
 /// A block that reaches further comes out cut, and the caller must then read everything.
-pub struct Focus<'a> {
+struct Focus<'a> {
     search: &'a IdSearch,
     /// The end of the last chunk.
     seam: Vec<u8>,

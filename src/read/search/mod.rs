@@ -3,8 +3,8 @@
 //! `query` goes through all of the evidence. `shortcut` is the quick way to an audit-id: `id_search`
 //! and `focus` let it parse only the text near the id, and `skipped` notes what that left out.
 
-pub(super) mod focus;
-pub(super) mod id_search;
+mod focus;
+mod id_search;
 mod incidents;
 mod query;
 pub mod shortcut;
@@ -12,4 +12,3 @@ mod skipped;
 
 pub use incidents::{Incidents, Membership};
 pub use query::{HELD_MATCHES, Match, Query, in_flight};
-pub use skipped::Skipped;

@@ -2,16 +2,17 @@
 
 use std::ops::ControlFlow;
 
+use super::focus;
 use super::incidents::{Incidents, Membership};
 use super::query::HELD_MATCHES;
+use super::skipped::Skipped;
 use crate::diagnose::{Collector, Reason};
 use crate::inventory::Visibility;
 use crate::model::time::{Duration, Interval};
 use crate::model::{Alarm, EventKind, Filter, Finding, IdPattern, SLOW, ServerError, ZoneBasis};
-use crate::parse::envelope;
 use crate::parse::source::block;
-use crate::read::{Evidence, Scope};
-use crate::{Summary, Trace};
+use crate::parse::{Demand, envelope};
+use crate::{Reader, Summary, Trace};
 
 /// What is logged further than this from an incident does not bear on it: a request times out
 /// after a minute, and the load is compared with that of the minute before.
@@ -23,13 +24,13 @@ pub struct Shortcut {
     pub summary: Summary,
 }
 
-/// `gather` reads the inputs, which must not be pipes, since it may be called again.
-pub fn near_the_ids(filter: &Filter, gather: impl Fn(&Scope) -> Evidence) -> Option<Shortcut> {
+/// The inputs must not be pipes, since they may be read twice, and again if this finds nothing.
+pub fn near_the_ids(reader: &Reader, filter: &Filter) -> Option<Shortcut> {
     let ids = &filter.audit_ids;
     if ids.is_empty() || filter.needs_a_date() {
         return None;
     }
-    let found = search(gather(&Scope::NearIds(ids.clone())), filter)?;
+    let found = search(reader, filter, &Demand::Notable)?;
     // Counting httplog's lines costs more than all else, and only an incident's reason needs them.
     let Shortcut { traces, incidents, .. } = &found;
     let is_in_an_incident = |trace| matches!(incidents.of(trace), Membership::In(_));
@@ -37,12 +38,13 @@ pub fn near_the_ids(filter: &Filter, gather: impl Fn(&Scope) -> Evidence) -> Opt
     let has_httplog = incidents.report.visibility == Visibility::Requests;
     if traces.iter().any(may_lack_its_line) || (has_httplog && traces.iter().any(is_in_an_incident))
     {
-        return search(gather(&Scope::NearIdsWithLoad(ids.clone())), filter);
+        return search(reader, filter, &Demand::WithIds(ids.clone()));
     }
     Some(found)
 }
 
-fn search(evidence: Evidence, filter: &Filter) -> Option<Shortcut> {
+fn search(reader: &Reader, filter: &Filter, demand: &Demand) -> Option<Shortcut> {
+    let (evidence, skipped) = focus::gather(reader, &filter.audit_ids, demand);
     let (mut traces, mut collector) = (Vec::new(), Collector::default());
     let partial = evidence.finish(|finding| {
         collector.add(&finding);
@@ -57,8 +59,8 @@ fn search(evidence: Evidence, filter: &Filter) -> Option<Shortcut> {
     let is_found =
         |id: &IdPattern| traces.iter().filter_map(Trace::audit_id).any(|logged| id.matches(logged));
     let is_sure = traces.len() < HELD_MATCHES
-        && !partial.skipped.has_other_logs
-        && traces.iter().all(|it| stands_alone(it) && has_its_incident(it, &incidents, &partial))
+        && !skipped.has_other_logs
+        && traces.iter().all(|it| stands_alone(it) && has_its_incident(it, &incidents, &skipped))
         && filter.audit_ids.iter().all(is_found);
     // The rest of that summary is about blocks that we cut ourselves.
     let mut summary = Summary { errors: partial.errors, ..Summary::default() };
@@ -83,7 +85,7 @@ fn stands_alone(trace: &Trace) -> bool {
 }
 
 /// Whether no skipped line can change what is said of the trace's incident.
-fn has_its_incident(trace: &Trace, incidents: &Incidents, partial: &Summary) -> bool {
+fn has_its_incident(trace: &Trace, incidents: &Incidents, skipped: &Skipped) -> bool {
     let (interval, reason) = match incidents.of(trace) {
         Membership::InLongSpell => return true,
         Membership::In(incident) => (incident.interval, incident.reason()),
@@ -98,6 +100,5 @@ fn has_its_incident(trace: &Trace, incidents: &Incidents, partial: &Summary) -> 
     let mut events = incidents.report.events.iter().filter(|event| event.interval.overlaps(near));
     let is_local = reason.is_none_or(|reason| reason == Reason::Webhook)
         && events.all(|event| has_no_history(&event.kind));
-    partial.skipped.is_nothing()
-        || (is_local && !partial.skipped.may_hold(near, trace.clock().offset))
+    skipped.is_nothing() || (is_local && !skipped.may_hold(near, trace.clock().offset))
 }

@@ -6,7 +6,9 @@ use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
 use crate::diagnose::{Citation, Incident, Report};
-use crate::render::text::{self, ALARM, BOLD, DIM, WIDTH, clip, counted, fit, number, safe};
+use crate::render::style;
+use crate::render::style::{ALARM, BOLD, DIM, WIDTH, fit};
+use crate::render::text::{clip, counted, number, safe};
 use crate::render::wording::{IncidentText, Wording};
 
 const IN_FULL: usize = 3;
@@ -46,7 +48,7 @@ fn draw_in_full(
     earlier: &[IncidentText],
 ) -> io::Result<()> {
     let heading = format!("{}  {}", text.when, text.headline);
-    let mut lines = text::wrap(&heading, WIDTH).into_iter();
+    let mut lines = style::wrap(&heading, WIDTH).into_iter();
     writeln!(out, "{BOLD}{}{BOLD:#}", lines.next().unwrap_or_default())?;
     labelled(out, "", &lines.collect::<Vec<_>>().join(" "), BOLD)?;
 
@@ -67,7 +69,7 @@ fn draw_in_full(
 }
 
 fn labelled(out: &mut impl Write, mut label: &str, words: &str, style: Style) -> io::Result<()> {
-    for line in text::wrap(words, ROOM) {
+    for line in style::wrap(words, ROOM) {
         let label = std::mem::take(&mut label);
         writeln!(out, "  {DIM}{label:<8}{DIM:#}{style}{line}{style:#}")?;
     }

@@ -7,9 +7,10 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 
-use super::text::{self, BOLD, DIM, WIDTH, fit};
 use super::wording::Wording;
 use crate::diagnose::Report;
+use crate::render::style;
+use crate::render::style::{BOLD, DIM, WIDTH, fit};
 use tables::Tables;
 
 const COLUMN: usize = 40;
@@ -21,6 +22,9 @@ struct Section {
 }
 
 pub fn draw(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    if report.is_empty() {
+        return Ok(());
+    }
     let words = Wording::new(report);
     if let Some(filters) = words.filters() {
         paragraph(out, &filters, BOLD)?;
@@ -54,7 +58,7 @@ pub fn draw(out: &mut impl Write, report: &Report) -> io::Result<()> {
 }
 
 fn paragraph(out: &mut impl Write, words: &str, style: Style) -> io::Result<()> {
-    text::wrap(words, WIDTH).iter().try_for_each(|line| writeln!(out, "{style}{line}{style:#}"))
+    style::wrap(words, WIDTH).iter().try_for_each(|line| writeln!(out, "{style}{line}{style:#}"))
 }
 
 impl Section {

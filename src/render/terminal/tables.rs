@@ -10,7 +10,9 @@ use super::{COLUMN, Section};
 use crate::diagnose::{Call, Lease, Occurrence, Ranked, Report, Risk, UsageChange};
 use crate::model::time::Interval;
 use crate::model::{Cause, Interest, Service};
-use crate::render::text::{self, WIDTH, clip, counted, fit, number};
+use crate::render::style;
+use crate::render::style::{WIDTH, fit};
+use crate::render::text::{clip, counted, number};
 use crate::render::wording::{self, Wording};
 
 const ROWS: usize = 3;
@@ -174,6 +176,6 @@ impl Tables<'_> {
 }
 
 fn painted(cause: Cause, text: &str) -> String {
-    let style = text::colour(cause);
+    let style = style::colour(cause);
     format!("{style}{text}{style:#}")
 }

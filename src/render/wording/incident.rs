@@ -2,13 +2,18 @@
 
 use super::{Wording, advice, listed, main_causes};
 use crate::diagnose::{Explanation, Incident, Lack, Ranked, Reason, Risk};
-use crate::model::{Cause, IncidentMention, LogKind};
+#[cfg(feature = "cli")]
+use crate::model::IncidentMention;
+use crate::model::{Cause, LogKind};
 use crate::render::text::{counted, number};
 
 const CAUSES: usize = 2;
 const LEASES: usize = 3;
 const VICTIMS: usize = 3;
 
+/// An incident in words. They may hold text from a log, which is not escaped for any use.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct IncidentText {
     /// `10:25:58  for 2.7 s`
     pub when: String,
@@ -53,6 +58,7 @@ impl Wording<'_> {
     }
 
     /// For a request that was in it.
+    #[cfg(feature = "cli")]
     pub fn mention(&self, incident: &Incident) -> IncidentMention {
         let explanation = incident.explanation.as_ref().ok();
         let start = incident.interval.start.at(self.report.clock).format("%T");
@@ -67,6 +73,7 @@ impl Wording<'_> {
     }
 
     /// In a few words, for a row of a table: its reason, or else where its requests waited.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn incident_label(&self, incident: &Incident) -> String {
         let Ok(explanation) = &incident.explanation else {
             let all: u64 = incident.calls_by_cause.iter().sum();

@@ -8,12 +8,14 @@ mod incident;
 mod lease;
 mod reason;
 mod servers;
+#[cfg(feature = "cli")]
 pub mod trace;
 mod verdict;
 
 use foldhash::HashMap;
 
 pub use incident::IncidentText;
+#[cfg(feature = "cli")]
 pub use lease::risk;
 
 use crate::diagnose::{Name, Report};

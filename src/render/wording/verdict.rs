@@ -184,6 +184,7 @@ impl Wording<'_> {
     }
 
     /// What the figures cover.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn scope(&self) -> String {
         let report = self.report;
         let mut scope = counted(report.traces, "trace");
