@@ -1,6 +1,7 @@
 //! The evidence of one trace, while more may still join it.
 
-use super::{Counts, schedule};
+use super::Counts;
+use super::schedule::{LINE_WAIT, LONGEST_HOLD, WAIT};
 use crate::model::time::{Duration, Instant, Interval};
 use crate::model::{
     Block, Body, Join, Observation, Operation, Origin, Request, RequestLog, RequestRecord, SLOW,
@@ -75,7 +76,7 @@ impl Group {
     }
 
     pub fn reschedule(&mut self) {
-        self.due = schedule::group_due(self);
+        self.due = due(self);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -250,4 +251,27 @@ impl Gaps {
     pub fn least(self) -> Duration {
         self.start.min(self.end)
     }
+}
+
+fn due(group: &Group) -> Instant {
+    let interval = group.interval();
+    if group.seeks_its_request() {
+        (interval.start + LONGEST_HOLD).max(interval.end + LINE_WAIT)
+    } else if may_outlast_its_timeout(group) {
+        interval.end + LONGEST_HOLD
+    } else {
+        interval.end + WAIT
+    }
+}
+
+/// After its client was told that it timed out, a large list goes on being encoded, and a custom
+/// resource on being converted. Its block is then still to come.
+fn may_outlast_its_timeout(group: &Group) -> bool {
+    let has_timed_out = group.record().is_some_and(|record| record.status == Some(504));
+    let goes_on = |request: Request<'_>| match request.operation {
+        Operation::List => true,
+        Operation::Get => !request.target.stored_group().is_empty(),
+        _ => false,
+    };
+    group.block.is_none() && has_timed_out && group.request().is_some_and(goes_on)
 }

@@ -6,6 +6,7 @@
 
 mod assemble;
 mod cause;
+mod counts;
 mod duplicates;
 mod errors;
 mod etcd;
@@ -24,6 +25,7 @@ mod tests;
 use std::vec::Drain;
 
 pub use assemble::alone;
+pub use counts::Counts;
 #[cfg(feature = "cli")]
 pub use etcd::Memory;
 #[cfg(feature = "cli")]
@@ -40,20 +42,6 @@ use schedule::{Deadline, LONGEST_HOLD, TICK};
 
 /// With more held than this, all is decided at once. No real server is slow so often in a minute.
 const MOST_HELD: usize = 100_000;
-
-/// How the joins went.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Counts {
-    pub blocks: u64,
-    pub duplicate_blocks: u64,
-    pub request_blocks: u64,
-    /// Request blocks that found their audit event or httplog line.
-    pub recorded: u64,
-    /// Request blocks that fit more than one.
-    pub ambiguous: u64,
-    pub etcd_calls: u64,
-    pub joined_etcd_calls: u64,
-}
 
 /// Call [`push`](Self::push) for each observation, [`advance`](Self::advance) when all logs are
 /// known to have got further, and [`finish`](Self::finish) at the end. Take the findings at any time.

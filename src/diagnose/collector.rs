@@ -116,7 +116,7 @@ impl Collector {
         calls.rows.sort_by_cached_key(|call| call.interval.end);
         clients::tell_apart(&mut calls.rows, &mut names);
         let drifts = drift::find(&calls.rows, &etcd.records);
-        etcd.finish(&drifts);
+        etcd.finish(|member| drift::correction(&drifts, member));
         load.finish();
         let mut events = self.events.finish(&drifts);
         let mut renewals = self.leases.finish(setting.renew_deadline, &events, &mut names);

@@ -2,7 +2,6 @@
 
 use foldhash::HashMap;
 
-use super::drift::{self, Drift};
 use super::quotes::{Quote, Quotes};
 use super::{Citation, Name, Names};
 use crate::model::time::{Duration, Interval, MILLISECOND};
@@ -117,9 +116,10 @@ impl EtcdLog {
         })
     }
 
-    pub fn finish(&mut self, drifts: &[Drift]) {
+    /// `correction` is what to add to a member's times.
+    pub fn finish(&mut self, correction: impl Fn(Name) -> Duration) {
         for record in &mut self.records {
-            record.interval = record.interval.shifted(drift::correction(drifts, record.member));
+            record.interval = record.interval.shifted(correction(record.member));
         }
         self.records.sort_unstable_by_key(|record| (record.interval, record.member, record.line));
     }

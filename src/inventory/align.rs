@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::LaneId;
 use super::corrections::{Correction, Corrections};
 use super::mark::{Likeness, Mark};
 use crate::model::time::{Interval, UtcOffset, Yearless, Zone};
@@ -21,14 +22,6 @@ const SAMPLE: usize = 256;
 const MAJORITY: u64 = 3;
 /// Further servers share the last lane.
 const MOST_LANES: usize = 4096;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct LaneId(pub(super) usize);
-
-impl LaneId {
-    /// The lane of all whose times are certain.
-    pub const CERTAIN: Self = Self(usize::MAX);
-}
 
 struct Lane {
     family: Arc<str>,

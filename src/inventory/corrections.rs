@@ -1,6 +1,5 @@
 //! Moves the times of each lane to the year and the zone that were found for it.
 
-use super::LaneId;
 use crate::model::time::{Instant, Interval, UtcOffset, Zone};
 use crate::model::{Clock, Observation, ZoneBasis};
 
@@ -48,4 +47,12 @@ impl Corrections {
         }
         (local.in_zone(clock.offset), clock)
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LaneId(pub(super) usize);
+
+impl LaneId {
+    /// The lane of all whose times are certain.
+    pub const CERTAIN: Self = Self(usize::MAX);
 }

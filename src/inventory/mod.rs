@@ -7,10 +7,10 @@ mod mark;
 mod release;
 mod server;
 
+pub use align::Aligner;
 #[cfg(feature = "cli")]
 pub use align::clear_winner;
-pub use align::{Aligner, LaneId};
-pub use corrections::Corrections;
+pub use corrections::{Corrections, LaneId};
 pub use logs::LogCatalogue;
 #[cfg(feature = "cli")]
 pub use logs::{kind_of, kind_of_service};

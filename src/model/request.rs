@@ -1,8 +1,6 @@
 //! What a request asked for, whichever log says so.
 
-use borsh::{BorshDeserialize, BorshSerialize};
-
-use super::{Block, RequestRecord, Target};
+use super::{Block, Operation, RequestRecord, Target};
 use crate::model::time::Duration;
 
 /// The apiserver logs a block from this length, and a request with no block is a trace from it too.
@@ -11,65 +9,6 @@ pub const SLOW: Duration = Duration::millis(500);
 /// Whether a status says that the server failed, or turned the request away.
 pub fn is_server_trouble(status: u16) -> bool {
     status == 429 || status >= 500
-}
-
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Hash,
-    BorshSerialize,
-    BorshDeserialize,
-    strum::IntoStaticStr,
-)]
-#[cfg_attr(test, derive(serde::Serialize))]
-pub enum Operation {
-    #[default]
-    Get,
-    List,
-    Watch,
-    /// The first part of a watch, in which it sends what a list would.
-    WatchList,
-    Create,
-    Update,
-    Patch,
-    /// Of one object, or of a collection.
-    Delete,
-    Connect,
-}
-
-impl Operation {
-    /// As a block's name spells it.
-    pub fn name(self) -> &'static str {
-        self.into()
-    }
-
-    pub fn method(self) -> &'static str {
-        match self {
-            Self::Get | Self::List | Self::Watch | Self::WatchList => "GET",
-            Self::Create => "POST",
-            Self::Update => "PUT",
-            Self::Patch => "PATCH",
-            Self::Delete => "DELETE",
-            Self::Connect => "CONNECT",
-        }
-    }
-
-    /// As the server's metrics and newer blocks spell it.
-    pub fn verb(self) -> &'static str {
-        match self {
-            Self::List => "LIST",
-            Self::Watch | Self::WatchList => "WATCH",
-            _ => self.method(),
-        }
-    }
-
-    pub fn is_write(self) -> bool {
-        matches!(self, Self::Create | Self::Update | Self::Patch | Self::Delete)
-    }
 }
 
 /// One view of a request, whether its block, its audit event or its httplog line gives the facts.

@@ -4,6 +4,7 @@
 //! logs hold of that time, and the `rules` look there for a reason.
 
 mod bursts;
+mod facts;
 mod reason;
 mod rhythm;
 mod rules;
@@ -13,15 +14,10 @@ mod stretches;
 
 use std::cmp::Reverse;
 
+pub use facts::Facts;
 pub use reason::{Explanation, Lack, Reason};
 
-use super::etcd::EtcdLog;
-use super::history::History;
-use super::load::LoadLog;
-use super::{
-    Call, Calls, Citation, Lease, Member, Name, Names, Occurrence, Ranked, Risk, UsageChange,
-    figures, leases,
-};
+use super::{Call, Citation, Lease, Member, Name, Ranked, Risk, UsageChange, figures, leases};
 use crate::model::time::{Duration, Instant, Interval, MINUTE};
 use crate::model::{Cause, SLOW, Split, program};
 use scene::Scene;
@@ -106,21 +102,6 @@ impl Incident {
         let minutes = self.interval.length().nanos() / MINUTE.nanos();
         (has_lost_a_lease, if self.is_steady { waited / minutes.max(1) } else { harm })
     }
-}
-
-/// All that incidents are found from, whatever the filters.
-pub(super) struct Facts<'a> {
-    pub names: &'a Names,
-    pub calls: &'a Calls,
-    pub events: &'a [Occurrence],
-    /// What requests failed with, which tells much the same where the server's own log is missing.
-    pub request_errors: &'a [Occurrence],
-    pub etcd: &'a EtcdLog,
-    pub history: &'a History<'a>,
-    pub load: &'a LoadLog,
-    /// In the order of their ends.
-    pub renewals: &'a [Lease],
-    pub only_apiserver: Option<Name>,
 }
 
 pub(super) struct Found {

@@ -6,6 +6,7 @@
 //! `leader-election` in their user agent.
 
 mod deadline;
+mod lease;
 mod renewal;
 #[cfg(test)]
 mod tests;
@@ -15,8 +16,9 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 
 pub use deadline::Deadline;
+pub use lease::{Lease, Risk};
 
-use super::{Call, Citation, Name, Names, Occurrence};
+use super::{Call, Name, Names, Occurrence};
 use crate::model::time::{Duration, Interval};
 use crate::model::{EventKind, Operation, Request, Service, Trace};
 use renewal::{Asker, Attempt, Outcome};
@@ -26,41 +28,6 @@ const HEARTBEATS: [&str; 3] =
     ["kube-node-lease/", "kube-system/apiserver-", "kube-system/kube-apiserver-"];
 /// A holder says that it has lost its lease this soon after its last attempt.
 const FAREWELL: Duration = Duration::seconds(5);
-
-/// A lease, with one of its renewals.
-#[derive(Clone, Debug)]
-pub struct Lease {
-    /// `namespace/name`, or the program's log where that says only that it lost some lease.
-    pub name: Name,
-    pub client: Option<Name>,
-    /// It has no length if only the holder's own line tells of it.
-    pub renewal: Interval,
-    pub has_failed: bool,
-    /// Nothing for a heartbeat, which elects nobody.
-    pub deadline: Option<Deadline>,
-    pub risk: Risk,
-    /// The holder's own word that it lost the lease.
-    pub loss: Option<Citation>,
-    pub(super) is_selected: bool,
-}
-
-/// What a renewal meant for leader election.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Risk {
-    None,
-    Unknown,
-    Possible,
-    #[strum(serialize = "at-risk")]
-    Real,
-    Lost,
-}
-
-impl Risk {
-    pub fn as_str(self) -> &'static str {
-        self.into()
-    }
-}
 
 #[derive(Default)]
 pub struct LeaseLog {

@@ -6,17 +6,15 @@
 
 mod credentials;
 mod known_phrases;
+mod patterns;
 mod urls;
 
 use std::borrow::Cow;
 
-use regex::Regex;
-
 pub use urls::{may_hold_secret, query, text};
 
 use super::Target;
-
-const REDACTED: &str = "REDACTED";
+use patterns::{REDACTED, pattern};
 
 /// What an error may quote.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,10 +45,6 @@ pub fn message(message: &str, sensitivity: Sensitivity) -> Cow<'_, str> {
         credentials::hide(&without_urls)
     };
     if redacted == message { message.into() } else { redacted.into_owned().into() }
-}
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is a constant")
 }
 
 #[cfg(test)]

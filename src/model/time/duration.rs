@@ -7,8 +7,6 @@ use std::ops::{Add, AddAssign, Div, Mul, Neg, Rem, Sub, SubAssign};
 use borsh::{BorshDeserialize, BorshSerialize};
 use serde::{Deserialize, Serialize};
 
-use super::{HOUR, MILLISECOND, MINUTE, SECOND};
-
 /// It may be negative, as the lengths of some logged steps are. Sums saturate.
 #[derive(
     Clone,
@@ -187,6 +185,14 @@ impl Sum for Duration {
         durations.fold(Self::ZERO, Add::add)
     }
 }
+
+pub const NANOSECOND: Duration = Duration::from_nanos(1);
+pub const MICROSECOND: Duration = Duration::from_nanos(1_000);
+pub const MILLISECOND: Duration = Duration::millis(1);
+pub const SECOND: Duration = Duration::seconds(1);
+pub const MINUTE: Duration = Duration::seconds(60);
+pub const HOUR: Duration = Duration::seconds(3600);
+pub const DAY: Duration = Duration::seconds(86_400);
 
 #[cfg(test)]
 mod tests {

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use chrono::{DateTime, SecondsFormat};
 use serde::{Deserialize, Serialize};
 
-use super::{Duration, LocalTime, UtcOffset};
+use super::Duration;
 
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
@@ -24,11 +24,6 @@ impl Instant {
 
     pub const fn unix_nanos(self) -> i64 {
         self.0.nanos()
-    }
-
-    /// What a clock at `offset` shows.
-    pub fn at(self, offset: UtcOffset) -> LocalTime {
-        LocalTime(self.0 + offset.ahead())
     }
 
     /// The latest multiple of `step` since the epoch that is not after it.

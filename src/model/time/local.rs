@@ -65,6 +65,13 @@ impl LocalTime {
     }
 }
 
+impl Instant {
+    /// What a clock at `offset` shows.
+    pub fn at(self, offset: UtcOffset) -> LocalTime {
+        LocalTime(Duration::from_nanos(self.unix_nanos()) + offset.ahead())
+    }
+}
+
 impl Add<Duration> for LocalTime {
     type Output = Self;
 

@@ -11,17 +11,9 @@ pub mod parse;
 mod written;
 mod zone;
 
-pub use duration::Duration;
+pub use duration::{DAY, Duration, HOUR, MICROSECOND, MILLISECOND, MINUTE, NANOSECOND, SECOND};
 pub use instant::Instant;
 pub use interval::Interval;
 pub use local::{LocalTime, UtcOffset};
 pub use written::{Written, Yearless};
 pub use zone::{UnknownZone, Zone};
-
-pub const NANOSECOND: Duration = Duration::from_nanos(1);
-pub const MICROSECOND: Duration = Duration::from_nanos(1_000);
-pub const MILLISECOND: Duration = Duration::millis(1);
-pub const SECOND: Duration = Duration::seconds(1);
-pub const MINUTE: Duration = Duration::seconds(60);
-pub const HOUR: Duration = Duration::seconds(3600);
-pub const DAY: Duration = Duration::seconds(86_400);

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use memchr::memmem::Finder;
 
 use super::naming::BANNER_OPENINGS;
-use super::{json, klog, marker, paste};
+use super::{json, klog, marker};
 
 /// Some text that each line of one kind holds.
 #[derive(Clone, Copy)]
@@ -216,7 +216,7 @@ impl Anchors {
 
     /// `grep --color` puts a code after the word, and Markdown a backslash.
     fn may_end_mark(&self, after_word: &[u8]) -> bool {
-        after_word.first().is_some_and(|byte| matches!(*byte, b'[' | paste::ESCAPE | b'\\'))
+        after_word.first().is_some_and(|byte| matches!(*byte, b'[' | ESCAPE | b'\\'))
     }
 
     /// The first place that may be a marker, whole or broken up.
@@ -250,3 +250,5 @@ fn are_alike_but_for_digits(one: &[u8], other: &[u8]) -> bool {
         (0..one.len().div_ceil(CHUNK)).all(|chunk| are_alike_at((chunk * CHUNK).min(last)))
     })
 }
+
+pub const ESCAPE: u8 = 0x1b;

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::Marker;
+use super::{Line, Marker};
 use crate::model::{Log, Position};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,4 +87,10 @@ pub trait BlockReader {
 
     /// Whether a marker with this id and prefix is mere text, in a line that goes on from another.
     fn is_continuation(&self, id: u64, prefix: &[u8], around: Surroundings<'_>) -> bool;
+}
+
+/// Where what is found goes.
+pub struct Sinks<'a, R> {
+    pub blocks: &'a mut R,
+    pub lines: &'a mut dyn FnMut(Line<'_>),
 }

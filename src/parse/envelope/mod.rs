@@ -35,18 +35,18 @@ mod tests;
 mod unwrapper;
 
 pub use anchor::{Anchor, Anchors, Prefilter, Shape};
-pub use block_lines::{BlockReader, Layout, MarkedText, Surroundings};
+pub use block_lines::{BlockReader, Layout, MarkedText, Sinks, Surroundings};
 pub use json::string_length;
 pub use line::{Line, Selection};
 #[cfg(feature = "cli")]
 pub use naming::BANNER_OPENINGS;
-pub use naming::{emitter, emitter_in_path};
+pub use naming::{are_different_servers, emitter, emitter_in_path};
 pub use needle::Needle;
 pub use paste::trim_padding;
 pub use quoting::unescape;
 pub use records::CandidateLines;
 pub use stamp::{STAMP_DELAY, instants};
-pub use unwrapper::{Passed, Sinks, Unwrapper};
+pub use unwrapper::{Passed, Unwrapper};
 
 /// What the unwrapper refuses, so that no input can exhaust it. `docs/inputs.md` states these.
 mod limits {

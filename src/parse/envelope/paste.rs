@@ -10,11 +10,11 @@ use bstr::ByteSlice;
 use memchr::{memchr, memchr3};
 use regex::bytes::Regex;
 
+use super::anchor::ESCAPE;
 use super::{Anchors, marker, pattern};
 use crate::model::time::parse;
 use crate::parse::envelope::Marker;
 
-pub const ESCAPE: u8 = 0x1b;
 const NO_BREAK_SPACE: &str = "\u{a0}";
 const OPENING_QUOTE: &str = "“";
 const CLOSING_QUOTE: &str = "”";

@@ -1,6 +1,5 @@
 //! Tells whether two lines come from one stream, by comparing what stands around them.
 
-use super::naming;
 use crate::model::time::parse;
 
 /// The name that grep, compose, pdsh and the like put first on a line: `a.log:`, `api-1  | `,
@@ -34,20 +33,6 @@ pub fn node_label(envelope: &str) -> Option<&str> {
     let (first, rest) = envelope.split_once(" 2")?;
     let is_label = first.bytes().all(is_in_word) && is_name(first.as_bytes());
     (is_label && rest.contains(" std")).then_some(first)
-}
-
-/// Whether two envelopes name different servers. Most that differ only carry an id for each record.
-pub fn are_different_servers(one: &[u8], other: &[u8]) -> bool {
-    if one.is_empty() || other.is_empty() || are_alike(one, other) {
-        return false;
-    }
-    let name = |envelope: &[u8]| {
-        let envelope = String::from_utf8_lossy(envelope);
-        naming::instance(&envelope)
-            .map(|instance| instance.name().clone())
-            .or_else(|| stream_label(&envelope).map(Into::into))
-    };
-    name(one).zip(name(other)).is_some_and(|(one, other)| one != other)
 }
 
 /// How many names two envelopes share.

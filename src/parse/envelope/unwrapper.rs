@@ -9,14 +9,8 @@ use super::block_lines::{BlockReader, Layout, Surroundings};
 use super::heading::Headings;
 use super::peel::{self, Habits, Peeler};
 use super::records::{Attention, CandidateLines, DatedLines, Record, RecordKind, Records, Supply};
-use super::{Anchors, Line, Selection, marker, naming};
+use super::{Anchors, Line, Selection, Sinks, marker, naming};
 use crate::model::Log;
-
-/// Where what is found goes.
-pub struct Sinks<'a, R> {
-    pub blocks: &'a mut R,
-    pub lines: &'a mut dyn FnMut(Line<'_>),
-}
 
 /// What is known of a piece that is skipped, so that it need not be gone through again.
 #[derive(Clone, Copy, Default)]

@@ -1,6 +1,7 @@
 //! Files, folders, archives and pipes to streams of text.
 
 mod find;
+mod given;
 mod own_output;
 pub(crate) mod rotation;
 pub(crate) mod unpack;
@@ -10,65 +11,24 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek};
 use std::ops::Bound;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use find::Found;
 pub(crate) use find::Listing;
+pub use given::{Input, InputError, STDIN};
 pub(crate) use own_output::is_own_output;
 #[cfg(feature = "cli")]
 pub(crate) use unpack::HEAD;
 use unpack::Unpacker;
 pub(crate) use unpack::Visit;
 
-/// Something to read logs from.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Input {
-    /// A file, a folder or an archive, compressed or not, or a glob that matches some.
-    Path(PathBuf),
-    /// Standard input.
-    Stdin,
-}
-
 impl<P: AsRef<Path>> From<P> for Input {
     /// `-` is standard input.
     fn from(path: P) -> Self {
         let path = path.as_ref();
         if path == Path::new("-") { Self::Stdin } else { Self::Path(path.into()) }
-    }
-}
-
-impl Input {
-    /// Whether reading it uses it up.
-    pub(crate) fn is_pipe(&self) -> bool {
-        match self {
-            Self::Path(path) => {
-                fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
-            }
-            Self::Stdin => true,
-        }
-    }
-}
-
-/// How messages name standard input.
-pub(crate) const STDIN: &str = "(stdin)";
-
-/// An input that could not be read to its end. What came before the fault was read.
-#[derive(Debug, thiserror::Error)]
-#[error("cannot read {name}: {cause}")]
-pub struct InputError {
-    name: String,
-    cause: io::Error,
-}
-
-impl InputError {
-    /// The temporary file in which large logs are put in order has failed.
-    pub(crate) fn of_spool(cause: io::Error) -> Self {
-        let folder = std::env::temp_dir();
-        let name = format!("it all, as a temporary file in {} (TMPDIR) failed", folder.display());
-        Self { name, cause }
     }
 }
 

@@ -5,75 +5,30 @@
 //! is left behind. Reading merges the runs.
 
 mod cursor;
+mod runs;
 mod sorter;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::io;
-use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use tempfile::SpooledTempFile;
 
 use crate::inventory::{Corrections, LaneId, Mark};
-use crate::model::time::{Instant, Interval};
-use crate::model::{Observation, Origin};
+use crate::model::Observation;
+use crate::model::time::Instant;
 use cursor::Cursor;
+pub use runs::Section;
+use runs::{Header, Run, Store};
 pub use sorter::Sorter;
 
 const IN_MEMORY_BYTES: usize = 8 << 20;
-
-type Store = Mutex<SpooledTempFile>;
-
-/// Comes before each record, so that it can be ordered or passed over without decoding it.
-struct Header {
-    length: usize,
-    mark: Mark,
-}
-
-impl Header {
-    const BYTES: usize = 32;
-
-    fn encode(&self) -> [u8; Self::BYTES] {
-        let Mark { interval, name } = self.mark;
-        let words = [
-            self.length as i64,
-            interval.start.unix_nanos(),
-            interval.end.unix_nanos(),
-            name as i64,
-        ];
-        std::array::from_fn(|byte| words[byte / 8].to_le_bytes()[byte % 8])
-    }
-
-    fn decode(bytes: &[u8]) -> Self {
-        let (words, _) = bytes.as_chunks();
-        let [length, start, end, name] =
-            std::array::from_fn(|word| i64::from_le_bytes(words[word]));
-        let interval =
-            Interval::new(Instant::from_unix_nanos(start), Instant::from_unix_nanos(end));
-        Self { length: length as usize, mark: Mark { interval, name: name as u64 } }
-    }
-}
-
-/// Records of one lane, in order.
-struct Run {
-    lane: LaneId,
-    first_end: Instant,
-    bytes: Range<u64>,
-}
 
 /// Several [`Sorter`]s may write to it at once.
 pub struct Spool {
     store: Arc<Store>,
     sections: Vec<Section>,
-}
-
-/// What one sorter wrote.
-#[derive(Default)]
-pub struct Section {
-    runs: Vec<Run>,
-    /// Its records name their origins by their places here.
-    origins: Vec<Arc<Origin>>,
 }
 
 impl Spool {
@@ -136,7 +91,7 @@ impl Spool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::time::Duration;
+    use crate::model::time::{Duration, Interval};
     use crate::model::{Body, Event, EventKind, Position};
 
     #[test]

@@ -1,6 +1,7 @@
 //! The report, 80 columns wide. The worst incidents come first, and the tables last.
 
 mod incidents;
+mod section;
 mod tables;
 
 use std::io::{self, Write};
@@ -10,16 +11,9 @@ use anstyle::Style;
 use super::wording::Wording;
 use crate::diagnose::Report;
 use crate::render::style;
-use crate::render::style::{BOLD, DIM, WIDTH, fit};
+use crate::render::style::{BOLD, DIM, WIDTH};
+use section::{COLUMN, Section, beside};
 use tables::Tables;
-
-const COLUMN: usize = 40;
-
-/// It is left out if it has no rows.
-struct Section {
-    title: String,
-    rows: Vec<String>,
-}
 
 pub fn draw(out: &mut impl Write, report: &Report) -> io::Result<()> {
     if report.is_empty() {
@@ -59,28 +53,4 @@ pub fn draw(out: &mut impl Write, report: &Report) -> io::Result<()> {
 
 fn paragraph(out: &mut impl Write, words: &str, style: Style) -> io::Result<()> {
     style::wrap(words, WIDTH).iter().try_for_each(|line| writeln!(out, "{style}{line}{style:#}"))
-}
-
-impl Section {
-    fn new(title: impl Into<String>, rows: impl IntoIterator<Item = String>) -> Self {
-        Self { title: title.into(), rows: rows.into_iter().collect() }
-    }
-
-    fn draw(&self, out: &mut impl Write) -> io::Result<()> {
-        if !self.rows.is_empty() {
-            writeln!(out, "\n{BOLD}{}{BOLD:#}", self.title)?;
-        }
-        self.rows.iter().try_for_each(|row| writeln!(out, "  {}", row.trim_end()))
-    }
-}
-
-fn beside(left: Section, right: Section) -> Section {
-    if left.rows.is_empty() || right.rows.is_empty() {
-        return if left.rows.is_empty() { right } else { left };
-    }
-    let cell =
-        |section: &Section, index: usize| section.rows.get(index).cloned().unwrap_or_default();
-    let row = |index| fit(&cell(&left, index), COLUMN) + &cell(&right, index);
-    let rows = (0..left.rows.len().max(right.rows.len())).map(row);
-    Section::new(fit(&left.title, COLUMN) + &right.title, rows)
 }

@@ -5,11 +5,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Unread;
 use super::content::Content;
 use super::lane::{Lane, LaneState, Length};
 use super::ledger::{Key, Print, Standing};
-use super::merge::GRACE;
 use super::queue::{Queue, Queued};
 use super::zones::{Alignment, Sighting, Vote};
 use crate::correlate;
@@ -288,3 +286,9 @@ impl LiveLog {
         &self.notes.content
     }
 }
+
+/// How much of a log was unread at a look. Nothing if it has not changed and holds nothing back.
+pub type Unread = Option<u64>;
+
+/// How long an observation waits for earlier ones to be written to other logs.
+pub const GRACE: Duration = Duration::seconds(2);

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::log::Lookahead;
+use super::log::{GRACE, Lookahead};
 use super::queue::Queued;
 use super::timelines::TimelineId;
 use super::zones::Votes;
@@ -17,8 +17,6 @@ use crate::inventory::Visibility;
 use crate::model::time::{Duration, Instant};
 use crate::model::{LogKind, Observation};
 
-/// How long an observation waits for earlier ones to be written to other logs.
-pub const GRACE: Duration = Duration::seconds(2);
 /// A line is on disk, and has been seen there, this soon after the time that it states.
 const WRITE_DELAY: Duration = Duration::millis(300);
 /// Keeps memory bounded where there are many logs.

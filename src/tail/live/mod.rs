@@ -34,7 +34,7 @@ use crate::parse::source::block::text::{Damage, DamageKind};
 pub use lane::END_WAIT;
 pub use lane::Lane;
 use ledger::Key;
-pub use log::{LiveLog, Notes, Reading};
+pub use log::{LiveLog, Notes, Reading, Unread};
 use timelines::Timelines;
 use zones::Matcher;
 
@@ -78,9 +78,6 @@ pub struct Live {
     /// As of the last consignment that counts.
     memory: Memory,
 }
-
-/// How much of a log was unread at a look. Nothing if it has not changed and holds nothing back.
-pub type Unread = Option<u64>;
 
 impl Live {
     pub fn new(

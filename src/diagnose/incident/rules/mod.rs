@@ -2,18 +2,18 @@
 
 mod apiserver;
 mod callee;
+mod diagnosis;
 mod etcd_down;
 mod etcd_slow;
 mod heavy_client;
 #[cfg(test)]
 mod tests;
 
+use super::Lack;
 use super::scene::Scene;
-use super::{Explanation, Lack};
-use crate::diagnose::{Citation, Name, Occurrence};
 use crate::model::Cause;
-
-const CITED_LINES: usize = 4;
+pub use diagnosis::{Diagnosis, distinct};
+use diagnosis::{cite_each_writer, shown};
 
 /// The first that holds gives the reason. So a cause stands before what it can bring on, and what a
 /// line states before what is inferred.
@@ -38,12 +38,6 @@ const RULES: [fn(&Scene<'_>) -> Option<Diagnosis>; 18] = [
     apiserver::slow_path_to_etcd,
 ];
 
-pub struct Diagnosis {
-    pub explanation: Explanation,
-    /// The most telling line comes first.
-    pub evidence: Vec<Citation>,
-}
-
 pub fn diagnose(scene: &Scene<'_>) -> Option<Diagnosis> {
     RULES.iter().find_map(|rule| rule(scene))
 }
@@ -65,31 +59,4 @@ pub fn lack(scene: &Scene<'_>) -> Lack {
     } else {
         Lack::OtherMembersLogs
     }
-}
-
-/// A rule that holds.
-fn shown(explanation: Explanation, lines: impl IntoIterator<Item = Citation>) -> Option<Diagnosis> {
-    let mut evidence: Vec<Citation> = Vec::new();
-    for line in lines {
-        if evidence.len() < CITED_LINES && !evidence.contains(&line) {
-            evidence.push(line);
-        }
-    }
-    Some(Diagnosis { explanation, evidence })
-}
-
-/// The longest of each writer's events, or else its first. The longest of all comes first.
-fn cite_each_writer(events: &[&Occurrence]) -> Vec<Citation> {
-    let mut events = events.to_vec();
-    events.sort_by_key(|event| (event.writer, -event.longest));
-    events.dedup_by_key(|event| event.writer);
-    events.sort_by_key(|event| (-event.longest, event.interval.start));
-    events.into_iter().map(|event| event.citation.clone()).collect()
-}
-
-pub fn distinct(names: impl IntoIterator<Item = Name>) -> Vec<Name> {
-    let mut names: Vec<Name> = names.into_iter().collect();
-    names.sort_unstable();
-    names.dedup();
-    names
 }

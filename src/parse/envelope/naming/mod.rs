@@ -4,6 +4,7 @@
 
 mod banner;
 mod path;
+mod services;
 
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
@@ -15,13 +16,10 @@ pub use path::emitter_in_path;
 
 use super::streams;
 use crate::model::{Emitter, Instance, Log, Service};
+use services::{pattern, service_named};
 
 /// Programs that are known by name where nothing says that the name is a program's.
 const CONTROL_PLANE: &str = "etcd|kube-scheduler|kube-controller-manager|cloud-controller-manager|kubelet|kube-proxy|coredns";
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is a constant")
-}
 
 /// What the envelope says of a line's emitter, and for the rest what its log does.
 pub fn emitter(envelope: &str, log: &Log) -> Emitter {
@@ -36,7 +34,7 @@ pub fn emitter(envelope: &str, log: &Log) -> Emitter {
 }
 
 /// The pod or, failing that, the host that an envelope names.
-pub(super) fn instance(envelope: &str) -> Option<Instance> {
+fn instance(envelope: &str) -> Option<Instance> {
     if names_nothing(envelope) { None } else { pod_or_host(&without_user_agents(envelope)) }
 }
 
@@ -47,17 +45,6 @@ pub(super) fn under(log: &Arc<Log>, heading: &[u8]) -> Arc<Log> {
 
 fn with_emitter(log: &Arc<Log>, emitter: Emitter) -> Arc<Log> {
     if emitter == log.emitter { log.clone() } else { Arc::new(Log { emitter, ..Log::clone(log) }) }
-}
-
-/// The service that runs in a container, or under a unit, of this name.
-fn service_named(name: &str) -> Service {
-    match name {
-        "kube-apiserver" | "apiserver" | "api-server" | "api" => Service::Apiserver,
-        // These run the apiserver inside their own process.
-        "k3s" | "k0s" | "rke2" | "hyperkube" | "vcluster" | "syncer" | "kcp" => Service::Apiserver,
-        "etcd" | "etcd-member" | "etcd-container" | "etcd-manager" => Service::Etcd,
-        _ => Service::Other(name.into()),
-    }
 }
 
 /// A runtime's own record has only times and its fixed words. Seeing that is faster than a search.
@@ -197,6 +184,20 @@ fn known_program(envelope: &str) -> Option<&str> {
     // Compiling the pattern takes longer than searching a small log.
     let is_named = CONTROL_PLANE.split('|').any(|name| envelope.contains(name));
     is_named.then(|| first_group(&PROGRAM, envelope))?
+}
+
+/// Whether two envelopes name different servers. Most that differ only carry an id for each record.
+pub fn are_different_servers(one: &[u8], other: &[u8]) -> bool {
+    if one.is_empty() || other.is_empty() || streams::are_alike(one, other) {
+        return false;
+    }
+    let name = |envelope: &[u8]| {
+        let envelope = String::from_utf8_lossy(envelope);
+        instance(&envelope)
+            .map(|instance| instance.name().clone())
+            .or_else(|| streams::stream_label(&envelope).map(Into::into))
+    };
+    name(one).zip(name(other)).is_some_and(|(one, other)| one != other)
 }
 
 #[cfg(test)]

@@ -1,4 +1,5 @@
 use super::*;
+use crate::parse::envelope::are_different_servers;
 
 #[test]
 fn a_leading_name_labels_a_stream() {

@@ -5,12 +5,32 @@
 
 use std::sync::LazyLock;
 
-use super::Values;
 use crate::parse::envelope::Needle;
 use crate::parse::log_line::{Fields, Value, quoted};
 
 const OPENING: &[u8] = br#"{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"#;
 pub const TIMESTAMP: usize = "2026-01-02T15:04:05.000000Z".len();
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Values<'a> {
+    pub id: Option<Value<'a>>,
+    pub stage: Option<Value<'a>>,
+    pub uri: Option<Value<'a>>,
+    pub verb: Option<Value<'a>>,
+    pub user: Option<Value<'a>>,
+    pub user_agent: Option<Value<'a>>,
+    pub code: Option<Value<'a>>,
+    pub received: Option<Value<'a>>,
+    pub completed: Option<Value<'a>>,
+}
+
+/// An export fills in the keys that an event lacks, and may put each value in a list.
+pub fn stated(value: Value<'_>) -> Option<Value<'_>> {
+    match value.elements().next().unwrap_or(value) {
+        Value::Quoted(b"" | b"-") | Value::Bare(b"null" | [b'{' | b'[', ..]) => None,
+        value => Some(value),
+    }
+}
 
 struct Needles {
     id: Needle,
@@ -44,7 +64,7 @@ pub fn values(event: &[u8]) -> Option<Values<'_>> {
     }
     let status = NEEDLES.status.after(rest)?;
     let [received, completed] = times(status)?;
-    let stated = |text| super::stated(Value::Quoted(text));
+    let stated = |text| stated(Value::Quoted(text));
     Some(Values {
         id: stated(id),
         stage: stated(stage),

@@ -9,6 +9,7 @@ pub mod tests;
 use std::cell::OnceCell;
 
 use self::annotations::Annotations;
+use self::layout::{Values, stated};
 use super::limits::MESSAGE_BYTES;
 use super::request::{self, LoggedRequest, Outline};
 use super::text;
@@ -36,19 +37,6 @@ pub struct Event<'a> {
     values: Values<'a>,
     /// Only the few events that become records need them all.
     fields: OnceCell<Vec<Field<'a>>>,
-}
-
-#[derive(Debug, Default, PartialEq)]
-struct Values<'a> {
-    id: Option<Value<'a>>,
-    stage: Option<Value<'a>>,
-    uri: Option<Value<'a>>,
-    verb: Option<Value<'a>>,
-    user: Option<Value<'a>>,
-    user_agent: Option<Value<'a>>,
-    code: Option<Value<'a>>,
-    received: Option<Value<'a>>,
-    completed: Option<Value<'a>>,
 }
 
 impl<'a> Values<'a> {
@@ -213,14 +201,6 @@ fn children<'a>(field: Field<'a>, parent: &str) -> impl Iterator<Item = Field<'a
 
 fn child<'a>(field: Field<'a>, parent: &str, key: &str) -> Option<Value<'a>> {
     children(field, parent).find(|child| child.key == key.as_bytes()).map(|child| child.value)
-}
-
-/// An export fills in the keys that an event lacks, and may put each value in a list.
-fn stated(value: Value<'_>) -> Option<Value<'_>> {
-    match value.elements().next().unwrap_or(value) {
-        Value::Quoted(b"" | b"-") | Value::Bare(b"null" | [b'{' | b'[', ..]) => None,
-        value => Some(value),
-    }
 }
 
 /// A request for something that is no resource has its HTTP method as its verb.

@@ -4,7 +4,7 @@
 //! around it bound its end, and often fix it. `docs/spans.md` gives the rules and their accuracy.
 
 use super::catalogue::Role;
-use super::timed::{Timing, last_read};
+use super::timing::{Timing, last_read};
 use crate::model::time::{Duration, Instant, Interval, MILLISECOND, SECOND};
 use crate::model::{Block, ItemKind};
 

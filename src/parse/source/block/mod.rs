@@ -5,6 +5,7 @@ mod clocks;
 mod ends;
 pub mod text;
 mod timed;
+mod timing;
 
 pub use catalogue::{CACHE_PATIENCE, Role, may_hold, plain_name, storage_cause};
 pub use ends::settle;

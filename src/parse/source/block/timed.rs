@@ -1,27 +1,10 @@
 //! A block with the meaning and the true times of its items.
 
-use super::catalogue::{Blame, CACHE_PATIENCE, Facts, Role, expires, follows_success};
+use super::catalogue::{Blame, CACHE_PATIENCE, Role, expires, follows_success};
+pub use super::timing::{Timing, last_read};
 use super::{clocks, ends};
-use crate::model::time::{Instant, Interval};
-use crate::model::{Block, Callee, Cause, ItemKind, Operation, SLOW};
-
-/// One for each of a block's items.
-#[derive(Clone, Copy, Debug)]
-pub struct Timing {
-    pub facts: Facts,
-    /// What the log prints: a step's end, or a trace's start.
-    pub clock: Instant,
-    pub start: Instant,
-    pub end: Instant,
-    /// The earliest and the latest end, where the log leaves it open.
-    pub open_end: Option<Interval>,
-}
-
-impl Timing {
-    pub fn interval(&self) -> Interval {
-        Interval::new(self.start, self.end)
-    }
-}
+use crate::model::time::Instant;
+use crate::model::{Block, Callee, Cause, Operation, SLOW};
 
 pub fn timings(block: &Block, start: Instant) -> Vec<Timing> {
     let mut timings = clocks::read(block, start);
@@ -118,15 +101,6 @@ pub fn callee(block: &Block, timings: &[Timing], item: usize) -> Option<Callee> 
         role if role.is_admission() => block.place_of(call, "webhook").map(Callee::Webhook),
         _ => (facts.blame != Blame::Parent).then_some(Callee::Etcd),
     }
-}
-
-/// The read from storage that a Get or a List ends with, if it is printed.
-pub fn last_read(block: &Block, timings: &[Timing]) -> Option<usize> {
-    let is_nested = |&item: &usize| block.items[item].kind == ItemKind::Nested;
-    let last = block.children(0).filter(is_nested).last()?;
-    let is_reading =
-        matches!(timings[0].facts.role, Role::Request(Operation::Get | Operation::List));
-    (is_reading && timings[last].facts.role.is_read()).then_some(last)
 }
 
 /// A list's read from etcd that may have ended long before the block, with the response unlogged.

@@ -4,15 +4,13 @@
 use std::time::Duration;
 
 use super::Chain;
-use super::link::{Link, Loss, Whereabouts};
+use super::link::{Link, Loss, MOST_OPEN_FILES, Whereabouts};
 use crate::tail::follow::files::{Content, Family, Listed};
 
 /// How long an old file is watched for late writes, or remembered.
 const GRACE: Duration = Duration::from_secs(30);
 /// With no newer file, a deleted one's writer may well still be there.
 const LAST_FILE_GRACE: Duration = Duration::from_hours(1);
-/// For one log.
-pub const MOST_OPEN_FILES: usize = 256;
 const MOST_DELETED_BYTES: u64 = 1 << 30;
 
 impl<A: Family> Chain<A> {

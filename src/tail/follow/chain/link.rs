@@ -4,9 +4,10 @@ use std::collections::VecDeque;
 use std::io;
 use std::time::Duration;
 
-use super::SavedFile;
 use crate::tail::follow::files::{Content, Listed, Stamp};
+use crate::tail::follow::fingerprint::Fingerprint;
 use crate::tail::live::Lane;
+use serde::{Deserialize, Serialize};
 
 pub enum Whereabouts<F> {
     Open {
@@ -272,3 +273,18 @@ impl<F: Content> Link<F> {
         }
     }
 }
+
+/// A file of the chain, as the state file holds it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SavedFile {
+    /// Its latest name, for messages alone.
+    pub name: String,
+    pub fingerprint: Fingerprint,
+    /// Where reading resumes. All blocks that start before this are delivered.
+    pub offset: u64,
+    /// The file is over, and the next one does not continue it.
+    pub precedes_gap: bool,
+}
+
+/// For one log.
+pub const MOST_OPEN_FILES: usize = 256;

@@ -15,6 +15,7 @@
 mod discovery;
 mod holding;
 mod link;
+mod notice;
 mod reading;
 mod unidentified;
 mod unreadable;
@@ -22,44 +23,13 @@ mod unreadable;
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::files::{Family, Stamp};
-use super::fingerprint::Fingerprint;
 use crate::tail::live::Lane;
-use holding::MOST_OPEN_FILES;
+use link::MOST_OPEN_FILES;
+pub use link::SavedFile;
 use link::{Link, Loss};
+pub use notice::FileNotice;
 pub use unreadable::Unreadable;
-
-/// Something that an operator should know.
-#[derive(Debug, PartialEq)]
-pub enum FileNotice {
-    /// Some of the log is gone. Without a count, nothing is known to be lost, but something may be.
-    Gap {
-        file: String,
-        bytes: Option<u64>,
-    },
-    /// The log is rotated by copy and truncation, which can lose lines unseen.
-    CopyTruncate {
-        file: String,
-    },
-    Unreadable {
-        file: String,
-        cause: String,
-    },
-}
-
-/// A file of the chain, as the state file holds it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct SavedFile {
-    /// Its latest name, for messages alone.
-    pub name: String,
-    pub fingerprint: Fingerprint,
-    /// Where reading resumes. All blocks that start before this are delivered.
-    pub offset: u64,
-    /// The file is over, and the next one does not continue it.
-    pub precedes_gap: bool,
-}
 
 /// Where to start in files that have no saved position.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -2,6 +2,7 @@
 
 mod dangling;
 mod finding;
+mod news;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -17,37 +18,9 @@ use super::state::SavedLog;
 use crate::read::input::STDIN;
 use crate::tail::live::{Lane, Notes, Reading, Unread};
 use dangling::DanglingLinks;
+pub use news::News;
 
 const CHUNK: usize = 64 << 10;
-
-/// What an operator should know.
-pub enum News {
-    Found(String),
-    Gone(String),
-    /// A folder holds one, which is not opened.
-    Archive(String),
-    /// A link was turned to another log while we were down.
-    Moved {
-        link: String,
-        from: String,
-    },
-    /// A link leads to a log that we cannot reach.
-    Dangling {
-        link: String,
-        destination: String,
-        cause: String,
-    },
-    File(FileNotice),
-}
-
-impl News {
-    pub fn is_gap(&self) -> bool {
-        matches!(
-            self,
-            Self::Moved { .. } | Self::Dangling { .. } | Self::File(FileNotice::Gap { .. })
-        )
-    }
-}
 
 struct Followed {
     chain: Chain<DiskFamily>,

@@ -94,7 +94,7 @@ impl Sketch {
 
     /// The incident lasts from its first call's start to its last one's end.
     pub fn judged_by(mut self, rule: fn(&Scene<'_>) -> Option<Diagnosis>) -> Option<Reason> {
-        self.etcd.finish(&[]);
+        self.etcd.finish(|_| Duration::ZERO);
         let events = self.events.finish(&[]);
         let history = History::new(&events, &self.logs, &[], &mut self.names);
         let facts = Facts {

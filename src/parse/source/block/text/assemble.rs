@@ -4,7 +4,9 @@ use super::draft::{Draft, Listening};
 use super::line::{BlockLine, LineKind};
 use super::queue::{DraftQueue, Ticket};
 use crate::model::Log;
-use crate::parse::envelope::{BlockReader, MarkedText, Surroundings, streams};
+use crate::parse::envelope::{
+    BlockReader, MarkedText, Surroundings, are_different_servers, streams,
+};
 
 /// Drafts that may be waiting for lines with no marker at once.
 const LISTENERS: usize = 8;
@@ -110,7 +112,7 @@ impl Assembler {
         let may_own = |(_, draft): &(Ticket, &Draft)| {
             draft.admits(line)
                 && !are_different_emitters(&draft.log, around.log)
-                && !streams::are_different_servers(&envelope, draft.first_envelope())
+                && !are_different_servers(&envelope, draft.first_envelope())
         };
         let mut candidates = self.open.with_id(line.id).filter(may_own);
         let first = candidates.next()?;
@@ -190,7 +192,7 @@ impl BlockReader for Assembler {
             draft.has_klog_header || draft.position.offset == around.position.offset
         };
         let is_same_server = |draft: &Draft| {
-            !streams::are_different_servers(&around.envelope(prefix), draft.first_envelope())
+            !are_different_servers(&around.envelope(prefix), draft.first_envelope())
         };
         let is_in_error = |draft: &Draft| matches!(draft.listening, Listening::InError { .. });
         let mut listeners = self.listeners.iter().filter_map(|&ticket| self.open.get(ticket));

@@ -1,10 +1,9 @@
 //! Puts together an error message of several lines. Only its first has a marker, and its last ends
 //! with the item's times.
 
-use super::draft::KeptLine;
-use super::line::has_error_field;
+use super::line::{KeptLine, has_error_field};
 use super::tails::ItemTail;
-use crate::parse::envelope::{klog, streams, trim_padding};
+use crate::parse::envelope::{are_different_servers, klog, streams, trim_padding};
 
 /// The body of `line` with the further lines of its error message, if `later` starts with any.
 pub fn joined(line: &KeptLine, later: &[KeptLine], text: &str) -> Option<Vec<u8>> {
@@ -16,7 +15,7 @@ pub fn joined(line: &KeptLine, later: &[KeptLine], text: &str) -> Option<Vec<u8>
     let same_streams = later
         .iter()
         .take_while(|next| next.kind.is_none())
-        .filter(|next| !streams::are_different_servers(next.outer.of(text).as_bytes(), outer))
+        .filter(|next| !are_different_servers(next.outer.of(text).as_bytes(), outer))
         .filter_map(|next| streams::strip_like(prefix, next.body.of(text)))
         .map(str::as_bytes)
         .filter(|next| !klog::starts_with_header(next));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::DamageKind;
 use super::limits::{BLOCK_BYTES, BLOCK_ITEMS};
-use super::line::{BlockLine, LineKind, has_error_field};
+use super::line::{BlockLine, KeptLine, LineKind, has_error_field};
 use super::repeats::{self, Arrival, Repeats};
 use super::tails::{HeaderTail, ItemTail};
 use crate::model::time::{Duration, MILLISECOND};
@@ -14,26 +14,6 @@ use crate::parse::envelope::{Surroundings, klog};
 /// The lines to wait for the end of an error message that may have ended already.
 const SHORT_WAIT: usize = 256;
 const USUAL_ITEMS_BYTES: usize = 384;
-
-#[derive(Clone, Copy)]
-pub struct KeptLine {
-    /// Nothing for a line with no marker.
-    pub kind: Option<LineKind>,
-    pub indent: usize,
-    pub body: Slice,
-    /// The outer envelope and, right after it, the prefix. Kept only where they are needed.
-    pub outer: Slice,
-    pub prefix: Slice,
-    pub number: u64,
-    /// How many times it has arrived.
-    pub copies: u32,
-}
-
-impl KeptLine {
-    pub fn envelope(&self) -> Slice {
-        Slice::new(self.outer.range().start..self.prefix.range().end)
-    }
-}
 
 /// The header or the END line.
 #[derive(Clone, Copy)]

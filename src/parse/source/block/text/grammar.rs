@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::draft::{Draft, KeptLine, Order};
-use super::line::LineKind;
+use super::draft::{Draft, Order};
+use super::line::{KeptLine, LineKind};
 use super::nesting::{self, Entry, Integrity};
 use super::tails::{HeaderTail, ItemTail, OldStep};
 use super::{DamageKind, continuation, fields};

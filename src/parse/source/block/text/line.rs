@@ -1,6 +1,7 @@
 //! One line of a block, and where it ends when the log has lost its line breaks.
 
 use super::tails::{HeaderTail, ItemTail, OldStep};
+use crate::model::Slice;
 use crate::model::time::{DAY, Duration};
 use crate::parse::envelope::{CLIENT_TEXT, Layout, MarkedText, Marker, klog, marker, trim_padding};
 
@@ -175,4 +176,24 @@ fn is_header(line: &[u8], mark: Marker) -> bool {
 pub fn has_error_field(body: &[u8]) -> bool {
     memchr::memchr_iter(b':', body)
         .any(|colon| body[..colon].ends_with(b"err") || body[..colon].ends_with(b"error"))
+}
+
+#[derive(Clone, Copy)]
+pub struct KeptLine {
+    /// Nothing for a line with no marker.
+    pub kind: Option<LineKind>,
+    pub indent: usize,
+    pub body: Slice,
+    /// The outer envelope and, right after it, the prefix. Kept only where they are needed.
+    pub outer: Slice,
+    pub prefix: Slice,
+    pub number: u64,
+    /// How many times it has arrived.
+    pub copies: u32,
+}
+
+impl KeptLine {
+    pub fn envelope(&self) -> Slice {
+        Slice::new(self.outer.range().start..self.prefix.range().end)
+    }
 }

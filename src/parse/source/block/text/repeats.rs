@@ -3,8 +3,7 @@
 //! Equal lines can also be real: two webhooks may end in the same millisecond, and so may two
 //! steps that took no time.
 
-use super::draft::KeptLine;
-use super::line::{BlockLine, LineKind};
+use super::line::{BlockLine, KeptLine, LineKind};
 use super::tails::{ItemTail, OldStep};
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,22 +1,166 @@
-//! Goes through one line's anchors from left to right. Each is either inside quotes, which are
-//! then opened, or in a program's own text, which is handed out.
+//! Goes through a record's anchors from left to right. Each is either in a program's own text, which
+//! is handed out, or inside quotes, which are opened and peeled in turn.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use bstr::ByteSlice;
+use memchr::{memchr, memchr_iter};
 
-use super::Peeler;
+use super::habits::{FirstLine, Habits};
+use super::outside;
+use crate::model::time::{DAY, Duration};
 use crate::parse::envelope::anchor::{Hit, HitKind};
 use crate::parse::envelope::block_lines::{
     Audience, BlockReader, Layout, MarkedText, Surroundings,
 };
+use crate::parse::envelope::fragments::{Joined, Outcome};
 use crate::parse::envelope::limits::DEPTH;
-use crate::parse::envelope::quoting::{Location, Quoted};
-use crate::parse::envelope::{Line, Marker, Selection, json, klog, marker, message, paste};
+use crate::parse::envelope::paste::{self};
+use crate::parse::envelope::quoting::{Clues, Location, Quoted};
+use crate::parse::envelope::stamp::STAMP_DELAY;
+use crate::parse::envelope::{
+    Anchors, Line, Marker, Selection, Sinks, json, klog, marker, message, naming,
+};
+
+pub struct Peeler<'a, 's, R> {
+    pub anchors: &'a Anchors,
+    pub habits: &'a mut Habits,
+    pub sinks: &'a mut Sinks<'s, R>,
+}
+
+impl<R: BlockReader> Peeler<'_, '_, R> {
+    /// `hit` is the record's first wanted one.
+    pub fn record(&mut self, record: &[u8], hit: Option<Hit>, around: Surroundings<'_>) {
+        if matches!(self.habits.first_line, FirstLine::Unseen) {
+            self.habits.note_first_line(record);
+        }
+        match self.habits.grep.apply(record) {
+            Cow::Borrowed(record) => self.line(record, hit, around),
+            Cow::Owned(record) => self.line(&record, self.anchors.wanted(&record, 0), around),
+        }
+    }
+
+    /// A line whose fragments have been joined.
+    pub fn joined(&mut self, line: &Joined, outer: &[u8]) {
+        let around = Surroundings {
+            outer,
+            depth: line.depth,
+            ..Surroundings::of_record(&line.log, line.position)
+        };
+        self.changed_line(&line.record, around);
+    }
+
+    /// A line that may be a fragment of one.
+    fn line(&mut self, line: &[u8], hit: Option<Hit>, around: Surroundings<'_>) {
+        let line = line.strip_suffix(b"\r").unwrap_or(line);
+        // A runtime's JSON would have escaped the key's quotes.
+        if hit.is_some_and(Hit::is_key) && line.starts_with(b"{") {
+            return self.whole_line(line, hit, around);
+        }
+        match self.habits.fragments.join(line, around) {
+            Outcome::Alone => self.whole_line(line, hit, around),
+            Outcome::Held => {}
+            Outcome::Completes(joined) => self.joined(&joined, around.outer),
+            Outcome::Displaces(joined) => {
+                self.joined(&joined, around.outer);
+                self.line(line, hit, around);
+            }
+        }
+    }
+
+    /// A whole line that has not been searched in its present form.
+    fn changed_line(&mut self, line: &[u8], around: Surroundings<'_>) {
+        self.whole_line(line, self.anchors.wanted(line, 0), around);
+    }
+
+    fn whole_line(&mut self, line: &[u8], hit: Option<Hit>, around: Surroundings<'_>) {
+        let line = self.habits.repairs[around.depth].apply(line, self.anchors);
+        let hit = match &line {
+            Cow::Borrowed(_) => hit,
+            Cow::Owned(line) => self.anchors.wanted(line, 0),
+        };
+        let may_be_marked_up =
+            |hit: Hit| hit.kind == HitKind::Marker && line[hit.end..].starts_with(b"\\");
+        if hit.is_some_and(may_be_marked_up)
+            && let Some(plain) = paste::unescape_markup(&line, self.anchors)
+        {
+            return self.changed_line(&plain, around);
+        }
+        match Walk::new(self, &line, around).run(hit) {
+            Taken::Nothing => self.unmarked(&line, around),
+            Taken::Lines if around.audience != Audience::Lines => {
+                self.unmarked(&line, Surroundings { audience: Audience::Blocks, ..around });
+            }
+            Taken::Lines | Taken::All => {}
+        }
+    }
+
+    /// A line with no marker is taken to be wrapped as the last one was.
+    fn unmarked(&mut self, line: &[u8], around: Surroundings<'_>) {
+        let is_listening = self.sinks.blocks.is_listening() && around.audience != Audience::Lines;
+        match self.habits.route.get(around.depth) {
+            None if is_listening => self.sinks.blocks.unmarked(line, around),
+            Some(location) if is_listening || self.habits.fragments.are_inside_an_envelope() => {
+                if let Some(quoted) = Quoted::at(line, location) {
+                    let around = around.below(&line[..quoted.range.start]);
+                    self.open(line, &quoted, marker::OPENING, around);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Goes on inside the quoted part of a record. `anchor` is the text that led there, and
+    /// `around` has the number of the line on which the part starts.
+    fn open(&mut self, record: &[u8], quoted: &Quoted, anchor: &[u8], around: Surroundings<'_>) {
+        let outer = outside::text(record, quoted, anchor, around.outer, self.habits.columns());
+        let text = quoted.decode(record);
+        let text = text.strip_suffix(b"\n").unwrap_or(&text);
+        let whole_log = is_whole_log(text).then(|| naming::under(around.log, &outer));
+        let mut inside = match &whole_log {
+            Some(log) => Surroundings { log, outer: &[], ..around },
+            None => Surroundings { outer: &outer, ..around },
+        };
+        inside.depth += 1;
+        inside.layout = Layout::Alone;
+        if is_indented_json(text) {
+            return self.changed_line(text, inside);
+        }
+        let spans_lines = memchr(b'\n', &record[quoted.range.clone()]).is_some();
+        for line in text.split_str("\n") {
+            self.line(line, self.anchors.wanted(line, 0), inside);
+            inside.position.line += u64::from(spans_lines);
+        }
+    }
+
+    fn clues(&self, depth: usize, layout: Layout) -> Clues<'_> {
+        let (last, columns) = (self.habits.route.get(depth), self.habits.columns());
+        Clues { anchors: self.anchors, last, columns: columns.filter(|_| depth == 0), layout }
+    }
+}
+
+/// An object over several lines is kept in one piece.
+fn is_indented_json(text: &[u8]) -> bool {
+    text.starts_with(b"{\n ") && text.ends_with(b"}")
+}
+
+/// Whether lines of `text` were logged too far apart for one timestamp to fit them all. An envelope
+/// around a whole log, such as a ticket, cannot say when each line was written.
+fn is_whole_log(text: &[u8]) -> bool {
+    // A block may quote other logs in an error message.
+    if text.starts_with(marker::OPENING) {
+        return false;
+    }
+    let starts = std::iter::once(0).chain(memchr_iter(b'\n', text).map(|newline| newline + 1));
+    let mut headers = starts.filter_map(|start| klog::header_at(text, start));
+    let is_apart = |gap: Duration| (STAMP_DELAY..DAY - STAMP_DELAY).contains(&gap.abs());
+    headers.next().is_some_and(|first| headers.any(|other| is_apart(other.clock - first.clock)))
+}
 
 /// What has become of a line.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Taken {
+enum Taken {
     Nothing,
     /// It was searched for `Line`s, but may still go on from a block's line.
     Lines,
@@ -25,7 +169,7 @@ pub enum Taken {
 }
 
 /// All its indices only grow, so the work is linear in the line's length.
-pub struct Walk<'w, 'a, 's, R> {
+struct Walk<'w, 'a, 's, R> {
     peeler: &'w mut Peeler<'a, 's, R>,
     line: &'w [u8],
     around: Surroundings<'w>,
