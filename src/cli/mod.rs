@@ -40,10 +40,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Report(report::Flags),
-    Search(search::Flags),
-    Replay(replay::Flags),
-    Tail(tail::Flags),
+    Report(report::ReportFlags),
+    Search(search::SearchFlags),
+    Replay(replay::ReplayFlags),
+    Tail(tail::TailFlags),
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  klogspan completions bash > ~/.local/share/bash-completion/completions/klogspan"

@@ -112,7 +112,7 @@ impl Target {
 
 /// Whether the path holds what this run wrote.
 #[derive(PartialEq)]
-pub enum Written {
+pub enum OutputState {
     Kept,
     Discarded,
 }
@@ -126,23 +126,23 @@ impl Writing {
     }
 
     /// Replaces earlier output only if the run ends with `Status::Done`.
-    pub fn finish(self, status: Status) -> Result<Written> {
+    pub fn finish(self, status: Status) -> Result<OutputState> {
         let Output { path, occupant } = &self.output;
         match self.target {
             // In an input folder, the next run could not tell an empty file from a new log.
             Target::InPlace(file) if *occupant == Occupant::Nothing && is_empty(&file) => {
                 drop(file);
-                fs::canonicalize(path).and_then(fs::remove_file).map(|()| Written::Discarded)
+                fs::canonicalize(path).and_then(fs::remove_file).map(|()| OutputState::Discarded)
             }
-            Target::InPlace(_) => Ok(Written::Kept),
+            Target::InPlace(_) => Ok(OutputState::Kept),
             Target::Beside { draft, guard, earlier } if status == Status::Done => {
                 // Ctrl-C also ends the program that fed us, and that looks like the input's end.
                 guard.end_if_signalled();
-                draft.persist(earlier).map(|_| Written::Kept).map_err(Into::into)
+                draft.persist(earlier).map(|_| OutputState::Kept).map_err(Into::into)
             }
             Target::Beside { .. } => {
                 self.output.leave_alone();
-                Ok(Written::Discarded)
+                Ok(OutputState::Discarded)
             }
         }
         .with_context(|| cannot_write(path))

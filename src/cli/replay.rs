@@ -10,13 +10,13 @@ use indicatif::ProgressBar;
 use super::console::{Status, conclude, say};
 use super::flags::ReadFlags;
 use super::moment::now;
-use super::output::{Output, Writing, Written};
+use super::output::{Output, OutputState, Writing};
 use super::progress;
 use super::sending::SendFlags;
 use crate::correlate;
 use crate::model::{Filter, Finding, Service, time};
 use crate::otlp::jaeger::Jaeger;
-use crate::otlp::{Batch, Event, Failure, Patience, Receipt, Shipper};
+use crate::otlp::{Batch, DeliveryEvent, Failure, Patience, Receipt, Shipper};
 use crate::parse::Demand;
 use crate::read::Evidence;
 use crate::render::delivery::explain;
@@ -32,7 +32,7 @@ Examples:
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(after_help = EXAMPLES)]
-pub struct Flags {
+pub struct ReplayFlags {
     #[command(flatten)]
     read: ReadFlags,
     /// Move all traces by one offset, so that the last one ends now
@@ -48,7 +48,7 @@ pub struct Flags {
     send: SendFlags,
 }
 
-pub fn run(flags: Flags) -> Result<Status> {
+pub fn run(flags: ReplayFlags) -> Result<Status> {
     let (reader, jaeger) = (flags.read.reader()?, Jaeger::new(&flags.jaeger)?);
     let output = flags.send.output_file().map(|path| flags.read.claim_output(path)).transpose()?;
     let resources = flags.send.resources()?;
@@ -64,7 +64,7 @@ pub fn run(flags: Flags) -> Result<Status> {
         if flags.shift_to_now { shift_to_now(&evidence, &filter)? } else { time::Duration::ZERO };
 
     let (mut batch, mut range) = (shipper.batch(), None);
-    let mut outbox = Outbox { shipper, bar, receipt: Receipt::default() };
+    let mut outbox = Sending { shipper, bar, receipt: Receipt::default() };
     let (mut traces, mut blocks, mut spans) = (0, 0, 0);
     let mut services = BTreeSet::new();
     let mut was_cut_short = false;
@@ -89,7 +89,7 @@ pub fn run(flags: Flags) -> Result<Status> {
         outbox.send(last);
     }
     outbox.wait_until(Shipper::is_idle);
-    let Outbox { shipper, bar, receipt } = outbox;
+    let Sending { shipper, bar, receipt } = outbox;
     drop(bar);
     if matches!(receipt.failure, Some(Failure::OutputClosed)) {
         return Ok(Status::Done);
@@ -110,8 +110,8 @@ pub fn run(flags: Flags) -> Result<Status> {
     }
     let status = conclude(&summary, traces);
     let status = if receipt.accepted < spans { Status::Failed } else { status };
-    let written = writing.map_or(Ok(Written::Kept), |writing| writing.finish(status))?;
-    if let Some(range) = range.filter(|_| receipt.accepted > 0 && written == Written::Kept) {
+    let written = writing.map_or(Ok(OutputState::Kept), |writing| writing.finish(status))?;
+    if let Some(range) = range.filter(|_| receipt.accepted > 0 && written == OutputState::Kept) {
         if flags.shift_to_now {
             say(&format!(
                 "shifted by {}; klogspan.original_start has each true time",
@@ -162,13 +162,13 @@ fn shift_to_now(evidence: &Evidence, filter: &Filter) -> Result<time::Duration> 
     Ok(range.map(|range| now() - range.end).unwrap_or_default())
 }
 
-struct Outbox {
+struct Sending {
     shipper: Shipper,
     bar: ProgressBar,
     receipt: Receipt,
 }
 
-impl Outbox {
+impl Sending {
     /// Waits for room, which is how a slow receiver slows the reading.
     fn send(&mut self, batch: Batch) {
         self.wait_until(Shipper::has_room);
@@ -180,10 +180,10 @@ impl Outbox {
     fn wait_until(&mut self, is_done: fn(&Shipper) -> bool) {
         while !is_done(&self.shipper) {
             match self.shipper.next_event(Duration::MAX) {
-                Some(Event::Retrying(_, why)) => {
+                Some(DeliveryEvent::Retrying(_, why)) => {
                     self.bar.set_message(format!("retrying: {}", safe(&why)))
                 }
-                Some(Event::Done(_, receipt)) => {
+                Some(DeliveryEvent::Done(_, receipt)) => {
                     self.receipt.add(receipt);
                     self.bar
                         .set_message(format!("{} sent", counted(self.receipt.accepted, "span")));

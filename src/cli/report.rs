@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use super::console::{Status, conclude, say, stdout, write_json};
 use super::flags::ReadFlags;
-use super::output::{Output, Written, cannot_write};
+use super::output::{Output, OutputState, cannot_write};
 use super::progress;
 use crate::diagnose::{Collector, Report, Setting};
 use crate::model::Finding;
@@ -29,7 +29,7 @@ Examples:
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(after_help = EXAMPLES)]
-pub struct Flags {
+pub struct ReportFlags {
     #[command(flatten)]
     read: ReadFlags,
     /// Print JSON instead
@@ -46,7 +46,7 @@ pub struct Flags {
     renew_deadline: Option<Duration>,
 }
 
-pub fn run(flags: Flags) -> Result<Status> {
+pub fn run(flags: ReportFlags) -> Result<Status> {
     let reader = flags.read.reader()?;
     let output = flags.html.as_deref().map(|path| flags.read.claim_output(path)).transpose()?;
     let bar = progress::bar(&reader);
@@ -112,7 +112,7 @@ fn write_page(output: Option<Output>, html: &str, status: Status) -> Result<Opti
     let path = std::path::absolute(output.path())?;
     let writing = output.create()?;
     writing.file().write_all(html.as_bytes()).with_context(|| cannot_write(&path))?;
-    Ok((writing.finish(status)? == Written::Kept).then_some(path))
+    Ok((writing.finish(status)? == OutputState::Kept).then_some(path))
 }
 
 fn has_display() -> bool {

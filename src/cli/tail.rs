@@ -18,7 +18,7 @@ use crate::model::Filter;
 use crate::otlp::Patience;
 use crate::parse::Demand;
 use crate::render::tail_log;
-use crate::tail::follow::{Logs, Patterns, Saved, Start, StateDir, live_paths};
+use crate::tail::follow::{Checkpoint, Logs, Patterns, Start, StateDir, live_paths};
 use crate::tail::live::Live;
 use crate::tail::metrics::{Metrics, listener};
 use crate::tail::{Dispatch, Follower, Notice, PipeAccount, Relay, Review, RunResult, Saver};
@@ -39,7 +39,7 @@ const MOST_DESCRIPTORS: u64 = 1 << 16;
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(after_help = EXAMPLES)]
-pub struct Flags {
+pub struct TailFlags {
     /// Live files, folders or quoted globs; - or nothing for standard input
     #[arg(value_name = "PATH_OR_GLOB")]
     paths: Vec<PathBuf>,
@@ -61,7 +61,7 @@ pub struct Flags {
     send: SendFlags,
 }
 
-pub fn run(flags: Flags) -> Result<Status> {
+pub fn run(flags: TailFlags) -> Result<Status> {
     ensure!(
         !flags.paths.is_empty() || !std::io::stdin().is_terminal(),
         "no log to follow; name a file or a glob, or pipe one in"
@@ -106,7 +106,7 @@ pub fn run(flags: Flags) -> Result<Status> {
         Some(saver) if flags.from_end && saved.is_none() => saver.start_from_end(&metrics),
         _ => Start::Beginning,
     };
-    let saved: Saved = saved.unwrap_or_default();
+    let saved: Checkpoint = saved.unwrap_or_default();
     let notes = saved.logs.iter().map(|log| (log.path.clone(), log.notes.clone())).collect();
     let expected_logs = patterns.texts().len() + usize::from(follows_stdin);
     let live = Live::new(flags.filter.timezone, expected_logs, notes, saved.etcd);
@@ -153,7 +153,7 @@ fn dated_filter(flags: &FilterFlags, patterns: &Patterns) -> Result<Filter> {
     Ok(filter)
 }
 
-fn check_output(flags: &Flags, patterns: &Patterns) -> Result<()> {
+fn check_output(flags: &TailFlags, patterns: &Patterns) -> Result<()> {
     ensure!(
         !patterns.would_read_the_output(),
         "--output is one of the logs to follow; choose another name"

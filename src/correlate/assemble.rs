@@ -28,7 +28,7 @@ pub fn alone(observation: Observation) -> Trace {
     if matches!(observation.body, Body::Block(_) | Body::Request(_)) {
         return trace(Group::new(observation));
     }
-    let mut tree = Tree::new(Subject::Etcd);
+    let mut tree = SpanBuilder::new(Subject::Etcd);
     let Interval { start, end } = observation.interval;
     let interval = Interval::new(start.min(end - GAP), end);
     if observation.etcd_call().is_some() {
@@ -48,7 +48,7 @@ fn trace(mut group: Group) -> Trace {
     let own_block = group.block.as_ref().filter(|_| has_only_additions);
     let unjoined = own_block.map(|timed| alone(timed.observation.clone()));
 
-    let mut tree = Tree::new(group.subject());
+    let mut tree = SpanBuilder::new(group.subject());
     group.parts.sort_by_key(|part| part.block.interval());
     group.calls.sort_by_key(|joined| joined.call.interval);
     let response = group.record().map(|record| record.latencies.response);
@@ -95,13 +95,13 @@ fn trace(mut group: Group) -> Trace {
     tree.trace
 }
 
-struct Tree {
+struct SpanBuilder {
     trace: Trace,
     /// Reads whose ends the log leaves open, with nothing printed after them.
     hedges: Vec<usize>,
 }
 
-impl Tree {
+impl SpanBuilder {
     fn new(subject: Subject) -> Self {
         let (evidence, spans) = (Vec::with_capacity(1), Vec::new());
         let (split, shift) = (Split::default(), Duration::ZERO);

@@ -23,14 +23,14 @@ pub enum Novelty {
 
 /// How full a copy of each observation has been seen, in two generations so that memory is bounded.
 #[derive(Default)]
-pub struct Seen {
+pub struct SeenObservations {
     recent: HashMap<u64, usize>,
     older: HashMap<u64, usize>,
     recent_since: Instant,
     has_lesser_copies: bool,
 }
 
-impl Seen {
+impl SeenObservations {
     pub fn admit(&mut self, observation: &Observation) -> Novelty {
         let end = observation.interval.end;
         if self.recent.len() >= REMEMBERED && (end - self.recent_since).abs() > WAIT {

@@ -2,7 +2,7 @@
 
 use super::group::{Group, MOST_COMPARED};
 use super::matching::{Fit, Index, ROUNDING, Rivalry, choose, key};
-use super::schedule::{Deadline, line_due};
+use super::schedule::{Cutoff, line_due};
 use crate::model::time::{Duration, Instant, Interval};
 use crate::model::{Callee, Event, EventKind, Join, Observation, StorageUse};
 use crate::parse::source::block;
@@ -25,7 +25,7 @@ fn lookup_key(event: &Event) -> Option<u64> {
     }
 }
 
-pub fn join(lines: &mut Vec<Observation>, groups: &mut [Group], deadline: Deadline) {
+pub fn join(lines: &mut Vec<Observation>, groups: &mut [Group], deadline: Cutoff) {
     if lines.is_empty() {
         return;
     }

@@ -2,8 +2,8 @@
 
 use super::etcd::EtcdSide;
 use super::group::Group;
-use super::schedule::{Deadline, TICK, WAIT, line_due};
-use super::{Correlator, Memory, parts};
+use super::schedule::{Cutoff, TICK, WAIT, line_due};
+use super::{Correlator, EtcdState, parts};
 use crate::model::time::{Duration, Instant};
 use crate::model::{Join, Observation};
 
@@ -16,17 +16,17 @@ const MOST_COMPARISONS: usize = 100_000;
 
 /// Whether the apiserver writes an httplog line after a request's block.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Records {
+pub enum HttplogHabit {
     Expected,
     NotSeen,
 }
 
 impl Correlator {
-    pub fn remembering(memory: Memory) -> Self {
+    pub fn remembering(memory: EtcdState) -> Self {
         Self { etcd: EtcdSide::remembering(memory), ..Self::default() }
     }
 
-    pub fn memory(&self) -> Memory {
+    pub fn memory(&self) -> EtcdState {
         self.etcd.memory()
     }
 
@@ -46,7 +46,11 @@ impl Correlator {
 
     /// Decides the requests for which the apiserver's own log can have no more, and returns whether
     /// there were any. `has_settled` tells whether the lines right after one have been pushed.
-    pub fn hasten(&mut self, has_settled: &dyn Fn(&Observation) -> bool, records: Records) -> bool {
+    pub fn hasten(
+        &mut self,
+        has_settled: &dyn Fn(&Observation) -> bool,
+        records: HttplogHabit,
+    ) -> bool {
         let mut has_decided = false;
         // A join gives its group a new wait, so this takes up to two rounds.
         loop {
@@ -66,7 +70,7 @@ impl Correlator {
             {
                 group.due = Instant::MIN;
             }
-            self.decide(Deadline::at(self.now));
+            self.decide(Cutoff::at(self.now));
             has_decided = true;
         }
     }
@@ -103,9 +107,9 @@ impl Correlator {
     }
 }
 
-fn is_complete(group: &Group, records: Records) -> bool {
+fn is_complete(group: &Group, records: HttplogHabit) -> bool {
     let lacks_its_record =
-        records == Records::Expected && group.record.is_none() && group.operation().is_some();
+        records == HttplogHabit::Expected && group.record.is_none() && group.operation().is_some();
     // The handler of a request that timed out goes on, and logs its block when it ends.
     let may_lack_its_block = group.block.is_none()
         && group.record().and_then(|record| record.status).is_none_or(|status| status >= 500);

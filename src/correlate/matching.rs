@@ -26,12 +26,12 @@ pub fn uncut(id: &str) -> &[u8] {
 
 /// Candidates by key and time. A lookup takes logarithmic time, however many share a key.
 pub struct Index {
-    by_start: Vec<Entry>,
-    by_end: Vec<Entry>,
+    by_start: Vec<MatchEntry>,
+    by_end: Vec<MatchEntry>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Entry {
+struct MatchEntry {
     key: u64,
     time: Instant,
     candidate: usize,
@@ -41,8 +41,8 @@ impl Index {
     pub fn new(candidates: impl IntoIterator<Item = (u64, Interval, usize)>) -> Self {
         let (mut by_start, mut by_end) = (Vec::new(), Vec::new());
         for (key, interval, candidate) in candidates {
-            by_start.push(Entry { key, time: interval.start, candidate });
-            by_end.push(Entry { key, time: interval.end, candidate });
+            by_start.push(MatchEntry { key, time: interval.start, candidate });
+            by_end.push(MatchEntry { key, time: interval.end, candidate });
         }
         by_start.sort_unstable();
         by_end.sort_unstable();

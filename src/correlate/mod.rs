@@ -27,18 +27,18 @@ use std::vec::Drain;
 pub use assemble::alone;
 pub use counts::Counts;
 #[cfg(feature = "cli")]
-pub use etcd::Memory;
+pub use etcd::EtcdState;
 #[cfg(feature = "cli")]
 pub use ids::{print, shift};
 #[cfg(feature = "cli")]
-pub use live::{Records, SETTLE};
+pub use live::{HttplogHabit, SETTLE};
 
 use crate::model::time::Instant;
 use crate::model::{Body, Finding, Observation};
-use duplicates::{Novelty, Seen};
+use duplicates::{Novelty, SeenObservations};
 use etcd::EtcdSide;
 use group::Group;
-use schedule::{Deadline, LONGEST_HOLD, TICK};
+use schedule::{Cutoff, LONGEST_HOLD, TICK};
 
 /// With more held than this, all is decided at once. No real server is slow so often in a minute.
 const MOST_HELD: usize = 100_000;
@@ -49,7 +49,7 @@ const MOST_HELD: usize = 100_000;
 pub struct Correlator {
     /// All that ended before this has been pushed.
     now: Instant,
-    seen: Seen,
+    seen: SeenObservations,
     groups: Vec<Group>,
     etcd: EtcdSide,
     /// Lines that may mark a request as failed.
@@ -91,14 +91,14 @@ impl Correlator {
             let next_tick = self.first_due().map_or(last_tick, |due| due.floor(TICK) + TICK);
             self.now = next_tick.clamp(self.now + TICK, last_tick);
             if next_tick <= self.now {
-                self.decide(Deadline::at(self.now));
+                self.decide(Cutoff::at(self.now));
             }
         }
     }
 
     /// Decides all that is held, with no wait for more.
     pub fn finish(&mut self) {
-        self.decide(Deadline::at(Instant::MAX));
+        self.decide(Cutoff::at(Instant::MAX));
     }
 
     pub fn findings(&mut self) -> Drain<'_, Finding> {
@@ -135,7 +135,7 @@ impl Correlator {
         self.findings.push(Finding::Context(event));
     }
 
-    fn decide(&mut self, deadline: Deadline) {
+    fn decide(&mut self, deadline: Cutoff) {
         self.seen.drop_lesser_copies(&mut self.groups);
         self.counts.ambiguous += records::join(&mut self.groups, deadline);
         parts::join(&mut self.groups, deadline);

@@ -3,7 +3,7 @@
 
 use super::group::{Group, Part, TimedBlock};
 use super::matching::{Fit, Index, ROUNDING, Rivalry, SIBLINGS, choose, key, uncut};
-use super::schedule::Deadline;
+use super::schedule::Cutoff;
 use crate::model::time::{Duration, Interval};
 use crate::model::{Cause, Join, Operation, Request, Target};
 use crate::parse::source::block::{self, Role};
@@ -16,7 +16,7 @@ const OVERHANG: Duration = Duration::millis(20);
 /// A Go type and its resource agree in this many letters: `*core.Pod`, `pods`.
 const STEM: usize = 3;
 
-pub fn join(groups: &mut Vec<Group>, deadline: Deadline) {
+pub fn join(groups: &mut Vec<Group>, deadline: Cutoff) {
     if !groups.iter().any(Group::seeks_its_request) {
         return;
     }

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 
 use super::group::{Gaps, Group};
 use super::matching::{Fit, Index, ROUNDING, Rivalry, choose, key, uncut};
-use super::schedule::{Deadline, WAIT};
+use super::schedule::{Cutoff, WAIT};
 use crate::model::time::{Duration, Interval};
 use crate::model::{Body, Join, LOGGED_ID_BYTES, Operation, RequestLog};
 
@@ -14,7 +14,7 @@ const NEAR: Duration = Duration::millis(50);
 const LOGGED_AGENT_BYTES: usize = 1024;
 
 /// Returns how many blocks are given up as fitting more than one record.
-pub fn join(groups: &mut Vec<Group>, deadline: Deadline) -> u64 {
+pub fn join(groups: &mut Vec<Group>, deadline: Cutoff) -> u64 {
     if groups.iter().all(|group| group.record.is_none()) {
         return 0;
     }
@@ -65,13 +65,13 @@ fn absorb_proxied(groups: &mut Vec<Group>) {
 
 fn pair(
     groups: &mut Vec<Group>,
-    deadline: Deadline,
+    deadline: Cutoff,
     is_child: impl Fn(&Group) -> bool,
     is_parent: impl Fn(&Group) -> bool,
 ) -> u64 {
-    let accounts = |wanted: &dyn Fn(&Group) -> bool| -> Vec<Account<'_>> {
+    let accounts = |wanted: &dyn Fn(&Group) -> bool| -> Vec<LoggedAccount<'_>> {
         let chosen = groups.iter().enumerate().filter(|(_, group)| wanted(group));
-        chosen.filter_map(|(index, group)| Account::of(index, group)).collect()
+        chosen.filter_map(|(index, group)| LoggedAccount::of(index, group)).collect()
     };
     let children = accounts(&is_child);
     if children.is_empty() {
@@ -131,7 +131,7 @@ fn absorb(group: &mut Group, other: Group, join: Join) {
 }
 
 /// What one log says of a request.
-struct Account<'a> {
+struct LoggedAccount<'a> {
     index: usize,
     group: &'a Group,
     id: Option<&'a str>,
@@ -142,7 +142,7 @@ struct Account<'a> {
     interval: Interval,
 }
 
-impl<'a> Account<'a> {
+impl<'a> LoggedAccount<'a> {
     fn of(index: usize, group: &'a Group) -> Option<Self> {
         let request = group.request()?;
         Some(Self {

@@ -14,9 +14,9 @@ pub const LONGEST_HOLD: Duration = Duration::seconds(62);
 
 /// All that is due before it must be decided now.
 #[derive(Clone, Copy, Debug)]
-pub struct Deadline(Instant);
+pub struct Cutoff(Instant);
 
-impl Deadline {
+impl Cutoff {
     pub fn at(instant: Instant) -> Self {
         Self(instant)
     }

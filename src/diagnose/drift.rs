@@ -24,7 +24,7 @@ const LEAST_PAIRS: usize = 4;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Drift {
     pub member: Name,
-    /// Of the apiservers' clocks. Negative if it is behind them.
+    /// How far its clock is ahead of the apiservers'. Negative if it is behind them.
     pub ahead: Duration,
     /// The pairs of a call and a request that show it.
     pub pairs: u64,

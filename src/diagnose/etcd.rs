@@ -31,7 +31,7 @@ pub struct EtcdRecord {
     pub activity: Activity,
     /// The name in its key, as a [`Call`](super::Call) has it.
     pub object: Option<Name>,
-    /// Of a read's response.
+    /// The size of a read's response.
     pub bytes: u32,
     /// It is under a request or a background call, which stands for it.
     pub is_joined: bool,

@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 
 use foldhash::HashMap;
 
-use super::repeats::Repeats;
+use super::repeats::RepeatedRequests;
 use super::{Name, Names};
 use crate::model::time::{Duration, Instant, Interval, MINUTE, SECOND};
 use crate::model::{CountedRequest, Load, Observation, RequestLog, Requester};
@@ -56,7 +56,7 @@ pub struct UsageChange {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Asker {
+struct RequesterNames {
     client: Option<Name>,
     user: Option<Name>,
     is_exempt: bool,
@@ -65,7 +65,7 @@ struct Asker {
 struct Second {
     start: Instant,
     log: RequestLog,
-    shares: Box<[(Asker, Usage)]>,
+    shares: Box<[(RequesterNames, Usage)]>,
 }
 
 #[derive(Default)]
@@ -76,7 +76,7 @@ pub struct LoadLog {
     /// From the baseline of the latest stretch of trouble to its end.
     wanted: Option<Interval>,
     first: Option<Instant>,
-    repeats: Repeats,
+    repeats: RepeatedRequests,
 }
 
 impl LoadLog {
@@ -93,7 +93,7 @@ impl LoadLog {
         let shares = usages.into_iter().map(|(requester, usage)| {
             let [client, user] =
                 [&requester.client, &requester.user].map(|it| names.intern_given(&**it));
-            (Asker { client, user, is_exempt: requester.is_exempt }, usage)
+            (RequesterNames { client, user, is_exempt: requester.is_exempt }, usage)
         });
         self.undecided.push_back(Second { start, log: load.log, shares: shares.collect() });
         self.decide_before(start - UNDECIDED);
@@ -133,7 +133,7 @@ impl LoadLog {
         };
         let earlier = self.totals(before, log);
         let scale = during.length().ratio(before.length());
-        let change = |(asker, during): (Asker, Usage)| UsageChange {
+        let change = |(asker, during): (RequesterNames, Usage)| UsageChange {
             client: asker.client,
             user: asker.user,
             is_exempt: asker.is_exempt,
@@ -159,8 +159,8 @@ impl LoadLog {
         self.kept.get(from(range.start)..from(range.end)).unwrap_or_default()
     }
 
-    fn totals(&self, range: Interval, log: RequestLog) -> HashMap<Asker, Usage> {
-        let mut totals: HashMap<Asker, Usage> = HashMap::default();
+    fn totals(&self, range: Interval, log: RequestLog) -> HashMap<RequesterNames, Usage> {
+        let mut totals: HashMap<RequesterNames, Usage> = HashMap::default();
         for second in self.seconds(range).iter().filter(|second| second.log == log) {
             for &(asker, usage) in &second.shares {
                 *totals.entry(asker).or_default() += usage;

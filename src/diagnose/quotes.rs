@@ -26,11 +26,11 @@ impl Quote {
 /// Lines with the same `Kind` are alike.
 pub struct Quotes<Kind> {
     text: String,
-    runs: HashMap<Kind, Run>,
+    runs: HashMap<Kind, QuoteRun>,
 }
 
 #[derive(Default)]
-struct Run {
+struct QuoteRun {
     ends: Interval,
     longest: Duration,
 }
@@ -50,7 +50,7 @@ impl<Kind: Eq + Hash> Quotes<Kind> {
     ) -> Quote {
         let run = self.runs.entry(kind).or_default();
         if !run.ends.padded(PAUSE).overlaps(interval) || run.ends.length() > LONGEST_RUN {
-            *run = Run { ends: Interval::at(interval.end), longest: -Duration::MAX };
+            *run = QuoteRun { ends: Interval::at(interval.end), longest: -Duration::MAX };
         }
         run.ends = run.ends.hull(Interval::at(interval.end));
         if interval.length() <= run.longest {

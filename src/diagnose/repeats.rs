@@ -16,21 +16,21 @@ const MOST_REMEMBERED: usize = 1 << 20;
 
 /// The requests of the last seconds by their identity, in two generations.
 #[derive(Default)]
-pub struct Repeats {
-    recent: HashMap<u64, Account>,
-    older: HashMap<u64, Account>,
+pub struct RepeatedRequests {
+    recent: HashMap<u64, Witness>,
+    older: HashMap<u64, Witness>,
     recent_since: Instant,
 }
 
 /// Hashes of who logged a request, and of when it ended.
 #[derive(Clone, Copy)]
-struct Account {
+struct Witness {
     writer: u32,
     end: u32,
 }
 
-impl Repeats {
-    /// Those of the requests in `load` that are new. Loads must come in the order of time.
+impl RepeatedRequests {
+    /// The requests in `load` that are new. Loads must come in the order of time.
     pub fn unseen<'a>(
         &mut self,
         seen: &Observation,
@@ -44,7 +44,7 @@ impl Repeats {
         }
         let writer = FixedState::default().hash_one((&seen.origin.family, &seen.origin.server));
         load.requests.iter().filter(move |request| {
-            let account = Account { writer: writer as u32, end: request.end };
+            let account = Witness { writer: writer as u32, end: request.end };
             let earlier = self.recent.insert(request.identity, account);
             let earlier = earlier.or_else(|| self.older.get(&request.identity).copied());
             // One server that logs an id twice, at different times, has a client that reuses it.

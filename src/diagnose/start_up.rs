@@ -13,11 +13,11 @@ const HEALTH_PATHS: [&str; 3] = ["/healthz", "/livez", "/readyz"];
 /// say which server it is from, so the start of any server counts.
 #[derive(Default)]
 pub struct StartUp {
-    latest: Option<Start>,
+    latest: Option<ServerStart>,
     has_seen_an_audit_log: bool,
 }
 
-struct Start {
+struct ServerStart {
     began: Instant,
     last_sign: Instant,
 }
@@ -37,7 +37,7 @@ impl StartUp {
         };
         if is_start {
             let began = seen.interval.start;
-            self.latest = Some(Start { began, last_sign: began });
+            self.latest = Some(ServerStart { began, last_sign: began });
         }
     }
 

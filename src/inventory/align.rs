@@ -1,8 +1,8 @@
 //! Finds the year and the zone of a log that states neither, from the logs that were read with it.
 //!
-//! The observations of one server whose times are in the same doubt form a lane, and a lane is
-//! corrected as a whole. Audit events and etcd's records state their zone. Where they and a lane
-//! tell of the same work, the two ends differ by the lane's offset.
+//! The observations of one server whose times are in the same doubt form a group, and a group is
+//! corrected as a whole. Audit events and etcd's records state their zone. Where they and a group
+//! tell of the same work, the two ends differ by the group's offset.
 
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
@@ -10,33 +10,33 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::LaneId;
+use super::ClockGroupId;
 use super::corrections::{Correction, Corrections};
-use super::mark::{Likeness, Mark};
+use super::probe::{ProbeMatch, ZoneProbe};
 use crate::model::time::{Interval, UtcOffset, Yearless, Zone};
 use crate::model::{Clock, Observation, YearBasis, ZoneBasis};
 
-/// How much of a lane is compared with the other logs.
+/// How much of a group is compared with the other logs.
 const SAMPLE: usize = 256;
 /// An offset must line up this many times as much as all others together.
 const MAJORITY: u64 = 3;
-/// Further servers share the last lane.
+/// Further servers share the last group.
 const MOST_LANES: usize = 4096;
 
-struct Lane {
+struct ClockGroup {
     family: Arc<str>,
     server: Arc<str>,
     clock: Clock,
     range: Interval,
     /// Chosen by a hash, so that they are spread over the log and do not depend on its order.
     /// Quick requests, which only an id can line up, rank last.
-    sample: BTreeMap<(bool, u64), Mark>,
+    sample: BTreeMap<(bool, u64), ZoneProbe>,
 }
 
-/// Call [`lane_of`](Self::lane_of) for every observation, then [`corrections`](Self::corrections).
+/// Call [`group_of`](Self::group_of) for every observation, then [`corrections`](Self::corrections).
 #[derive(Default)]
 pub struct Aligner {
-    lanes: Vec<Lane>,
+    groups: Vec<ClockGroup>,
     by_server: HashMap<(Arc<str>, Arc<str>, Clock), usize>,
     last: usize,
     /// The range of each log's observations whose year is known.
@@ -45,7 +45,7 @@ pub struct Aligner {
 }
 
 impl Aligner {
-    pub fn lane_of(&mut self, seen: &Observation, mark: Mark) -> LaneId {
+    pub fn group_of(&mut self, seen: &Observation, probe: ZoneProbe) -> ClockGroupId {
         let (origin, clock) = (&seen.origin, seen.clock);
         if clock.year == YearBasis::Known {
             match self.dated.get_mut(&origin.family) {
@@ -53,85 +53,96 @@ impl Aligner {
                 None => _ = self.dated.insert(origin.family.clone(), Some(seen.interval)),
             }
             if clock.basis != ZoneBasis::Assumed {
-                self.has_certain_marks |= mark.name != 0;
-                return LaneId::CERTAIN;
+                self.has_certain_marks |= probe.name != 0;
+                return ClockGroupId::CERTAIN;
             }
         }
-        let is_its_lane = |lane: &Lane| {
-            lane.clock == clock && lane.server == origin.server && lane.family == origin.family
+        let is_its_lane = |group: &ClockGroup| {
+            group.clock == clock && group.server == origin.server && group.family == origin.family
         };
-        if !self.lanes.get(self.last).is_some_and(is_its_lane) && self.lanes.len() < MOST_LANES {
+        if !self.groups.get(self.last).is_some_and(is_its_lane) && self.groups.len() < MOST_LANES {
             let (family, server) = (origin.family.clone(), origin.server.clone());
             self.last = *self
                 .by_server
                 .entry((family.clone(), server.clone(), clock))
                 .or_insert_with(|| {
                     let sample = BTreeMap::new();
-                    self.lanes.push(Lane { family, server, clock, range: seen.interval, sample });
-                    self.lanes.len() - 1
+                    self.groups.push(ClockGroup {
+                        family,
+                        server,
+                        clock,
+                        range: seen.interval,
+                        sample,
+                    });
+                    self.groups.len() - 1
                 });
         }
-        self.lanes[self.last].add(mark);
-        LaneId(self.last)
+        self.groups[self.last].add(probe);
+        ClockGroupId(self.last)
     }
 
-    /// Whether [`corrections`](Self::corrections) has any use for the marks of the certain lane.
-    pub fn needs_marks(&self) -> bool {
-        let is_open =
-            |lane: &Lane| lane.clock.basis == ZoneBasis::Assumed && !lane.sample.is_empty();
-        self.has_certain_marks && self.lanes.iter().any(is_open)
+    /// Whether [`corrections`](Self::corrections) has any use for the probes of the certain group.
+    pub fn needs_probes(&self) -> bool {
+        let is_open = |group: &ClockGroup| {
+            group.clock.basis == ZoneBasis::Assumed && !group.sample.is_empty()
+        };
+        self.has_certain_marks && self.groups.iter().any(is_open)
     }
 
     pub fn corrections(
         &self,
         given: Option<Zone>,
-        certain: impl Iterator<Item = Mark>,
+        certain: impl Iterator<Item = ZoneProbe>,
     ) -> Corrections {
-        let by_lane = self.lanes.iter().map(|lane| Correction {
-            clock: lane.clock,
-            years: self.years_off(lane),
+        let by_group = self.groups.iter().map(|group| Correction {
+            clock: group.clock,
+            years: self.years_off(group),
             aligned: None,
         });
-        let mut corrections = Corrections { by_lane: by_lane.collect(), given };
+        let mut corrections = Corrections { by_group: by_group.collect(), given };
 
-        let mut samples: HashMap<u32, Vec<(&Lane, Mark)>> = HashMap::default();
-        for (index, lane) in self.lanes.iter().enumerate() {
-            for &mark in lane.sample.values().filter(|_| lane.clock.basis == ZoneBasis::Assumed) {
-                let dated =
-                    Mark { interval: corrections.interval(LaneId(index), mark.interval), ..mark };
-                for name in mark.keys() {
-                    samples.entry(name).or_default().push((lane, dated));
+        let mut samples: HashMap<u32, Vec<(&ClockGroup, ZoneProbe)>> = HashMap::default();
+        for (index, group) in self.groups.iter().enumerate() {
+            for &probe in group.sample.values().filter(|_| group.clock.basis == ZoneBasis::Assumed)
+            {
+                let dated = ZoneProbe {
+                    interval: corrections.interval(ClockGroupId(index), probe.interval),
+                    ..probe
+                };
+                for name in probe.keys() {
+                    samples.entry(name).or_default().push((group, dated));
                 }
             }
         }
-        let mut votes: HashMap<(&str, &str), BTreeMap<Likeness, Votes>> = HashMap::default();
-        for mark in certain {
-            let namesakes = mark.keys().filter_map(|name| samples.get(&name)).flatten();
-            for &(lane, sampled) in namesakes {
-                if let Some((likeness, offset)) = sampled.offset_from(mark) {
-                    let its_votes = votes.entry(lane.writer()).or_default();
+        let mut votes: HashMap<(&str, &str), BTreeMap<ProbeMatch, OffsetVotes>> =
+            HashMap::default();
+        for probe in certain {
+            let namesakes = probe.keys().filter_map(|name| samples.get(&name)).flatten();
+            for &(group, sampled) in namesakes {
+                if let Some((likeness, offset)) = sampled.offset_from(probe) {
+                    let its_votes = votes.entry(group.writer()).or_default();
                     *its_votes.entry(likeness).or_default().entry(offset).or_default() += 1;
                 }
             }
         }
-        for (lane, correction) in self.lanes.iter().zip(&mut corrections.by_lane) {
+        for (group, correction) in self.groups.iter().zip(&mut corrections.by_group) {
             let its_votes =
-                votes.get(&lane.writer()).filter(|_| lane.clock.basis == ZoneBasis::Assumed);
+                votes.get(&group.writer()).filter(|_| group.clock.basis == ZoneBasis::Assumed);
             correction.aligned = its_votes.and_then(|votes| clear_winner(votes.values().next()?));
         }
         corrections
     }
 
-    /// The years to add that bring a lane nearest to what is dated in its own log, or else in any.
-    fn years_off(&self, lane: &Lane) -> i64 {
-        if lane.clock.year == YearBasis::Known {
+    /// The years to add that bring a group nearest to what is dated in its own log, or else in any.
+    fn years_off(&self, group: &ClockGroup) -> i64 {
+        if group.clock.year == YearBasis::Known {
             return 0;
         }
-        let own = self.dated.get(&lane.family);
+        let own = self.dated.get(&group.family);
         let ranges = self.dated.values().filter(|_| own.is_none()).chain(own).flatten();
-        let end = lane.range.end.at(lane.clock.offset);
+        let end = group.range.end.at(group.clock.offset);
         let candidates = ranges.flat_map(|range| [range.start, range.end]).filter_map(|known| {
-            let known = known.at(lane.clock.offset);
+            let known = known.at(group.clock.offset);
             let moved = Yearless::from(end).nearest(known)?;
             Some(((moved - known).abs(), moved.year() - end.year()))
         });
@@ -139,20 +150,20 @@ impl Aligner {
     }
 }
 
-impl Lane {
+impl ClockGroup {
     fn writer(&self) -> (&str, &str) {
         (&self.family, &self.server)
     }
 
-    fn add(&mut self, mark: Mark) {
-        self.range = self.range.hull(mark.interval);
+    fn add(&mut self, probe: ZoneProbe) {
+        self.range = self.range.hull(probe.interval);
         let rank =
-            (mark.is_quick(), foldhash::quality::FixedState::default().hash_one(mark.interval));
+            (probe.is_quick(), foldhash::quality::FixedState::default().hash_one(probe.interval));
         let is_full = self.sample.len() >= SAMPLE;
-        if mark.name != 0
+        if probe.name != 0
             && !(is_full && self.sample.last_key_value().is_some_and(|(&last, _)| last < rank))
         {
-            self.sample.insert(rank, mark);
+            self.sample.insert(rank, probe);
             if self.sample.len() > SAMPLE {
                 self.sample.pop_last();
             }
@@ -160,9 +171,9 @@ impl Lane {
     }
 }
 
-type Votes = BTreeMap<UtcOffset, u64>;
+type OffsetVotes = BTreeMap<UtcOffset, u64>;
 
-pub fn clear_winner(votes: &Votes) -> Option<UtcOffset> {
+pub fn clear_winner(votes: &OffsetVotes) -> Option<UtcOffset> {
     let (&offset, &most) = votes.iter().max_by_key(|&(_, count)| count)?;
     (most >= MAJORITY * (votes.values().sum::<u64>() - most)).then_some(offset)
 }

@@ -1,4 +1,4 @@
-//! Moves the times of each lane to the year and the zone that were found for it.
+//! Moves the times of each group to the year and the zone that were found for it.
 
 use crate::model::time::{Instant, Interval, UtcOffset, Zone};
 use crate::model::{Clock, Observation, ZoneBasis};
@@ -10,31 +10,31 @@ pub(super) struct Correction {
     pub aligned: Option<UtcOffset>,
 }
 
-/// What is to be done to the times of each lane. It keeps their order.
+/// What is to be done to the times of each group. It keeps their order.
 #[derive(Default)]
 pub struct Corrections {
-    pub(super) by_lane: Vec<Correction>,
+    pub(super) by_group: Vec<Correction>,
     pub(super) given: Option<Zone>,
 }
 
 impl Corrections {
-    pub fn apply(&self, lane: LaneId, seen: &mut Observation) {
-        if let Some(correction) = self.by_lane.get(lane.0) {
+    pub fn apply(&self, group: ClockGroupId, seen: &mut Observation) {
+        if let Some(correction) = self.by_group.get(group.0) {
             seen.clock = self.corrected(correction, seen.interval.end).1;
-            seen.interval = self.interval(lane, seen.interval);
+            seen.interval = self.interval(group, seen.interval);
         }
     }
 
-    pub fn interval(&self, lane: LaneId, interval: Interval) -> Interval {
-        interval.shifted(self.instant(lane, interval.end) - interval.end)
+    pub fn interval(&self, group: ClockGroupId, interval: Interval) -> Interval {
+        interval.shifted(self.instant(group, interval.end) - interval.end)
     }
 
-    pub fn instant(&self, lane: LaneId, instant: Instant) -> Instant {
-        self.by_lane.get(lane.0).map_or(instant, |it| self.corrected(it, instant).0)
+    pub fn instant(&self, group: ClockGroupId, instant: Instant) -> Instant {
+        self.by_group.get(group.0).map_or(instant, |it| self.corrected(it, instant).0)
     }
 
-    pub fn offset(&self, lane: LaneId) -> Option<UtcOffset> {
-        self.by_lane.get(lane.0)?.aligned
+    pub fn offset(&self, group: ClockGroupId) -> Option<UtcOffset> {
+        self.by_group.get(group.0)?.aligned
     }
 
     fn corrected(&self, correction: &Correction, instant: Instant) -> (Instant, Clock) {
@@ -50,9 +50,9 @@ impl Corrections {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct LaneId(pub(super) usize);
+pub struct ClockGroupId(pub(super) usize);
 
-impl LaneId {
-    /// The lane of all whose times are certain.
+impl ClockGroupId {
+    /// The group of all whose times are certain.
     pub const CERTAIN: Self = Self(usize::MAX);
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Corrections, LaneId};
+use super::{ClockGroupId, Corrections};
 use crate::model::time::{Interval, UtcOffset};
 use crate::model::{
     Body, Instance, LogKind, Observation, Origin, RequestLog, Service, UsedLog, ZoneBasis,
@@ -15,15 +15,15 @@ type Writer = (Arc<str>, Arc<str>);
 #[derive(Default)]
 pub struct LogCatalogue {
     /// Observations come in long runs from one log, so the current run is kept apart.
-    current: Option<Stretch>,
-    stretches: BTreeMap<(Writer, Option<LogKind>, LaneId, UtcOffset), Stretch>,
+    current: Option<LogRange>,
+    stretches: BTreeMap<(Writer, Option<LogKind>, ClockGroupId, UtcOffset), LogRange>,
 }
 
-struct Stretch {
+struct LogRange {
     origin: Arc<Origin>,
     /// Nothing for a log's first and last lines, which say only how far it reaches.
     kind: Option<LogKind>,
-    lane: LaneId,
+    group: ClockGroupId,
     offset: UtcOffset,
     range: Interval,
     /// Observations whose text shows a local time.
@@ -31,11 +31,11 @@ struct Stretch {
 }
 
 impl LogCatalogue {
-    pub fn note(&mut self, seen: &Observation, lane: LaneId) {
+    pub fn note(&mut self, seen: &Observation, group: ClockGroupId) {
         let (kind, offset) = (kind_of(seen), seen.clock.offset);
-        let is_same = |it: &Stretch| {
+        let is_same = |it: &LogRange| {
             Arc::ptr_eq(&it.origin, &seen.origin)
-                && (it.kind, it.lane, it.offset) == (kind, lane, offset)
+                && (it.kind, it.group, it.offset) == (kind, group, offset)
         };
         if !self.current.as_ref().is_some_and(is_same) {
             self.end_run();
@@ -47,10 +47,10 @@ impl LogCatalogue {
             seen.interval
         };
         let origin = &seen.origin;
-        let stretch = self.current.get_or_insert_with(|| Stretch {
+        let stretch = self.current.get_or_insert_with(|| LogRange {
             origin: origin.clone(),
             kind,
-            lane,
+            group,
             offset,
             range: reach,
             local_times: 0,
@@ -63,8 +63,8 @@ impl LogCatalogue {
         let Some(run) = self.current.take() else { return };
         let writer = (run.origin.family.clone(), run.origin.server.clone());
         let (range, local_times) = (run.range, run.local_times);
-        let known = self.stretches.entry((writer, run.kind, run.lane, run.offset));
-        let add = |known: &mut Stretch| {
+        let known = self.stretches.entry((writer, run.kind, run.group, run.offset));
+        let add = |known: &mut LogRange| {
             known.range = known.range.hull(range);
             known.local_times += local_times;
         };
@@ -74,19 +74,19 @@ impl LogCatalogue {
     /// The names of the files, less any mark of rotation, in which some line was of use.
     pub fn useful_families(&self) -> BTreeSet<Arc<str>> {
         let stretches = self.stretches.values().chain(&self.current);
-        let is_useful = |it: &&Stretch| it.kind.is_some() || it.origin.emitter.instance.is_some();
+        let is_useful = |it: &&LogRange| it.kind.is_some() || it.origin.emitter.instance.is_some();
         stretches.filter(is_useful).map(|stretch| stretch.origin.family.clone()).collect()
     }
 
     /// The logs, and the offset at which most local times in them are.
     pub fn finish(mut self, corrections: &Corrections) -> (Vec<UsedLog>, Option<UtcOffset>) {
         self.end_run();
-        let mut by_writer: BTreeMap<Writer, Vec<Stretch>> = BTreeMap::new();
+        let mut by_writer: BTreeMap<Writer, Vec<LogRange>> = BTreeMap::new();
         let mut offsets: BTreeMap<UtcOffset, u64> = BTreeMap::new();
         for ((writer, ..), mut stretch) in self.stretches {
-            stretch.range = corrections.interval(stretch.lane, stretch.range);
+            stretch.range = corrections.interval(stretch.group, stretch.range);
             if stretch.local_times > 0 && stretch.kind.is_some() {
-                let offset = corrections.offset(stretch.lane).unwrap_or(stretch.offset);
+                let offset = corrections.offset(stretch.group).unwrap_or(stretch.offset);
                 *offsets.entry(offset).or_default() += stretch.local_times;
             }
             by_writer.entry(writer).or_default().push(stretch);
@@ -97,7 +97,7 @@ impl LogCatalogue {
     }
 }
 
-fn logs_of(stretches: &[Stretch]) -> Vec<UsedLog> {
+fn logs_of(stretches: &[LogRange]) -> Vec<UsedLog> {
     let mut ranges: BTreeMap<LogKind, Option<Interval>> = BTreeMap::new();
     let mut edges = None;
     for stretch in stretches {

@@ -3,20 +3,20 @@
 mod align;
 mod corrections;
 mod logs;
-mod mark;
+mod probe;
 mod release;
 mod server;
 
 pub use align::Aligner;
 #[cfg(feature = "cli")]
 pub use align::clear_winner;
-pub use corrections::{Corrections, LaneId};
+pub use corrections::{ClockGroupId, Corrections};
 pub use logs::LogCatalogue;
 #[cfg(feature = "cli")]
 pub use logs::{kind_of, kind_of_service};
 #[cfg(feature = "cli")]
-pub use mark::Likeness;
-pub use mark::Mark;
+pub use probe::ProbeMatch;
+pub use probe::ZoneProbe;
 #[cfg(feature = "cli")]
 pub use release::UntestedRelease;
 pub use release::{Platform, UntestedReleases};

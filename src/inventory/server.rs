@@ -36,7 +36,7 @@ impl Visibility {
 pub struct ServerFacts {
     /// At the last start.
     version: Option<String>,
-    /// Those that decide what is logged. They are stated only from `-v=1`.
+    /// The flags that decide what is logged. They are stated only from `-v=1`.
     flags: BTreeMap<String, String>,
     has_blocks: bool,
     has_httplog: bool,

@@ -92,7 +92,7 @@ impl Split {
         self[cause].ratio(self.total())
     }
 
-    /// The same, in whole percent.
+    /// A cause's share of the time, in whole percent.
     pub fn percent(&self, cause: Cause) -> f64 {
         (100.0 * self.share(cause)).round()
     }

@@ -12,7 +12,7 @@ use crate::model::time::{Duration, Interval, MILLISECOND, NANOSECOND};
 const STATUS_BYTES: usize = 1024;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Value<'a> {
+pub enum AttributeValue<'a> {
     Text(Cow<'a, str>),
     Integer(i64),
     Flag(bool),
@@ -36,21 +36,21 @@ pub struct SpanView<'a> {
     pub kind: Kind,
     /// With the trace's shift.
     pub interval: Interval,
-    pub attributes: &'a [(&'a str, Value<'a>)],
+    pub attributes: &'a [(&'a str, AttributeValue<'a>)],
     pub error: Option<&'a str>,
 }
 
 #[derive(Default)]
-struct Attributes<'a>(Vec<(&'a str, Value<'a>)>);
+struct Attributes<'a>(Vec<(&'a str, AttributeValue<'a>)>);
 
 impl<'a> Attributes<'a> {
     fn text(&mut self, key: &'a str, text: Option<impl Into<Cow<'a, str>>>) {
-        self.0.extend(text.map(|text| (key, Value::Text(text.into()))));
+        self.0.extend(text.map(|text| (key, AttributeValue::Text(text.into()))));
     }
 
     fn number(&mut self, key: &'a str, number: Option<impl TryInto<i64>>) {
         let number = number.and_then(|number| number.try_into().ok());
-        self.0.extend(number.map(|number| (key, Value::Integer(number))));
+        self.0.extend(number.map(|number| (key, AttributeValue::Integer(number))));
     }
 
     fn millis(&mut self, key: &'a str, time: Duration) {
@@ -58,7 +58,7 @@ impl<'a> Attributes<'a> {
     }
 
     fn flag_if(&mut self, key: &'a str, is_set: bool) {
-        self.0.extend(is_set.then_some((key, Value::Flag(true))));
+        self.0.extend(is_set.then_some((key, AttributeValue::Flag(true))));
     }
 }
 
@@ -322,14 +322,14 @@ fn error_type(error: &str) -> &'static str {
 }
 
 /// As in the apiserver's own tracing, wherever that keeps the value exact.
-fn typed<'a>(key: &str, value: &'a str) -> Value<'a> {
+fn typed<'a>(key: &str, value: &'a str) -> AttributeValue<'a> {
     let is_canonical = || value == "0" || value.starts_with(|first| ('1'..='9').contains(&first));
     let typed = match key {
         "len" | "count" | "size" | "limit" if is_canonical() => {
-            value.parse().ok().map(Value::Integer)
+            value.parse().ok().map(AttributeValue::Integer)
         }
-        "firstWrite" => value.parse().ok().map(Value::Flag),
+        "firstWrite" => value.parse().ok().map(AttributeValue::Flag),
         _ => None,
     };
-    typed.unwrap_or(Value::Text(value.into()))
+    typed.unwrap_or(AttributeValue::Text(value.into()))
 }

@@ -31,7 +31,7 @@ impl Log {
 #[derive(Clone, Copy, Debug, Default, BorshSerialize, BorshDeserialize)]
 pub struct Position {
     pub line: u64,
-    /// Counts all bytes that the scanner was fed, across files.
+    /// Counts all bytes that the decoder was fed, across files.
     pub offset: u64,
     /// The offset of its last byte.
     pub last_offset: u64,

@@ -30,7 +30,7 @@ mod tree;
 
 pub use block::{Block, Grammar, Item, ItemKind, Slice};
 pub use cause::{Cause, Split};
-pub use describe::{Kind, SpanView, Value};
+pub use describe::{AttributeValue, Kind, SpanView};
 pub use emitter::{Emitter, Instance, Service};
 pub use etcd::{EtcdCall, EtcdMethod, EtcdRecords, EtcdStep};
 pub use event::{Event, EventKind, MemberId, StorageFault, StorageUse};

@@ -25,7 +25,7 @@ pub enum Operation {
     Create,
     Update,
     Patch,
-    /// Of one object, or of a collection.
+    /// A delete of one object, or of a collection.
     Delete,
     Connect,
 }

@@ -32,7 +32,7 @@ pub struct Target<'a> {
 }
 
 impl<'a> Target<'a> {
-    /// Those of `/apis/apps/v1/watch/namespaces/shop/deployments/web/scale`.
+    /// The segments of the longest path: `/apis/apps/v1/watch/namespaces/shop/deployments/web/scale`.
     const SEGMENTS: usize = 9;
 
     pub fn of(path: &'a str) -> Self {
@@ -84,7 +84,7 @@ impl<'a> Target<'a> {
         Self { group, namespace, resource, name, subresource: None }
     }
 
-    /// The same for a key as etcd has it: `/registry/pods/shop/web-1`.
+    /// The target of a key as etcd has it: `/registry/pods/shop/web-1`.
     pub fn of_etcd_key(key: &'a str) -> Self {
         // Most servers keep the default prefix, perhaps below one of their own. Others have one segment.
         let after_default = key.split_once("/registry/").map(|(_, rest)| rest);

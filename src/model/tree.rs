@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value as Json};
 
-use super::{Callee, Cause, Join, Layer, SpanView, Trace, Value};
+use super::{AttributeValue, Callee, Cause, Join, Layer, SpanView, Trace};
 use crate::model::time::{Duration, Interval, UtcOffset};
 
 pub struct Tree {
@@ -118,10 +118,10 @@ fn heading(trace: &Trace) -> Heading {
 
 fn row(trace: &Trace, view: &SpanView<'_>) -> Row {
     let (span, evidence) = (view.span, &trace.evidence[view.span.evidence]);
-    let attribute = |(key, value): &(&str, Value<'_>)| match value {
-        Value::Text(text) => (key.to_string(), Json::from(&**text)),
-        Value::Integer(number) => (key.to_string(), Json::from(*number)),
-        Value::Flag(flag) => (key.to_string(), Json::from(*flag)),
+    let attribute = |(key, value): &(&str, AttributeValue<'_>)| match value {
+        AttributeValue::Text(text) => (key.to_string(), Json::from(&**text)),
+        AttributeValue::Integer(number) => (key.to_string(), Json::from(*number)),
+        AttributeValue::Flag(flag) => (key.to_string(), Json::from(*flag)),
     };
     let about = match (span.layer, span.callee) {
         (Layer::Block | Layer::Nested, Some(Callee::Webhook(name) | Callee::Conversion(name))) => {

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::encode::Encoding;
-use super::parcel::{Bale, Parcel};
+use super::parcel::{Parcel, ResourceBatch};
 use crate::model::{Emitter, Trace};
 
 /// Well under the 4 MiB that gRPC receivers take.
@@ -14,13 +14,13 @@ const BATCH_BYTES: usize = 1 << 20;
 
 pub struct Batch {
     encoding: Encoding,
-    bales: BTreeMap<Emitter, Bale>,
+    resource_batches: BTreeMap<Emitter, ResourceBatch>,
     size_bound: usize,
 }
 
 impl Batch {
     pub(super) fn new(encoding: Encoding) -> Self {
-        Self { encoding, bales: BTreeMap::new(), size_bound: 0 }
+        Self { encoding, resource_batches: BTreeMap::new(), size_bound: 0 }
     }
 
     /// Adds `trace`. If there is no room, it starts a new batch and the full one is returned.
@@ -32,8 +32,10 @@ impl Batch {
         emitters.sort_unstable();
         emitters.dedup();
         for emitter in emitters {
-            let bale = self.bales.entry(emitter.clone());
-            bale.or_insert_with(|| Bale::new(emitter.clone())).add(trace, self.encoding);
+            let resource_batch = self.resource_batches.entry(emitter.clone());
+            resource_batch
+                .or_insert_with(|| ResourceBatch::new(emitter.clone()))
+                .add(trace, self.encoding);
         }
         full
     }
@@ -46,11 +48,12 @@ impl Batch {
     }
 
     pub fn take(&mut self) -> Option<Self> {
-        (!self.bales.is_empty()).then(|| std::mem::replace(self, Self::new(self.encoding)))
+        (!self.resource_batches.is_empty())
+            .then(|| std::mem::replace(self, Self::new(self.encoding)))
     }
 
     /// One parcel for each emitter.
     pub(super) fn into_parcels(self) -> Vec<Parcel> {
-        self.bales.into_values().map(Parcel::from).collect()
+        self.resource_batches.into_values().map(Parcel::from).collect()
     }
 }

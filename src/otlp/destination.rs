@@ -39,11 +39,11 @@ pub struct Destination {
 pub struct TlsFiles {
     /// Trusted instead of the system's roots.
     pub authority: Option<PathBuf>,
-    pub identity: Option<Identity<PathBuf>>,
+    pub identity: Option<ClientCertificate<PathBuf>>,
 }
 
 /// What the client shows in mutual TLS.
-pub struct Identity<T> {
+pub struct ClientCertificate<T> {
     pub certificate: T,
     pub key: T,
 }
@@ -53,9 +53,9 @@ impl TlsFiles {
         self.authority.as_deref().map(read).transpose()
     }
 
-    pub(super) fn read_identity(&self) -> Result<Option<Identity<Vec<u8>>>> {
-        let Some(Identity { certificate, key }) = &self.identity else { return Ok(None) };
-        Ok(Some(Identity { certificate: read(certificate)?, key: read(key)? }))
+    pub(super) fn read_identity(&self) -> Result<Option<ClientCertificate<Vec<u8>>>> {
+        let Some(ClientCertificate { certificate, key }) = &self.identity else { return Ok(None) };
+        Ok(Some(ClientCertificate { certificate: read(certificate)?, key: read(key)? }))
     }
 }
 

@@ -32,7 +32,9 @@ use parcel::Parcel;
 pub use {
     batch::Batch,
     delivery::{Failure, Patience, Receipt},
-    destination::{Compression, Destination, Identity, Protocol, TlsFiles, is_loopback, redacted},
-    shipper::{Event, Shipper},
+    destination::{
+        ClientCertificate, Compression, Destination, Protocol, TlsFiles, is_loopback, redacted,
+    },
+    shipper::{DeliveryEvent, Shipper},
     transport::{Sink, Transport, http_client},
 };

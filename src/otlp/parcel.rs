@@ -11,16 +11,16 @@ use super::span_data::span_data;
 use crate::model::{Emitter, Trace};
 
 /// All spans that one emitter has in a batch. An exporter carries one resource, so a trace with
-/// spans of the apiserver and of etcd is in two bales.
-pub struct Bale {
+/// spans of the apiserver and of etcd is in two resource batches.
+pub struct ResourceBatch {
     emitter: Emitter,
     /// The spans one after another, unless the exporter is to encode them.
     encoded: Vec<u8>,
-    members: Vec<Member>,
+    members: Vec<TraceShare>,
 }
 
-/// One trace's spans in a bale.
-pub struct Member {
+/// One trace's spans in a resource batch.
+pub struct TraceShare {
     pub name: String,
     pub start: SystemTime,
     spans: u64,
@@ -29,7 +29,7 @@ pub struct Member {
     trace: Option<Box<Trace>>,
 }
 
-impl Bale {
+impl ResourceBatch {
     pub fn new(emitter: Emitter) -> Self {
         Self { emitter, encoded: Vec::new(), members: Vec::new() }
     }
@@ -44,7 +44,7 @@ impl Bale {
             Encoding::ByExporter => {}
         }
         let own = trace.spans.iter().filter(|span| *trace.emitter_of(span) == self.emitter);
-        self.members.push(Member {
+        self.members.push(TraceShare {
             name: trace.name(),
             start: trace.start_time(),
             spans: own.count() as u64,
@@ -54,31 +54,31 @@ impl Bale {
     }
 }
 
-/// A part of a bale. It is never empty.
+/// A part of a resource batch. It is never empty.
 #[derive(Clone)]
 pub struct Parcel {
-    bale: Arc<Bale>,
+    resource_batch: Arc<ResourceBatch>,
     members: Range<usize>,
 }
 
-impl From<Bale> for Parcel {
-    fn from(bale: Bale) -> Self {
-        Self { members: 0..bale.members.len(), bale: Arc::new(bale) }
+impl From<ResourceBatch> for Parcel {
+    fn from(resource_batch: ResourceBatch) -> Self {
+        Self { members: 0..resource_batch.members.len(), resource_batch: Arc::new(resource_batch) }
     }
 }
 
 impl Parcel {
     pub fn emitter(&self) -> &Emitter {
-        &self.bale.emitter
+        &self.resource_batch.emitter
     }
 
-    pub fn traces(&self) -> &[Member] {
-        &self.bale.members[self.members.clone()]
+    pub fn traces(&self) -> &[TraceShare] {
+        &self.resource_batch.members[self.members.clone()]
     }
 
     pub fn encoded(&self) -> &[u8] {
         let traces = self.traces();
-        &self.bale.encoded[traces[0].encoded.start..traces[traces.len() - 1].encoded.end]
+        &self.resource_batch.encoded[traces[0].encoded.start..traces[traces.len() - 1].encoded.end]
     }
 
     /// For [`Encoding::ByExporter`].
@@ -107,6 +107,6 @@ impl Parcel {
     }
 
     fn with(&self, members: Range<usize>) -> Self {
-        Self { bale: self.bale.clone(), members }
+        Self { resource_batch: self.resource_batch.clone(), members }
     }
 }

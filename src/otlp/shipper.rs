@@ -10,7 +10,7 @@ use super::{Batch, Patience, Receipt, Transport};
 
 const IN_FLIGHT: usize = 4;
 
-pub enum Event {
+pub enum DeliveryEvent {
     /// The batch with this ticket is settled.
     Done(u64, Receipt),
     Retrying(u64, String),
@@ -19,8 +19,8 @@ pub enum Event {
 pub struct Shipper {
     runtime: Handle,
     courier: Arc<Courier>,
-    sender: mpsc::Sender<Event>,
-    events: mpsc::Receiver<Event>,
+    sender: mpsc::Sender<DeliveryEvent>,
+    events: mpsc::Receiver<DeliveryEvent>,
     in_flight: usize,
 }
 
@@ -63,15 +63,15 @@ impl Shipper {
         self.in_flight += 1;
         // Sending an event fails only when the shipper is gone, and nobody is left to tell.
         self.runtime.spawn(async move {
-            let on_retry = |why: &str| _ = sender.send(Event::Retrying(ticket, why.into()));
+            let on_retry = |why: &str| _ = sender.send(DeliveryEvent::Retrying(ticket, why.into()));
             let receipt = courier.deliver(batch.into_parcels(), &on_retry).await;
-            _ = sender.send(Event::Done(ticket, receipt));
+            _ = sender.send(DeliveryEvent::Done(ticket, receipt));
         });
     }
 
-    pub fn next_event(&mut self, wait: Duration) -> Option<Event> {
+    pub fn next_event(&mut self, wait: Duration) -> Option<DeliveryEvent> {
         let event = self.events.recv_timeout(wait).ok()?;
-        self.in_flight -= usize::from(matches!(event, Event::Done(..)));
+        self.in_flight -= usize::from(matches!(event, DeliveryEvent::Done(..)));
         Some(event)
     }
 }

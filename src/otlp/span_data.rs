@@ -7,7 +7,7 @@ use opentelemetry::{InstrumentationScope, KeyValue, SpanId, TraceFlags};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::trace::{SpanData, SpanEvents, SpanLinks};
 
-use crate::model::{Emitter, Kind, SpanView, Trace, Value};
+use crate::model::{AttributeValue, Emitter, Kind, SpanView, Trace};
 use crate::otlp::Resources;
 
 /// The instrumentation scope. It has no version, so that a later release sends the same bytes.
@@ -40,10 +40,10 @@ impl Trace {
 }
 
 pub fn span_data(span: &SpanView<'_>) -> SpanData {
-    let attribute = |(key, value): &(&str, Value<'_>)| match value {
-        Value::Text(text) => KeyValue::new(key.to_string(), text.to_string()),
-        Value::Integer(number) => KeyValue::new(key.to_string(), *number),
-        Value::Flag(flag) => KeyValue::new(key.to_string(), *flag),
+    let attribute = |(key, value): &(&str, AttributeValue<'_>)| match value {
+        AttributeValue::Text(text) => KeyValue::new(key.to_string(), text.to_string()),
+        AttributeValue::Integer(number) => KeyValue::new(key.to_string(), *number),
+        AttributeValue::Flag(flag) => KeyValue::new(key.to_string(), *flag),
     };
     SpanData {
         span_context: SpanContext::new(

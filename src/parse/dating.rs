@@ -12,7 +12,7 @@ use crate::parse::envelope::{self, STAMP_DELAY};
 pub struct Dater {
     given: Option<Zone>,
     now: Instant,
-    families: HashMap<Arc<str>, Family>,
+    families: HashMap<Arc<str>, LogClock>,
     before: Dating,
 }
 
@@ -59,9 +59,9 @@ impl Dating {
         }
     }
 
-    fn family(self) -> Family {
+    fn family(self) -> LogClock {
         let latest = self.block.into_iter().chain(self.line).max_by_key(|shown| shown.end);
-        Family {
+        LogClock {
             last_block: self.block.and_then(Shown::previous),
             last_line: self.line.and_then(Shown::previous),
             last_date: latest.map(|Shown { end, clock }| (end.at(clock.offset), clock.year)),
@@ -78,7 +78,7 @@ impl Shown {
 
 /// What the lines so far have shown of one log. Blocks are held back a while, so they and the
 /// other lines each keep an order of their own.
-struct Family {
+struct LogClock {
     last_block: Option<Previous>,
     last_line: Option<Previous>,
     last_date: Option<(LocalTime, YearBasis)>,
@@ -91,15 +91,15 @@ struct Previous {
 }
 
 /// A stretch of local time, and what its surroundings say.
-struct Sighting {
+struct ZoneClues {
     start: LocalTime,
     end: LocalTime,
-    stamp: Stamp,
-    order: Order,
+    stamp: EnvelopeStamp,
+    order: TimeOrder,
 }
 
 #[derive(Clone, Copy)]
-enum Stamp {
+enum EnvelopeStamp {
     Shows(UtcOffset),
     /// A shipper stamped it too late for any zone to fit.
     Late,
@@ -107,12 +107,12 @@ enum Stamp {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Order {
+enum TimeOrder {
     OldestFirst,
     NewestFirst,
 }
 
-impl Stamp {
+impl EnvelopeStamp {
     /// An envelope may also say when the line was shipped, so the instant that fits best is taken.
     fn of(end: LocalTime, instants: impl Iterator<Item = Instant>) -> Self {
         let mut instants = instants.peekable();
@@ -143,9 +143,10 @@ impl Dater {
             return Clock { offset: utc_offset, basis: ZoneBasis::Stated, year: YearBasis::Known };
         }
         let end = start + block.duration();
-        let stamp = Stamp::of(end, envelope::instants(block.envelope()));
-        let order = if block.is_newest_first { Order::NewestFirst } else { Order::OldestFirst };
-        find_zone(&Sighting { start, end, stamp, order }, given, &mut family.last_block)
+        let stamp = EnvelopeStamp::of(end, envelope::instants(block.envelope()));
+        let order =
+            if block.is_newest_first { TimeOrder::NewestFirst } else { TimeOrder::OldestFirst };
+        find_zone(&ZoneClues { start, end, stamp, order }, given, &mut family.last_block)
     }
 
     /// The instant of a line. Nothing if there is no such day.
@@ -182,23 +183,25 @@ impl Dater {
         };
         let family = self.family(family);
         family.last_date = Some((end, year));
-        let stamp = Stamp::of(end, stamped.into_iter());
-        let sighting = Sighting { start: end, end, stamp, order: Order::OldestFirst };
+        let stamp = EnvelopeStamp::of(end, stamped.into_iter());
+        let sighting = ZoneClues { start: end, end, stamp, order: TimeOrder::OldestFirst };
         let clock = find_zone(&sighting, given, &mut family.last_line);
         Some((end.in_zone(clock.offset), Clock { year, ..clock }))
     }
 
-    fn family(&mut self, name: &Arc<str>) -> &mut Family {
+    fn family(&mut self, name: &Arc<str>) -> &mut LogClock {
         self.families.entry(name.clone()).or_insert_with(|| self.before.family())
     }
 }
 
-fn find_zone(sighting: &Sighting, given: Option<Zone>, previous: &mut Option<Previous>) -> Clock {
+fn find_zone(sighting: &ZoneClues, given: Option<Zone>, previous: &mut Option<Previous>) -> Clock {
     // A line that a shipper stamped late is still in the zone of the one before it.
     let stamped = match sighting.stamp {
-        Stamp::Shows(offset) => Some((offset, ZoneBasis::Stamped)),
-        Stamp::Late => previous.and_then(|it| it.stamped).map(|it| (it, ZoneBasis::Inherited)),
-        Stamp::None => None,
+        EnvelopeStamp::Shows(offset) => Some((offset, ZoneBasis::Stamped)),
+        EnvelopeStamp::Late => {
+            previous.and_then(|it| it.stamped).map(|it| (it, ZoneBasis::Inherited))
+        }
+        EnvelopeStamp::None => None,
     };
     let (offset, basis) = match given {
         Some(zone) => in_given_zone(sighting, zone, stamped.map(|(offset, _)| offset), *previous),
@@ -212,7 +215,7 @@ fn find_zone(sighting: &Sighting, given: Option<Zone>, previous: &mut Option<Pre
 }
 
 fn in_given_zone(
-    sighting: &Sighting,
+    sighting: &ZoneClues,
     zone: Zone,
     stamped: Option<UtcOffset>,
     previous: Option<Previous>,
@@ -223,8 +226,8 @@ fn in_given_zone(
     }
     // Work is logged as it ends, so a step against the log's order is the hour coming round again.
     let (usual, other, direction) = match sighting.order {
-        Order::OldestFirst => (offsets.first_time, offsets.second_time, 1),
-        Order::NewestFirst => (offsets.second_time, offsets.first_time, -1),
+        TimeOrder::OldestFirst => (offsets.first_time, offsets.second_time, 1),
+        TimeOrder::NewestFirst => (offsets.second_time, offsets.first_time, -1),
     };
     let step = previous.map_or(Duration::ZERO, |it| sighting.end.in_zone(usual) - it.end);
     let by_order = if step * direction < -MINUTE { other } else { usual };

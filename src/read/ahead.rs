@@ -21,11 +21,11 @@ pub enum Piece<'a, T> {
     Start(Arc<Log>),
     /// Some text, and what the look found in it. The buffer may be swapped for another.
     Chunk(&'a mut Vec<u8>, T),
-    End(Ending),
+    End(FileEnding),
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Ending {
+pub enum FileEnding {
     Whole,
     /// The rest could not be read.
     Cut,
@@ -34,7 +34,7 @@ pub enum Ending {
 enum Sent<T> {
     Start(Arc<Log>),
     Chunk(Vec<u8>, Option<T>),
-    End(Ending),
+    End(FileEnding),
 }
 
 /// Gives `take` the share's texts in order, until it fails.
@@ -51,7 +51,7 @@ pub fn read<T: Send>(
     thread::scope(|threads| {
         let (to_take, bundles) = mpsc::sync_channel(QUEUED_BUNDLES);
         let (to_reuse, spare_buffers) = mpsc::channel();
-        let outbox = Outbox { to_take, spare_buffers, backlog, bundle: Vec::new(), chunks: 0 };
+        let outbox = ChunkSender { to_take, spare_buffers, backlog, bundle: Vec::new(), chunks: 0 };
         let reading = threads.spawn(move || outbox.fill(share, progress, look));
         let taken = bundles.into_iter().try_for_each(|bundle: Vec<Sent<T>>| {
             for sent in bundle {
@@ -72,7 +72,7 @@ pub fn read<T: Send>(
     })
 }
 
-struct Outbox<'a, T> {
+struct ChunkSender<'a, T> {
     to_take: mpsc::SyncSender<Vec<Sent<T>>>,
     spare_buffers: mpsc::Receiver<Vec<u8>>,
     /// The bundles that have been sent, and are not done with.
@@ -81,7 +81,7 @@ struct Outbox<'a, T> {
     chunks: usize,
 }
 
-impl<T> Outbox<'_, T> {
+impl<T> ChunkSender<'_, T> {
     fn fill(
         mut self,
         share: &Share,
@@ -92,7 +92,11 @@ impl<T> Outbox<'_, T> {
         let errors = share.read(read, &mut |log: Arc<Log>, text: &mut dyn Read| {
             self.bundle.push(Sent::Start(log));
             let outcome = input::chunks(text, &mut buffer, |chunk| self.add(chunk, &look));
-            self.bundle.push(Sent::End(if outcome.is_ok() { Ending::Whole } else { Ending::Cut }));
+            self.bundle.push(Sent::End(if outcome.is_ok() {
+                FileEnding::Whole
+            } else {
+                FileEnding::Cut
+            }));
             outcome
         });
         // If the taker has failed, nobody wants these.

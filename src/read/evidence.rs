@@ -47,12 +47,12 @@ impl Evidence {
         Ok(correlator.counts())
     }
 
-    /// The same, with an account of all that `take` was given.
+    /// Calls `take` with each finding, and returns an account of all that it was given.
     pub fn finish(mut self, take: impl FnMut(Finding) -> ControlFlow<()>) -> Summary {
         self.account(take)
     }
 
-    /// The same again, for a caller that goes through the findings once more afterwards.
+    /// Like [`Self::finish`], for a caller that goes through the findings once more afterwards.
     pub fn account(&mut self, mut take: impl FnMut(Finding) -> ControlFlow<()>) -> Summary {
         let mut summary = std::mem::take(&mut self.summary);
         self.summary.offset = summary.offset;

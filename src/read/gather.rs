@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::SystemTime;
 
-use super::share::{Outcome, ShareReader, Survey};
+use super::share::{ShareOutcome, ShareReader, Survey};
 use super::spool::Spool;
 use super::{Evidence, Reader, Summary, outcome_of};
-use crate::inventory::LaneId;
+use crate::inventory::ClockGroupId;
 use crate::model::Log;
 use crate::model::time::{Instant, UtcOffset};
 use crate::parse::{Decoder, Demand};
@@ -18,7 +18,7 @@ use crate::read::input::{InputError, Share};
 /// Each share that is being read has some megabytes of buffers.
 const MOST_SHARES_AT_ONCE: usize = 4;
 
-type ReadShare<'a> = dyn Fn(ShareReader<'_>, &Share) -> Outcome + Sync + 'a;
+type ReadShare<'a> = dyn Fn(ShareReader<'_>, &Share) -> ShareOutcome + Sync + 'a;
 
 /// What all shares have in common.
 struct Gathering<'a> {
@@ -59,7 +59,7 @@ impl Reader {
         }
         let useful = logs.useful_families();
         summary.unused = shares.iter().flat_map(|it| it.named_but_not_among(&useful)).collect();
-        let certain = aligner.needs_marks().then(|| spool.marks(LaneId::CERTAIN));
+        let certain = aligner.needs_probes().then(|| spool.probes(ClockGroupId::CERTAIN));
         let corrections = aligner.corrections(self.zone, certain.into_iter().flatten());
         let (logs, prevailing) = logs.finish(&corrections);
         let given =
@@ -72,7 +72,7 @@ impl Reader {
 
 impl Gathering<'_> {
     /// In the order of `shares`, whichever is done first.
-    fn read_all(&self, shares: &[Share]) -> Vec<Outcome> {
+    fn read_all(&self, shares: &[Share]) -> Vec<ShareOutcome> {
         // The largest goes first, or it would be left to run alone at the end.
         let mut by_size: Vec<_> = shares.iter().enumerate().collect();
         by_size.sort_by_cached_key(|(_, share)| Reverse(share.bytes()));
@@ -92,7 +92,7 @@ impl Gathering<'_> {
         read.into_iter().map(|(_, share)| share).collect()
     }
 
-    fn read(&self, share: &Share) -> Outcome {
+    fn read(&self, share: &Share) -> ShareOutcome {
         let reader = ShareReader {
             decoder: Decoder::new(Log::named(""), self.demand.clone(), self.reader.zone, self.now),
             survey: &self.survey,

@@ -4,9 +4,9 @@ use std::io;
 use std::sync::{Mutex, PoisonError};
 
 use super::Summary;
-use super::ahead::{self, Ending, Piece};
-use super::spool::{Section, Sorter};
-use crate::inventory::{Aligner, LaneId, LogCatalogue, Mark};
+use super::ahead::{self, FileEnding, Piece};
+use super::spool::{Sorter, SpoolSection};
+use crate::inventory::{Aligner, ClockGroupId, LogCatalogue, ZoneProbe};
 use crate::model::Observation;
 use crate::parse::envelope::CandidateLines;
 use crate::parse::{Decoder, Demand};
@@ -14,7 +14,7 @@ use crate::read::input::{InputError, Progress, Share};
 
 /// What all shares tell about their logs as wholes.
 pub type Survey = Mutex<(Aligner, LogCatalogue)>;
-pub type Outcome = (Summary, io::Result<Section>);
+pub type ShareOutcome = (Summary, io::Result<SpoolSection>);
 
 pub struct ShareReader<'a> {
     pub decoder: Decoder,
@@ -24,7 +24,7 @@ pub struct ShareReader<'a> {
 }
 
 impl ShareReader<'_> {
-    pub fn read_all(self, share: &Share, progress: &Progress, demand: &Demand) -> Outcome {
+    pub fn read_all(self, share: &Share, progress: &Progress, demand: &Demand) -> ShareOutcome {
         let look = |chunk: &[u8]| CandidateLines::ahead(chunk, demand.anchors());
         self.read(share, progress, look, |decoder, chunk| {
             if let Some((text, candidates)) = chunk {
@@ -40,7 +40,7 @@ impl ShareReader<'_> {
         progress: &Progress,
         look: impl Fn(&[u8]) -> T + Sync,
         mut feed: impl FnMut(&mut Decoder, Option<(&mut Vec<u8>, T)>),
-    ) -> Outcome {
+    ) -> ShareOutcome {
         let read = ahead::read(share, progress, look, |piece| {
             match piece {
                 Piece::Start(log) => self.decoder.open(log),
@@ -50,7 +50,7 @@ impl ShareReader<'_> {
                 }
                 Piece::End(ending) => {
                     feed(&mut self.decoder, None);
-                    if ending == Ending::Cut {
+                    if ending == FileEnding::Cut {
                         self.decoder.interrupt();
                     }
                 }
@@ -63,21 +63,21 @@ impl ShareReader<'_> {
     fn spool(&mut self) -> io::Result<()> {
         let seen = self.decoder.drain(u64::MAX);
         let mut placed = seen.iter().zip(self.place(&seen));
-        placed.try_for_each(|(seen, (lane, mark))| self.sorter.push(seen, lane, mark))
+        placed.try_for_each(|(seen, (group, probe))| self.sorter.push(seen, group, probe))
     }
 
-    fn place(&self, observations: &[Observation]) -> Vec<(LaneId, Mark)> {
+    fn place(&self, observations: &[Observation]) -> Vec<(ClockGroupId, ZoneProbe)> {
         let (aligner, logs) = &mut *self.survey.lock().unwrap_or_else(PoisonError::into_inner);
         let place = |seen| {
-            let mark = Mark::of(seen);
-            let lane = aligner.lane_of(seen, mark);
-            logs.note(seen, lane);
-            (lane, mark)
+            let probe = ZoneProbe::of(seen);
+            let group = aligner.group_of(seen, probe);
+            logs.note(seen, group);
+            (group, probe)
         };
         observations.iter().map(place).collect()
     }
 
-    fn finish(mut self, (errors, spooled): (Vec<InputError>, io::Result<()>)) -> Outcome {
+    fn finish(mut self, (errors, spooled): (Vec<InputError>, io::Result<()>)) -> ShareOutcome {
         self.decoder.finish();
         let spooled = spooled.and_then(|()| self.spool());
         let Self { mut summary, mut decoder, sorter, .. } = self;

@@ -57,7 +57,7 @@ impl Summary {
             || (kind == LogKind::Audit && self.audit.events > 0)
     }
 
-    /// That of a report with no filter.
+    /// The setting of a report with no filter.
     pub(crate) fn setting(&self) -> Setting {
         Setting {
             sources: self.logs.clone(),

@@ -12,7 +12,7 @@ use crate::model::UsedLog;
 use crate::model::time::Interval;
 
 #[derive(Serialize)]
-pub struct Json<'a> {
+pub struct ReportJson<'a> {
     verdict: Vec<String>,
     incidents: Vec<IncidentJson<'a>>,
     visibility: &'static str,
@@ -148,7 +148,7 @@ struct EventJson<'a> {
     evidence: CitationJson<'a>,
 }
 
-impl<'a> Json<'a> {
+impl<'a> ReportJson<'a> {
     pub fn new(report: &'a Report) -> Self {
         let (figures, words) = (&report.figures, Wording::new(report));
         let ranking = |ranking: &[Ranked]| tallies(report, ranking);

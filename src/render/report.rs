@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use super::json::Json;
+use super::json::ReportJson;
 use super::wording::{IncidentText, Wording};
 use crate::diagnose::{Incident, Report};
 
@@ -19,6 +19,6 @@ impl Report {
 
 impl Serialize for Report {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Json::new(self).serialize(serializer)
+        ReportJson::new(self).serialize(serializer)
     }
 }

@@ -1,7 +1,7 @@
 //! What `replay` would say of standard input, if that is all there is.
 
 use crate::Summary;
-use crate::inventory::{Corrections, LaneId, LogCatalogue, UntestedReleases};
+use crate::inventory::{ClockGroupId, Corrections, LogCatalogue, UntestedReleases};
 use crate::model::Finding;
 
 #[derive(Default)]
@@ -18,7 +18,7 @@ impl PipeAccount {
             Finding::Context(seen) | Finding::Unremarkable(seen) => std::slice::from_ref(seen),
         };
         for seen in evidence {
-            self.logs.note(seen, LaneId::CERTAIN);
+            self.logs.note(seen, ClockGroupId::CERTAIN);
         }
     }
 

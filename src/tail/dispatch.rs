@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::metrics::Metrics;
 use super::notice::{Notice, Tell};
 use crate::Trace;
-use crate::otlp::{Batch, Event, Failure, Receipt, Shipper, Transport};
+use crate::otlp::{Batch, DeliveryEvent, Failure, Receipt, Shipper, Transport};
 
 /// How often a receiver is quoted whose words are never the same twice.
 const QUOTE_EVERY: Duration = Duration::from_mins(1);
@@ -18,7 +18,7 @@ struct Unsent {
     batch: Batch,
 }
 
-struct Quote {
+struct QuotedWarning {
     words: String,
     told: Instant,
 }
@@ -35,7 +35,7 @@ pub struct Dispatch {
     settled: Vec<u64>,
     /// The first failure that no retry can mend.
     failure: Option<Failure>,
-    last_quote: Option<Quote>,
+    last_quote: Option<QuotedWarning>,
 }
 
 impl Dispatch {
@@ -94,8 +94,8 @@ impl Dispatch {
         while let Some(event) = self.shipper.next_event(wait) {
             wait = Duration::ZERO;
             match event {
-                Event::Retrying(ticket, why) => self.note_retry(ticket, &why),
-                Event::Done(ticket, receipt) => self.settle(ticket, receipt),
+                DeliveryEvent::Retrying(ticket, why) => self.note_retry(ticket, &why),
+                DeliveryEvent::Done(ticket, receipt) => self.settle(ticket, receipt),
             }
             self.metrics.delivery_failing.set(i64::from(!self.stuck.is_empty()));
         }
@@ -137,7 +137,7 @@ impl Dispatch {
         let is_news = (self.last_quote.as_ref())
             .is_none_or(|last| last.words != words && last.told.elapsed() > QUOTE_EVERY);
         if is_news {
-            self.last_quote = Some(Quote { words: words.into(), told: Instant::now() });
+            self.last_quote = Some(QuotedWarning { words: words.into(), told: Instant::now() });
         }
         is_news
     }

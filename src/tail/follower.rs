@@ -27,7 +27,7 @@ const DRAIN: Duration = Duration::from_secs(5);
 const LAST_CALL: Duration = Duration::from_millis(4500);
 
 #[derive(PartialEq)]
-enum Progress {
+enum WorkDone {
     /// There may be more to do at once.
     Made,
     /// Nothing more can be done until the receiver answers, or until the next look.
@@ -107,7 +107,7 @@ impl Follower {
         let last_call = self.relay.now() + LAST_CALL.into();
         let mut caught_up = None;
         while self.dispatch.failure().is_none() && self.relay.now() < last_call {
-            let is_busy = self.work() == Progress::Made || !self.dispatch.has_room();
+            let is_busy = self.work() == WorkDone::Made || !self.dispatch.has_room();
             if !is_busy {
                 let read_by = *caught_up.get_or_insert(self.relay.now());
                 if !self.relay.live.has_more_due(read_by, last_call) {
@@ -144,7 +144,7 @@ impl Follower {
             self.next_save = Instant::now() + SAVE;
         }
         let progress = self.work();
-        self.deliver(if progress == Progress::Made {
+        self.deliver(if progress == WorkDone::Made {
             Duration::ZERO
         } else {
             self.until_next_look()
@@ -170,15 +170,15 @@ impl Follower {
     }
 
     /// Reads a little of each log, and sends what is then ready.
-    fn work(&mut self) -> Progress {
+    fn work(&mut self) -> WorkDone {
         if !self.dispatch.has_room() {
-            return Progress::Waited;
+            return WorkDone::Waited;
         }
         // What goes to the correlator makes room for more, so a turn is tried after that too.
         let has_read = self.relay.read();
         let findings = self.relay.live.findings(self.next_ticket);
         self.send(findings);
-        if has_read || self.relay.read() { Progress::Made } else { Progress::Waited }
+        if has_read || self.relay.read() { WorkDone::Made } else { WorkDone::Waited }
     }
 
     fn give_up_waiting(&mut self) {
@@ -204,11 +204,11 @@ impl Follower {
 
     fn finish(mut self) -> Result<RunResult> {
         let ending = match self.dispatch.failure() {
-            None => Ending::Stopped,
-            Some(Failure::OutputClosed) => Ending::OutputClosed,
+            None => StopCause::Stopped,
+            Some(Failure::OutputClosed) => StopCause::OutputClosed,
             Some(failure) => {
                 (self.tell)(Notice::GaveUp(failure, self.dispatch.transport()));
-                Ending::Failed
+                StopCause::Failed
             }
         };
         let saved = self.relay.checkpoint();
@@ -220,15 +220,15 @@ impl Follower {
             sent: self.metrics.spans_sent.get(),
             rejected: self.metrics.spans_rejected.get(),
             on_disk: self.relay.logs.bytes_behind() - piped,
-            piped: if ending == Ending::OutputClosed { 0 } else { piped },
+            piped: if ending == StopCause::OutputClosed { 0 } else { piped },
         });
         Ok(self.result(ending))
     }
 
-    fn result(self, ending: Ending) -> RunResult {
+    fn result(self, ending: StopCause) -> RunResult {
         let pipe = self.relay.logs.pipe();
         let is_pipe_lost = pipe.is_some_and(|pipe| pipe.has_failed()) || self.is_pipe_undelivered();
-        if ending == Ending::Failed || (ending == Ending::Stopped && is_pipe_lost) {
+        if ending == StopCause::Failed || (ending == StopCause::Stopped && is_pipe_lost) {
             return RunResult::Failed;
         }
         let Some((pipe, account)) = pipe.filter(|pipe| pipe.has_ended()).zip(self.review.account)
@@ -238,7 +238,7 @@ impl Follower {
         // A pipe that was read to its end is judged as `replay` would judge it.
         if self.metrics.spans_rejected.get() > 0 {
             RunResult::Failed
-        } else if self.metrics.spans_sent.get() == 0 && ending == Ending::Stopped {
+        } else if self.metrics.spans_sent.get() == 0 && ending == StopCause::Stopped {
             RunResult::NothingInThePipe(account.finish(pipe.bytes_read()).into())
         } else {
             RunResult::Done
@@ -247,7 +247,7 @@ impl Follower {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Ending {
+enum StopCause {
     /// By a signal, or by the end of standard input.
     Stopped,
     /// Whoever read our output has had enough, as `head` does.

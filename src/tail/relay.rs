@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use crate::model::time::Instant;
-use crate::tail::follow::{Chunk, Logs, News, Saved, Start};
+use crate::tail::follow::{Checkpoint, Logs, News, Start, Turn};
 use crate::tail::live::Live;
 
 pub struct Relay {
@@ -47,7 +47,7 @@ impl Relay {
     fn take_turn(&mut self) -> bool {
         let is_wanted = |name: &str| self.live.wants(name);
         let chunk = self.logs.read(is_wanted, &mut self.buffer, self.began.elapsed());
-        let Some(Chunk { log: name, reading }) = chunk else { return false };
+        let Some(Turn { log: name, reading }) = chunk else { return false };
         if let Some(log) = self.live.log_mut(&name) {
             log.keep_lanes(|lane| self.logs.has_lane(&name, lane));
             log.take(reading, &self.buffer);
@@ -61,9 +61,9 @@ impl Relay {
         }
     }
 
-    pub fn checkpoint(&mut self) -> Saved {
+    pub fn checkpoint(&mut self) -> Checkpoint {
         self.confirm();
         let notes_of = |name: &str| self.live.log(name).map(|log| log.notes()).unwrap_or_default();
-        Saved { logs: self.logs.checkpoint(notes_of), etcd: self.live.memory().clone() }
+        Checkpoint { logs: self.logs.checkpoint(notes_of), etcd: self.live.memory().clone() }
     }
 }

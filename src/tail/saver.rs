@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::metrics::Metrics;
 use super::notice::{Notice, Tell};
-use crate::tail::follow::{Saved, Skip, Start, StateDir};
+use crate::tail::follow::{Checkpoint, SkipHistory, Start, StateDir};
 
 pub struct Saver {
     state: StateDir,
@@ -20,12 +20,12 @@ impl Saver {
     /// `--from-end` must not skip what was written since a run that could not save its position.
     pub fn start_from_end(&self, metrics: &Metrics) -> Start {
         match self.state.note_skip() {
-            Skip::First => Start::End,
-            Skip::Repeated => {
+            SkipHistory::First => Start::End,
+            SkipHistory::Repeated => {
                 (self.tell)(Notice::SkipRefused);
                 Start::Beginning
             }
-            Skip::Unknown(cause) => {
+            SkipHistory::Unknown(cause) => {
                 metrics.gaps.inc();
                 (self.tell)(Notice::SkipUnrecorded { folder: self.state.path(), cause });
                 Start::End
@@ -33,13 +33,13 @@ impl Saver {
         }
     }
 
-    pub fn save(&mut self, saved: Saved) -> Result<()> {
+    pub fn save(&mut self, saved: Checkpoint) -> Result<()> {
         let outcome = self.state.save(saved);
         outcome.with_context(|| format!("cannot save {}", self.state.path().display()))
     }
 
     /// A full or read-only disk must not stop the sending.
-    pub fn save_or_warn(&mut self, saved: Saved) {
+    pub fn save_or_warn(&mut self, saved: Checkpoint) {
         let outcome = self.save(saved);
         match (&outcome, self.has_failed) {
             (Err(error), false) => (self.tell)(Notice::CannotSave(error)),

@@ -74,7 +74,7 @@ impl FilterFlags {
         given.map(|(name, values)| format!("{name}={}", values.join(","))).collect()
     }
 
-    /// The same, as they could be typed again.
+    /// The filters that were given, as they could be typed again.
     pub fn as_flags(&self) -> Vec<String> {
         let flag = |name: &str, value: &str| {
             let is_plain = value.chars().all(|c| c.is_alphanumeric() || "-_./:+@".contains(c));
@@ -103,7 +103,7 @@ impl FilterFlags {
     }
 }
 
-/// Those of [`CRITERIA`] that were given, by their flags.
+/// The filters of [`CRITERIA`] that were given, by their flags.
 pub struct CriteriaFlags(pub Vec<(&'static str, Vec<Wanted>)>);
 
 impl clap::Args for CriteriaFlags {

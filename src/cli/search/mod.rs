@@ -33,7 +33,7 @@ Examples:
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(after_help = EXAMPLES)]
-pub struct Flags {
+pub struct SearchFlags {
     #[command(flatten)]
     read: ReadFlags,
     /// Keep only the slowest N, or all [default: 20 if no --audit-id is given]
@@ -66,7 +66,7 @@ fn how_many(text: &str) -> Result<usize, &'static str> {
     (text == "all").then_some(usize::MAX).or(number).ok_or("write a number from 1, or all")
 }
 
-pub fn run(flags: Flags) -> Result<Status> {
+pub fn run(flags: SearchFlags) -> Result<Status> {
     if let Some(address) = &flags.jaeger {
         let service = sending::service_name(flags.service_name)?;
         let screen = Screen::new(stdout(), flags.json, &[]);

@@ -13,10 +13,10 @@ use serde::{Deserialize, Serialize};
 use super::group::{Group, JoinedCall};
 use super::layout::shift_into;
 use super::matching::{Fit, Index, ROUNDING, Rivalry, SIBLINGS, choose};
-use super::schedule::{Deadline, LONGEST_HOLD, WAIT, line_due};
+use super::schedule::{Cutoff, LONGEST_HOLD, WAIT, line_due};
 use crate::model::time::{Duration, Instant, Interval};
 use crate::model::{EtcdCall, EtcdMethod, EventKind, Join, Observation};
-use skew::{Sighting, Skews};
+use skew::{SkewSample, Skews};
 
 /// When a client gives up, etcd notices a moment after the request has ended.
 const OVERHANG: Duration = Duration::millis(50);
@@ -35,14 +35,14 @@ pub struct EtcdSide {
 /// What a correlator knows from evidence that it no longer holds. `tail` saves it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Memory {
-    sightings: Vec<Sighting>,
+pub struct EtcdState {
+    sightings: Vec<SkewSample>,
     leaderless_since: BTreeMap<Arc<str>, Instant>,
 }
 
 impl EtcdSide {
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
-    pub fn remembering(memory: Memory) -> Self {
+    pub fn remembering(memory: EtcdState) -> Self {
         let mut side = Self { leaderless_since: memory.leaderless_since, ..Self::default() };
         for sighting in memory.sightings {
             side.skews.remember(Some(sighting));
@@ -51,8 +51,8 @@ impl EtcdSide {
     }
 
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
-    pub fn memory(&self) -> Memory {
-        Memory {
+    pub fn memory(&self) -> EtcdState {
+        EtcdState {
             sightings: self.skews.sightings(),
             leaderless_since: self.leaderless_since.clone(),
         }
@@ -87,7 +87,7 @@ impl EtcdSide {
     }
 
     /// Returns the calls that are due and belong to no group.
-    pub fn join(&mut self, groups: &mut [Group], deadline: Deadline) -> Vec<Observation> {
+    pub fn join(&mut self, groups: &mut [Group], deadline: Cutoff) -> Vec<Observation> {
         if self.calls.is_empty() {
             return Vec::new();
         }
@@ -107,7 +107,7 @@ impl EtcdSide {
             match owner {
                 Some(Fit { child, parent, join, .. }) => {
                     let group = &mut groups[parent];
-                    self.skews.remember(Sighting::of(&call, group, join));
+                    self.skews.remember(SkewSample::of(&call, group, join));
                     group.calls.push(JoinedCall {
                         call,
                         join,
@@ -126,9 +126,9 @@ impl EtcdSide {
         let pairs = self.pairs_by_key(groups);
         let sole_pairs =
             pairs.chunk_by(|one, other| one.child == other.child).filter(|it| it.len() == 1);
-        let sightings: Vec<Sighting> = sole_pairs
+        let sightings: Vec<SkewSample> = sole_pairs
             .filter_map(|it| {
-                Sighting::of(&self.calls[it[0].child], &groups[it[0].parent], it[0].join)
+                SkewSample::of(&self.calls[it[0].child], &groups[it[0].parent], it[0].join)
             })
             .collect();
         let mut estimates = self.skews.estimates(&sightings);

@@ -28,7 +28,7 @@ fn hosts(call: &Observation, group: &Group) -> Hosts {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Sighting {
+pub struct SkewSample {
     hosts: Hosts,
     at: Instant,
     least: Duration,
@@ -36,7 +36,7 @@ pub struct Sighting {
     is_proven: bool,
 }
 
-impl Sighting {
+impl SkewSample {
     /// The pair is sure by its revision, or likely because both took all but the same time.
     pub fn of(call: &Observation, group: &Group, join: Join) -> Option<Self> {
         let (inner, outer) = (call.interval, group.handling());
@@ -59,10 +59,10 @@ impl Sighting {
 }
 
 #[derive(Default)]
-pub struct Skews(HashMap<Hosts, VecDeque<Sighting>>);
+pub struct Skews(HashMap<Hosts, VecDeque<SkewSample>>);
 
 impl Skews {
-    pub fn remember(&mut self, sighting: Option<Sighting>) {
+    pub fn remember(&mut self, sighting: Option<SkewSample>) {
         let Some(sighting) = sighting else { return };
         if self.0.len() >= MOST_PAIRS {
             self.0.retain(|_, kept| kept.back().is_some_and(|last| sighting.at - last.at < MINUTE));
@@ -75,20 +75,20 @@ impl Skews {
     }
 
     /// Each pair's in the order in which they were remembered.
-    pub fn sightings(&self) -> Vec<Sighting> {
-        let mut all: Vec<Sighting> = self.0.values().flatten().cloned().collect();
+    pub fn sightings(&self) -> Vec<SkewSample> {
+        let mut all: Vec<SkewSample> = self.0.values().flatten().cloned().collect();
         all.sort_by(|one, other| one.hosts.cmp(&other.hosts));
         all
     }
 
-    pub fn estimates<'a>(&'a self, in_hand: &'a [Sighting]) -> Estimates<'a> {
+    pub fn estimates<'a>(&'a self, in_hand: &'a [SkewSample]) -> Estimates<'a> {
         Estimates { skews: self, in_hand, known: HashMap::default() }
     }
 }
 
 pub struct Estimates<'a> {
     skews: &'a Skews,
-    in_hand: &'a [Sighting],
+    in_hand: &'a [SkewSample],
     known: HashMap<Hosts, Duration>,
 }
 
@@ -105,7 +105,7 @@ impl Estimates<'_> {
 
 /// Clocks that agree are the rule, so another offset needs twice the support, and more than one
 /// pair that might be a coincidence.
-fn most_allowed(sightings: &[&Sighting]) -> Duration {
+fn most_allowed(sightings: &[&SkewSample]) -> Duration {
     let support = |offset| -> usize {
         let allowing = sightings.iter().filter(|sighting| sighting.allows(offset));
         allowing.map(|sighting| if sighting.is_proven { 2 } else { 1 }).sum()
@@ -122,7 +122,7 @@ mod tests {
     use super::*;
 
     fn offset(ranges: &[(i64, i64, bool)]) -> i64 {
-        let sighting = |&(least, most, is_proven): &(i64, i64, bool)| Sighting {
+        let sighting = |&(least, most, is_proven): &(i64, i64, bool)| SkewSample {
             hosts: Hosts::default(),
             at: Instant::default(),
             least: Duration::millis(least),

@@ -37,7 +37,7 @@ impl Bursts {
             || self.around(sign.interval.end) >= self.usual * GROWTH + ENOUGH_SIGNS
     }
 
-    /// Of the windows with any sign. Bursts may fill most of them, and so move the median.
+    /// The lower quartile of the windows with any sign. Bursts may fill most of them, and so move the median.
     fn lower_quartile(&self, spell: Interval) -> u64 {
         let step = (spell.length() / MOST_SAMPLES).max(REACH);
         let moments = std::iter::successors(Some(spell.start), |&moment| Some(moment + step));

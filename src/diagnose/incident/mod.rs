@@ -61,7 +61,7 @@ pub struct Incident {
     /// Who suffered most. A client that is the reason is not among them.
     pub(crate) clients: Vec<Ranked>,
     pub(crate) namespaces: Vec<Ranked>,
-    /// Those that were lost or at risk, the worst first.
+    /// The leases that were lost or at risk, the worst first.
     pub(crate) leases: Vec<Lease>,
     /// The apiservers that restarted in it.
     pub(crate) restarted: Vec<Name>,
@@ -104,14 +104,14 @@ impl Incident {
     }
 }
 
-pub(super) struct Found {
+pub(super) struct FoundIncidents {
     /// The worst first, each with the indices of its calls.
     pub incidents: Vec<(Incident, Vec<u32>)>,
     pub long_spells: Vec<Interval>,
 }
 
 /// An incident with no call that passes the filters is kept only if `is_wanted` says so.
-pub(super) fn find(facts: &Facts<'_>, is_wanted: impl Fn(Interval) -> bool) -> Found {
+pub(super) fn find(facts: &Facts<'_>, is_wanted: impl Fn(Interval) -> bool) -> FoundIncidents {
     let stretches = stretches::find(facts);
     let chosen = stretches.incidents.into_iter().flat_map(|it| whole_or_parts(it, facts));
     let chosen: Vec<Stretch> = chosen.collect();
@@ -129,7 +129,7 @@ pub(super) fn find(facts: &Facts<'_>, is_wanted: impl Fn(Interval) -> bool) -> F
         }
     }
     incidents.sort_by_cached_key(|(incident, _)| Reverse(incident.harm()));
-    Found { incidents, long_spells: stretches.long_spells }
+    FoundIncidents { incidents, long_spells: stretches.long_spells }
 }
 
 /// Long trouble with bursts is one incident only if one reason accounts for all of it.
@@ -207,7 +207,7 @@ fn cause(split: &Split, reason: Option<Reason>) -> Cause {
     split.cause()
 }
 
-/// Those whose calls are in it or, where no call names one, those that logged errors.
+/// The servers whose calls are in it or, where no call names one, those that logged errors.
 fn servers(calls: &[&Call], scene: &Scene<'_>) -> Vec<Name> {
     let mut servers: Vec<Name> = calls.iter().filter_map(|call| call.server).collect();
     servers.extend(scene.restarts.iter().map(|restart| restart.started.writer));

@@ -234,7 +234,7 @@ pub enum Lack {
     EtcdLog,
     /// etcd's log is there, but not for that time.
     EtcdLogOfThatTime,
-    /// Of some members, or a word on how many there are.
+    /// The logs of some members are missing, or nothing says how many members there are.
     OtherMembersLogs,
     /// kine stands in for etcd, and logs no wait for a lock or a commit.
     DatabaseLog,

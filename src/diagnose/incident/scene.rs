@@ -88,7 +88,7 @@ impl<'a> Scene<'a> {
         !faults.is_empty() && self.calls.iter().filter(is_touched).count() * 2 >= self.calls.len()
     }
 
-    /// Those of the apiserver that may have been for storage or, where it logs none, etcd's own.
+    /// The apiserver's waits that may have been for storage or, where it logs none, etcd's own.
     fn storage_waits(&self) -> Vec<Interval> {
         let may_be_storage =
             |call: &&&Call| !call.cause.is_callee() && call.cause != Cause::Response;
@@ -136,10 +136,10 @@ fn near<'a, T>(
 
 /// The union of some intervals, each widened by the clocks' skew.
 struct Cover {
-    parts: Vec<Part>,
+    parts: Vec<CoveredInterval>,
 }
 
-struct Part {
+struct CoveredInterval {
     interval: Interval,
     /// The length of all parts before it.
     before: Duration,
@@ -149,7 +149,7 @@ impl Cover {
     fn new(intervals: impl IntoIterator<Item = Interval>) -> Self {
         let mut intervals: Vec<_> = intervals.into_iter().map(|it| it.padded(SKEW)).collect();
         intervals.sort_unstable();
-        let mut parts: Vec<Part> = Vec::new();
+        let mut parts: Vec<CoveredInterval> = Vec::new();
         for interval in intervals {
             match parts.last_mut() {
                 Some(last) if last.interval.overlaps(interval) => {
@@ -157,7 +157,7 @@ impl Cover {
                 }
                 last => {
                     let before = last.map_or(Duration::ZERO, |it| it.before + it.interval.length());
-                    parts.push(Part { interval, before });
+                    parts.push(CoveredInterval { interval, before });
                 }
             }
         }
@@ -174,7 +174,9 @@ impl Cover {
 
     fn length_until(&self, time: Instant) -> Duration {
         let begun = &self.parts[..self.parts.partition_point(|part| part.interval.start < time)];
-        let until = |part: &Part| part.before + (time.min(part.interval.end) - part.interval.start);
+        let until = |part: &CoveredInterval| {
+            part.before + (time.min(part.interval.end) - part.interval.start)
+        };
         begun.last().map_or(Duration::ZERO, until)
     }
 }

@@ -5,7 +5,7 @@ use crate::diagnose::{Call, Occurrence};
 use crate::model::time::Interval;
 use crate::model::{Alarm, Cause, EventKind, SLOW};
 
-/// So many make an incident.
+/// This many signs make an incident.
 pub const ENOUGH_SIGNS: u64 = 3;
 
 #[derive(Clone, Copy)]

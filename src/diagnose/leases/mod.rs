@@ -21,7 +21,7 @@ pub use lease::{Lease, Risk};
 use super::{Call, Name, Names, Occurrence};
 use crate::model::time::{Duration, Interval};
 use crate::model::{EventKind, Operation, Request, Service, Trace};
-use renewal::{Asker, Attempt, Outcome};
+use renewal::{Attempt, AttemptOutcome, Candidate};
 
 /// These leases elect nobody.
 const HEARTBEATS: [&str; 3] =
@@ -49,16 +49,16 @@ impl LeaseLog {
         let is_conflict = || trace.error().is_some_and(|it| it.contains("cannot be fulfilled"));
         self.attempts.push(Attempt {
             lease: names.intern(&self.scratch),
-            asker: Asker { client: call.client, address: call.address, user: call.user },
+            asker: Candidate { client: call.client, address: call.address, user: call.user },
             interval: call.interval,
             is_write,
             outcome: match call.status {
-                Some(..400) => Outcome::NoFailure,
-                Some(409) => Outcome::Conflict,
-                Some(_) => Outcome::Failed,
-                None if !call.has_failed => Outcome::NoFailure,
-                None if is_conflict() => Outcome::Conflict,
-                None => Outcome::ErrorInBlock,
+                Some(..400) => AttemptOutcome::NoFailure,
+                Some(409) => AttemptOutcome::Conflict,
+                Some(_) => AttemptOutcome::Failed,
+                None if !call.has_failed => AttemptOutcome::NoFailure,
+                None if is_conflict() => AttemptOutcome::Conflict,
+                None => AttemptOutcome::ErrorInBlock,
             },
             stated_deadline: deadline::stated_by(request),
             is_selected: call.is_selected,

@@ -14,14 +14,14 @@ const RETRY: Duration = Duration::millis(2500);
 const TENURE: Duration = Duration::seconds(15);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Asker {
+pub struct Candidate {
     pub client: Option<Name>,
     pub address: Option<Name>,
     pub user: Option<Name>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum AttemptOutcome {
     /// A block does not show every failure, so it may not have been a success.
     NoFailure,
     /// Routine from 0.30, where the Update is sent on the chance that nothing has changed.
@@ -36,21 +36,21 @@ pub enum Outcome {
 #[derive(Clone, Debug)]
 pub struct Attempt {
     pub lease: Name,
-    pub asker: Asker,
+    pub asker: Candidate,
     pub interval: Interval,
     pub is_write: bool,
-    pub outcome: Outcome,
+    pub outcome: AttemptOutcome,
     pub stated_deadline: Option<Duration>,
     pub is_selected: bool,
 }
 
 impl Attempt {
     fn has_failed(&self) -> bool {
-        matches!(self.outcome, Outcome::Failed | Outcome::ErrorInBlock)
+        matches!(self.outcome, AttemptOutcome::Failed | AttemptOutcome::ErrorInBlock)
     }
 
     fn has_renewed(&self) -> bool {
-        self.is_write && self.outcome == Outcome::NoFailure
+        self.is_write && self.outcome == AttemptOutcome::NoFailure
     }
 }
 
@@ -69,7 +69,7 @@ pub fn judge_all(
     deadline: impl Fn(&Attempt) -> Option<Deadline>,
     judged: &mut Vec<Lease>,
 ) {
-    let writers: HashSet<Asker> =
+    let writers: HashSet<Candidate> =
         attempts.iter().filter(|it| it.is_write).map(|it| it.asker).collect();
     let successes: Vec<&Attempt> = attempts.iter().filter(|it| it.has_renewed()).collect();
     for renewal in renewals(attempts, deadline) {
@@ -86,7 +86,7 @@ fn renewals<'a>(
     deadline: impl Fn(&Attempt) -> Option<Deadline>,
 ) -> Vec<Renewal<'a>> {
     let mut renewals: Vec<Renewal<'a>> = Vec::new();
-    let mut latest: HashMap<Asker, usize> = HashMap::default();
+    let mut latest: HashMap<Candidate, usize> = HashMap::default();
     for attempt in attempts {
         let index = latest.entry(attempt.asker).or_insert(usize::MAX);
         if !renewals.get(*index).is_some_and(|renewal| renewal.goes_on_with(attempt)) {
@@ -152,7 +152,7 @@ impl<'a> Renewal<'a> {
         }
         if length < allowed / 2 {
             return match deadline {
-                _ if self.last.outcome == Outcome::ErrorInBlock => Risk::Possible,
+                _ if self.last.outcome == AttemptOutcome::ErrorInBlock => Risk::Possible,
                 Deadline::Known(_) => Risk::None,
                 _ => Risk::Unknown,
             };

@@ -1,4 +1,4 @@
-use super::Outcome::{Conflict, ErrorInBlock, Failed, NoFailure};
+use super::AttemptOutcome::{Conflict, ErrorInBlock, Failed, NoFailure};
 use super::*;
 use crate::diagnose::calls::samples::millis;
 
@@ -6,11 +6,11 @@ const KNOWN: Deadline = Deadline::Known(Duration::seconds(10));
 const USUAL: Deadline = Deadline::Usual(Duration::seconds(10));
 
 /// Each is a verb and its client, a start, an end and an outcome.
-fn judged(deadline: Deadline, requests: &[(&str, i64, i64, Outcome)]) -> (Risk, i64) {
+fn judged(deadline: Deadline, requests: &[(&str, i64, i64, AttemptOutcome)]) -> (Risk, i64) {
     let mut names = Names::default();
-    let attempt = |&(request, start, end, outcome): &(&str, i64, i64, Outcome)| Attempt {
+    let attempt = |&(request, start, end, outcome): &(&str, i64, i64, AttemptOutcome)| Attempt {
         lease: names.intern("ops/lock"),
-        asker: Asker { client: names.intern_given(&request[3..]), address: None, user: None },
+        asker: Candidate { client: names.intern_given(&request[3..]), address: None, user: None },
         interval: millis(start, end),
         is_write: request.starts_with("PUT"),
         outcome,

@@ -17,21 +17,21 @@ const NAME: &str = r"(?i-u:
 const QUOTE: &str = r#"(?:\\*["'])"#;
 
 /// One way to write a credential.
-struct Form {
+struct CredentialForm {
     /// In lower case. Few errors have any of these, and the pattern takes a while to compile.
     hints: &'static [&'static str],
     /// The one group that matches is the credential.
     pattern: LazyLock<Regex>,
 }
 
-static FORMS: [Form; 6] = [
+static FORMS: [CredentialForm; 6] = [
     // A private key in PEM.
-    Form {
+    CredentialForm {
         hints: &["private key-----"],
         pattern: LazyLock::new(|| pattern(r"(?s)BEGIN[A-Z ]* PRIVATE KEY-----(.*?)(?:-----END|$)")),
     },
     // A header of several words: `Authorization: Basic YTpi`, `"Cookie":["a=1; b=2"]`.
-    Form {
+    CredentialForm {
         hints: &["authorization", "cookie"],
         pattern: LazyLock::new(|| {
             pattern(&format!(
@@ -44,7 +44,7 @@ static FORMS: [Form; 6] = [
     },
     // A value after its name: `api_key=a1`, `"password": "a b"`, `--token a1`, and a container's
     // `{"name":"DB_PASSWORD","value":"a1"}`.
-    Form {
+    CredentialForm {
         hints: &["pass", "pwd", "token", "secret", "credential", "signature", "jwt", "auth", "key"],
         pattern: LazyLock::new(|| {
             pattern(&format!(
@@ -56,17 +56,17 @@ static FORMS: [Form; 6] = [
             ))
         }),
     },
-    Form {
+    CredentialForm {
         hints: &["bearer "],
         pattern: LazyLock::new(|| pattern(r#"(?i-u:bearer) +([^ \t\r\n&;:,"'\\\]]+)"#)),
     },
     // A JWT, or a token of OpenShift's.
-    Form {
+    CredentialForm {
         hints: &["eyj", "sha256~"],
         pattern: LazyLock::new(|| pattern(r"(?-u)(eyJ[\w-]{4,}\.[\w.-]*[\w-]|sha256~[\w-]+)")),
     },
     // The address of a MySQL database: `root:a1@tcp(db:3306)`.
-    Form {
+    CredentialForm {
         hints: &["@tcp(", "@unix("],
         pattern: LazyLock::new(|| pattern(r"([[:word:].-]+:[^ \t\r\n]+)@(?:tcp|unix)\(")),
     },

@@ -26,7 +26,7 @@ pub enum Sensitivity {
 }
 
 impl Sensitivity {
-    /// That of a request for `target`. The names also cover `sealedsecrets` and `oauthaccesstokens`.
+    /// The sensitivity of a request for `target`. The names also cover `sealedsecrets` and `oauthaccesstokens`.
     pub fn of(target: &Target<'_>) -> Self {
         let is_confidential = target.resource.contains("secret")
             || target.resource.contains("token")

@@ -27,19 +27,19 @@ type OnRetry<'a> = &'a (dyn Fn(&str) + Sync);
 pub struct Courier {
     pub transport: Transport,
     patience: Patience,
-    history: Mutex<History>,
+    history: Mutex<ReceiverHistory>,
 }
 
 /// What all batches have shown of the receiver.
 #[derive(Default)]
-struct History {
+struct ReceiverHistory {
     contact: Contact,
     /// The last trace that it took. Sending that again is harmless, and shows if it still takes any.
     witness: Option<Parcel>,
 }
 
 /// How the attempts at one parcel ended.
-enum Outcome {
+enum DeliveryOutcome {
     Accepted(Accepted),
     Split,
     Suspected(Refusal),
@@ -68,11 +68,11 @@ impl Courier {
         let mut suspects = Vec::new();
         while let Some(parcel) = unsent.pop() {
             match self.send(&parcel, suspects.len(), on_retry).await {
-                Outcome::Accepted(accepted) => receipt.note_accepted(&parcel, accepted),
-                Outcome::Split => unsent.extend(parcel.halves().into_iter().rev()),
-                Outcome::Suspected(_) => suspects.push(parcel),
-                Outcome::Rejected(refusal) => receipt.note_rejected(&parcel, refusal),
-                Outcome::Failed(failure) => return Err(failure),
+                DeliveryOutcome::Accepted(accepted) => receipt.note_accepted(&parcel, accepted),
+                DeliveryOutcome::Split => unsent.extend(parcel.halves().into_iter().rev()),
+                DeliveryOutcome::Suspected(_) => suspects.push(parcel),
+                DeliveryOutcome::Rejected(refusal) => receipt.note_rejected(&parcel, refusal),
+                DeliveryOutcome::Failed(failure) => return Err(failure),
             }
         }
         // They come last, when the others have shown whether the receiver takes anything.
@@ -86,12 +86,17 @@ impl Courier {
     }
 
     /// Sends `parcel` for as long as the policy says to retry.
-    async fn send(&self, parcel: &Parcel, suspects: usize, on_retry: OnRetry<'_>) -> Outcome {
+    async fn send(
+        &self,
+        parcel: &Parcel,
+        suspects: usize,
+        on_retry: OnRetry<'_>,
+    ) -> DeliveryOutcome {
         let began = Instant::now();
         let mut delays = backoff();
         loop {
             let refusal = match self.attempt(parcel).await {
-                Ok(accepted) => return Outcome::Accepted(accepted),
+                Ok(accepted) => return DeliveryOutcome::Accepted(accepted),
                 Err(refusal) => refusal,
             };
             let situation = Situation {
@@ -104,14 +109,16 @@ impl Courier {
             };
             let delay = match decide(refusal.kind, situation) {
                 Decision::RetryAfter(delay) => delay,
-                Decision::Split => return Outcome::Split,
+                Decision::Split => return DeliveryOutcome::Split,
                 Decision::SplitUnlessAllIsRefused if self.refuses_witness().await => {
                     situation.backoff
                 }
-                Decision::SplitUnlessAllIsRefused => return Outcome::Split,
-                Decision::Suspect => return Outcome::Suspected(refusal),
-                Decision::Reject => return Outcome::Rejected(refusal),
-                Decision::Stop(failure) => return Outcome::Failed(failure.saying(refusal.message)),
+                Decision::SplitUnlessAllIsRefused => return DeliveryOutcome::Split,
+                Decision::Suspect => return DeliveryOutcome::Suspected(refusal),
+                Decision::Reject => return DeliveryOutcome::Rejected(refusal),
+                Decision::Stop(failure) => {
+                    return DeliveryOutcome::Failed(failure.saying(refusal.message));
+                }
             };
             self.wait(delay, &refusal, on_retry).await;
         }
@@ -130,14 +137,18 @@ impl Courier {
             let party = if witness.is_some() { trial.call_next() } else { Party::Suspect };
             let parcel = witness.as_ref().filter(|_| party == Party::Witness).unwrap_or(suspect);
             let refusal = match self.send(parcel, 0, on_retry).await {
-                Outcome::Accepted(accepted) if party == Party::Suspect => return Ok(Ok(accepted)),
-                Outcome::Accepted(_) => {
+                DeliveryOutcome::Accepted(accepted) if party == Party::Suspect => {
+                    return Ok(Ok(accepted));
+                }
+                DeliveryOutcome::Accepted(_) => {
                     trial.note_witness_taken();
                     continue;
                 }
-                Outcome::Suspected(refusal) | Outcome::Rejected(refusal) => refusal,
-                Outcome::Failed(failure) => return Err(failure),
-                Outcome::Split => unreachable!("a suspect and a witness are one trace each"),
+                DeliveryOutcome::Suspected(refusal) | DeliveryOutcome::Rejected(refusal) => refusal,
+                DeliveryOutcome::Failed(failure) => return Err(failure),
+                DeliveryOutcome::Split => {
+                    unreachable!("a suspect and a witness are one trace each")
+                }
             };
             let tells_of_the_suspect = party == Party::Suspect && witness.is_some();
             if tells_of_the_suspect {
@@ -183,7 +194,7 @@ impl Courier {
         }
     }
 
-    fn history(&self) -> MutexGuard<'_, History> {
+    fn history(&self) -> MutexGuard<'_, ReceiverHistory> {
         self.history.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

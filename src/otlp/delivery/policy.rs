@@ -57,18 +57,18 @@ pub enum Decision {
     /// Count these spans as rejected, and go on.
     Reject,
     /// Send nothing more.
-    Stop(Reason),
+    Stop(StopReason),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Reason {
+pub enum StopReason {
     Unreachable,
     Deadline,
     Refused,
     OutputClosed,
 }
 
-impl Reason {
+impl StopReason {
     pub fn saying(self, words: String) -> Failure {
         match self {
             Self::Unreachable => Failure::Unreachable(words),
@@ -85,16 +85,16 @@ pub fn decide(refusal: RefusalKind, situation: Situation) -> Decision {
     // Our settings are known to be right, so whatever is wrong is the receiver's to mend.
     let outlasts_anything = is_endless && situation.contact == Contact::Accepted;
     match refusal {
-        Closed => Decision::Stop(Reason::OutputClosed),
+        Closed => Decision::Stop(StopReason::OutputClosed),
         Unreachable => retry(None, situation),
         Busy(asked) => retry(asked, situation),
         Denied | Untrusted if outlasts_anything => retry(None, situation),
-        Denied => Decision::Stop(Reason::Refused),
-        Untrusted => Decision::Stop(Reason::Unreachable),
+        Denied => Decision::Stop(StopReason::Refused),
+        Untrusted => Decision::Stop(StopReason::Unreachable),
         TooLarge | Exhausted if situation.traces > 1 => Decision::Split,
         TooLarge | Exhausted | Invalid | Broken if is_endless => isolate(refusal, situation),
         TooLarge | Invalid => Decision::Reject,
-        Exhausted | Broken => Decision::Stop(Reason::Refused),
+        Exhausted | Broken => Decision::Stop(StopReason::Refused),
     }
 }
 
@@ -110,7 +110,11 @@ fn retry(asked: Option<Duration>, situation: Situation) -> Decision {
     let left = deadline.saturating_sub(situation.elapsed);
     let asked = asked.unwrap_or_default().min(LONGEST_DELAY);
     if left <= asked {
-        return Decision::Stop(if has_answered { Reason::Deadline } else { Reason::Unreachable });
+        return Decision::Stop(if has_answered {
+            StopReason::Deadline
+        } else {
+            StopReason::Unreachable
+        });
     }
     Decision::RetryAfter(situation.backoff.clamp(asked, left))
 }
@@ -123,7 +127,7 @@ fn isolate(refusal: RefusalKind, situation: Situation) -> Decision {
     if situation.traces > 1 {
         Decision::SplitUnlessAllIsRefused
     } else if is_wrong_receiver {
-        Decision::Stop(Reason::Refused)
+        Decision::Stop(StopReason::Refused)
     } else {
         Decision::Suspect
     }
@@ -138,9 +142,9 @@ mod tests {
 
     const BACKOFF: Duration = Duration::from_secs(2);
     const RETRY: Decision = RetryAfter(BACKOFF);
-    const REFUSED: Decision = Stop(Reason::Refused);
-    const UNREACHABLE: Decision = Stop(Reason::Unreachable);
-    const CLOSED: Decision = Stop(Reason::OutputClosed);
+    const REFUSED: Decision = Stop(StopReason::Refused);
+    const UNREACHABLE: Decision = Stop(StopReason::Unreachable);
+    const CLOSED: Decision = Stop(StopReason::OutputClosed);
 
     const REPLAY: Situation = Situation {
         patience: Patience::Default,
@@ -197,10 +201,10 @@ mod tests {
             (Patience::Default, Contact::None, 3, 0, RetryAfter(seconds(1))),
             (Patience::Default, Contact::None, 4, 0, UNREACHABLE),
             (Patience::Default, Contact::Answered, 4, 0, RETRY),
-            (Patience::Default, Contact::Answered, 60, 0, Stop(Reason::Deadline)),
+            (Patience::Default, Contact::Answered, 60, 0, Stop(StopReason::Deadline)),
             (Patience::Default, Contact::Answered, 0, 1, RETRY),
             (Patience::Default, Contact::Answered, 0, 30, RetryAfter(seconds(30))),
-            (Patience::Default, Contact::Answered, 40, 30, Stop(Reason::Deadline)),
+            (Patience::Default, Contact::Answered, 40, 30, Stop(StopReason::Deadline)),
             (ten_minutes, Contact::None, 500, 0, RETRY),
             (Patience::Endless, Contact::Answered, 0, 86_400, RetryAfter(LONGEST_DELAY)),
         ] {

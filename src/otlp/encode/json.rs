@@ -1,16 +1,16 @@
 //! An `ExportTraceServiceRequest` as one line of OTLP/JSON, written straight from borrowed spans.
 
 use super::{Payload, SCOPE, SPAN_FLAGS, STATUS_ERROR, USUAL_FRAME_BYTES};
-use crate::model::{SpanView, Value};
+use crate::model::{AttributeValue, SpanView};
 
 pub fn encode(payload: &Payload<'_>) -> Vec<u8> {
     let mut out = Vec::with_capacity(payload.spans.len() + USUAL_FRAME_BYTES);
-    let mut json = Json(&mut out);
+    let mut json = AsOtlpJson(&mut out);
     json.raw(r#"{"resourceSpans":[{"resource":{"attributes":["#);
     payload
         .resource
         .iter()
-        .for_each(|(key, value)| json.attribute(key, &Value::Text((*value).into())));
+        .for_each(|(key, value)| json.attribute(key, &AttributeValue::Text((*value).into())));
     json.raw(r#"]},"scopeSpans":[{"scope":{"name":"#).text(SCOPE).raw(r#"},"spans":["#);
     json.0.extend_from_slice(payload.spans.strip_prefix(b",").unwrap_or_default());
     json.raw("]}]}]}\n");
@@ -19,12 +19,12 @@ pub fn encode(payload: &Payload<'_>) -> Vec<u8> {
 
 /// Adds one to the spans of a payload, after a comma.
 pub fn add(spans: &mut Vec<u8>, view: &SpanView<'_>) {
-    Json(spans).span(view);
+    AsOtlpJson(spans).span(view);
 }
 
-struct Json<'a>(&'a mut Vec<u8>);
+struct AsOtlpJson<'a>(&'a mut Vec<u8>);
 
-impl Json<'_> {
+impl AsOtlpJson<'_> {
     fn span(&mut self, span: &SpanView<'_>) {
         self.element().raw(r#"{"traceId":""#).hex(&span.trace_id.to_be_bytes());
         self.raw(r#"","spanId":""#).hex(&span.span.id.to_be_bytes()).raw("\"");
@@ -52,14 +52,16 @@ impl Json<'_> {
         self.raw("}}");
     }
 
-    fn attribute(&mut self, key: &str, value: &Value<'_>) {
+    fn attribute(&mut self, key: &str, value: &AttributeValue<'_>) {
         self.element().raw(r#"{"key":"#).text(key);
         match value {
-            Value::Text(text) => self.raw(r#","value":{"stringValue":"#).text(text).raw("}}"),
-            Value::Integer(number) => {
+            AttributeValue::Text(text) => {
+                self.raw(r#","value":{"stringValue":"#).text(text).raw("}}")
+            }
+            AttributeValue::Integer(number) => {
                 self.raw(r#","value":{"intValue":""#).number(*number).raw(r#""}}"#)
             }
-            Value::Flag(flag) => {
+            AttributeValue::Flag(flag) => {
                 self.raw(r#","value":{"boolValue":"#).raw(if *flag { "true}}" } else { "false}}" })
             }
         };

@@ -3,14 +3,14 @@
 use prost::encoding::{WireType, encode_varint, encoded_len_varint};
 
 use super::{Payload, SCOPE, SPAN_FLAGS, STATUS_ERROR, USUAL_FRAME_BYTES};
-use crate::model::{SpanView, Value};
+use crate::model::{AttributeValue, SpanView};
 
 pub fn encode(payload: &Payload<'_>) -> Vec<u8> {
     let mut out = Vec::with_capacity(payload.spans.len() + USUAL_FRAME_BYTES);
     message(&mut out, 1, |resource_spans| {
         message(resource_spans, 1, |resource| {
             payload.resource.iter().for_each(|(key, value)| {
-                attribute(resource, 1, key, &Value::Text((*value).into()))
+                attribute(resource, 1, key, &AttributeValue::Text((*value).into()))
             });
         });
         message(resource_spans, 2, |scope_spans| {
@@ -48,9 +48,9 @@ fn span(out: &mut Vec<u8>, span: &SpanView<'_>) {
     prost::encoding::fixed32::encode(16, &SPAN_FLAGS, out);
 }
 
-fn attribute(out: &mut Vec<u8>, field: u8, key: &str, value: &Value<'_>) {
+fn attribute(out: &mut Vec<u8>, field: u8, key: &str, value: &AttributeValue<'_>) {
     // Most of a request is short texts, whose lengths are known and take one byte each.
-    if let Value::Text(text) = value
+    if let AttributeValue::Text(text) = value
         && let length @ ..0x80 = key.len() + text.len() + 6
     {
         out.extend([tag(field), length as u8, tag(1), key.len() as u8]);
@@ -61,9 +61,9 @@ fn attribute(out: &mut Vec<u8>, field: u8, key: &str, value: &Value<'_>) {
     message(out, field, |pair| {
         bytes(pair, 1, key.as_bytes());
         message(pair, 2, |any| match value {
-            Value::Text(text) => bytes(any, 1, text.as_bytes()),
-            Value::Flag(flag) => varint(any, 2, (*flag).into()),
-            Value::Integer(number) => varint(any, 3, *number as u64),
+            AttributeValue::Text(text) => bytes(any, 1, text.as_bytes()),
+            AttributeValue::Flag(flag) => varint(any, 2, (*flag).into()),
+            AttributeValue::Integer(number) => varint(any, 3, *number as u64),
         });
     });
 }

@@ -11,7 +11,9 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::environment::{Environment, entries};
-use crate::otlp::{Compression, Destination, Identity, Protocol, TlsFiles, is_loopback, redacted};
+use crate::otlp::{
+    ClientCertificate, Compression, Destination, Protocol, TlsFiles, is_loopback, redacted,
+};
 
 const TRACES_PATH: &str = "/v1/traces";
 const GRPC_PORT: u16 = 4317;
@@ -98,7 +100,7 @@ impl DestinationChoice {
         };
         let certificate = file(&self.client_cert, "CLIENT_CERTIFICATE");
         let identity = match (certificate, file(&self.client_key, "CLIENT_KEY")) {
-            (Some(certificate), Some(key)) => Some(Identity { certificate, key }),
+            (Some(certificate), Some(key)) => Some(ClientCertificate { certificate, key }),
             (None, None) => None,
             _ => bail!("mutual TLS needs both --client-cert and --client-key"),
         };

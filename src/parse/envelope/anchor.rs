@@ -225,7 +225,7 @@ impl Anchors {
         self.mark_word.find_iter(text).find(|at| self.may_end_mark(&text[at + length..]))
     }
 
-    /// The same as a hit, within `range`.
+    /// The first place within `range` that may be a marker, as a hit.
     pub(super) fn possible_mark_in(&self, text: &[u8], range: Range<usize>) -> Option<Hit> {
         let start = range.start + self.possible_mark(&text[range])?;
         Some(Hit { start, end: start + marker::WORD.len(), kind: HitKind::Marker })

@@ -57,7 +57,7 @@ impl<'a> Surroundings<'a> {
         Self { log, position, outer: &[], depth: 0, layout: Layout::Alone, audience: Audience::All }
     }
 
-    /// The same, for what follows `text` in a record of several lines.
+    /// The surroundings of what follows `text` in a record of several lines.
     pub(super) fn below(mut self, text: &[u8]) -> Self {
         self.position.line += memchr::memchr_iter(b'\n', text).count() as u64;
         self

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::block_lines::Surroundings;
 use super::limits::RECORD_BYTES;
 use super::records::Attention;
-use super::runtime::{self, Ending, Fragment};
+use super::runtime::{self, Fragment, RecordEnding};
 use super::{marker, message, streams};
 use crate::model::{Log, Position};
 
@@ -36,7 +36,7 @@ impl Joined {
     }
 }
 
-pub enum Outcome {
+pub enum JoinOutcome {
     /// The record stands alone.
     Alone,
     /// The record is held for the rest of its line.
@@ -48,7 +48,7 @@ pub enum Outcome {
 
 /// Where a runtime's records have been seen.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Seen {
+enum RuntimeRecords {
     #[default]
     Nowhere,
     Outermost,
@@ -57,7 +57,7 @@ enum Seen {
 
 /// What the records so far show of the `\n` with which Docker ends a whole line.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum LineEnds {
+enum DockerLineEnds {
     #[default]
     Unknown,
     Kept,
@@ -68,34 +68,34 @@ enum LineEnds {
 pub struct Fragments {
     /// At most `STREAMS`, and one for each stream and depth. The one that grew last is last.
     held: Vec<Joined>,
-    seen: Seen,
-    line_ends: LineEnds,
+    seen: RuntimeRecords,
+    line_ends: DockerLineEnds,
 }
 
 impl Fragments {
     /// A fragment may hold only a part of an anchor, or none, so the search does not find it.
     pub fn attention(&self) -> Attention {
         match self.seen {
-            Seen::Nowhere => Attention::Anchors,
-            Seen::Outermost if self.held.is_empty() => Attention::AnchorsAndFragments,
-            Seen::Outermost | Seen::InsideAnEnvelope => Attention::EveryLine,
+            RuntimeRecords::Nowhere => Attention::Anchors,
+            RuntimeRecords::Outermost if self.held.is_empty() => Attention::AnchorsAndFragments,
+            RuntimeRecords::Outermost | RuntimeRecords::InsideAnEnvelope => Attention::EveryLine,
         }
     }
 
     pub fn are_inside_an_envelope(&self) -> bool {
-        self.seen == Seen::InsideAnEnvelope
+        self.seen == RuntimeRecords::InsideAnEnvelope
     }
 
-    pub fn join(&mut self, record: &[u8], around: Surroundings<'_>) -> Outcome {
+    pub fn join(&mut self, record: &[u8], around: Surroundings<'_>) -> JoinOutcome {
         if self.held.is_empty() && runtime::is_plainly_complete(record) {
-            self.note(Ending::Complete, around.depth);
-            return Outcome::Alone;
+            self.note(RecordEnding::Complete, around.depth);
+            return JoinOutcome::Alone;
         }
         let Some(fragment) = Fragment::of(record) else {
-            return Outcome::Alone;
+            return JoinOutcome::Alone;
         };
         if self.is_exported_line(&fragment) {
-            return Outcome::Alone;
+            return JoinOutcome::Alone;
         }
         self.note(fragment.ending, around.depth);
         let stream = &record[fragment.stream.clone()];
@@ -103,8 +103,10 @@ impl Fragments {
             |held: &Joined| held.depth == around.depth && streams::are_alike(&held.stream, stream);
         let earlier = self.held.iter().position(is_same_stream);
         let mut line = match earlier.map(|index| self.held.remove(index)) {
-            None if fragment.ending == Ending::Complete => return Outcome::Alone,
-            None if self.held.len() == STREAMS => return Outcome::Displaces(self.held.remove(0)),
+            None if fragment.ending == RecordEnding::Complete => return JoinOutcome::Alone,
+            None if self.held.len() == STREAMS => {
+                return JoinOutcome::Displaces(self.held.remove(0));
+            }
             None => Joined {
                 depth: around.depth,
                 log: around.log.clone(),
@@ -116,20 +118,20 @@ impl Fragments {
             Some(held)
                 if self.is_doubtful(&fragment) && starts_line(&record[fragment.text.clone()]) =>
             {
-                self.line_ends = LineEnds::Dropped;
-                return Outcome::Displaces(held);
+                self.line_ends = DockerLineEnds::Dropped;
+                return JoinOutcome::Displaces(held);
             }
-            Some(held) if held.record.len() > RECORD_BYTES => return Outcome::Displaces(held),
+            Some(held) if held.record.len() > RECORD_BYTES => return JoinOutcome::Displaces(held),
             Some(held) => held,
         };
         line.append(record, fragment.text);
         line.position.last_offset = around.position.last_offset;
-        if fragment.ending == Ending::Complete {
-            return Outcome::Completes(line);
+        if fragment.ending == RecordEnding::Complete {
+            return JoinOutcome::Completes(line);
         }
         self.held.push(line);
         debug_assert!(self.held.len() <= STREAMS);
-        Outcome::Held
+        JoinOutcome::Held
     }
 
     pub fn held_from(&self) -> Option<u64> {
@@ -142,24 +144,25 @@ impl Fragments {
         Some(self.held.remove(index))
     }
 
-    fn note(&mut self, ending: Ending, depth: usize) {
-        let seen = if depth == 0 { Seen::Outermost } else { Seen::InsideAnEnvelope };
+    fn note(&mut self, ending: RecordEnding, depth: usize) {
+        let seen =
+            if depth == 0 { RuntimeRecords::Outermost } else { RuntimeRecords::InsideAnEnvelope };
         self.seen = self.seen.max(seen);
-        if ending == Ending::Complete {
-            self.line_ends = LineEnds::Kept;
+        if ending == RecordEnding::Complete {
+            self.line_ends = DockerLineEnds::Kept;
         }
     }
 
     /// Whether the record lacks a `\n` in a log that has yet to show one.
     fn is_doubtful(&self, fragment: &Fragment) -> bool {
-        matches!(fragment.ending, Ending::Unmarked | Ending::UnmarkedInExport)
-            && self.line_ends != LineEnds::Kept
+        matches!(fragment.ending, RecordEnding::Unmarked | RecordEnding::UnmarkedInExport)
+            && self.line_ends != DockerLineEnds::Kept
     }
 
     /// `{"stream":"stderr","log":"text"}` is a whole line, unless it is as long as Docker's parts.
     fn is_exported_line(&self, fragment: &Fragment) -> bool {
-        let is_export =
-            self.line_ends == LineEnds::Dropped || fragment.ending == Ending::UnmarkedInExport;
+        let is_export = self.line_ends == DockerLineEnds::Dropped
+            || fragment.ending == RecordEnding::UnmarkedInExport;
         self.is_doubtful(fragment)
             && is_export
             && fragment.text.len() < DOCKER_SPLITS_AT

@@ -67,7 +67,7 @@ pub fn closes_key(after: &[u8]) -> bool {
     after.starts_with(b"\":") || after.starts_with(b"\" :")
 }
 
-/// The same inside other quotes: `\":`, `\\\":`, `"":`, or `\u0022:` as .NET writes it.
+/// Whether a key ends here inside other quotes: `\":`, `\\\":`, `"":`, or `\u0022:` as .NET writes it.
 pub fn closes_quoted_key(after: &[u8]) -> bool {
     let mut rest = after;
     while let [b'\\', b'u', b'0', b'0', b'2', b'2', later @ ..] | [b'\\' | b'"', later @ ..] = rest

@@ -17,7 +17,7 @@ pub fn first_header(text: &[u8]) -> Option<usize> {
     klog.or_else(|| memchr_iter(b'|', text).find_map(|bar| capnslog_header(text, bar)))
 }
 
-/// The same, if it starts at `inside` or before.
+/// The start of the first logger's header, if that is at `inside` or before.
 pub fn header_up_to(text: &[u8], inside: usize) -> Option<usize> {
     const ENOUGH: usize = "2020-01-02 03:04:05.123456 W | ".len();
     first_header(&text[..text.len().min(inside + ENOUGH)]).filter(|&start| start <= inside)

@@ -16,18 +16,18 @@ pub struct Fragment {
     pub text: Range<usize>,
     /// What names the stream.
     pub stream: Range<usize>,
-    pub ending: Ending,
+    pub ending: RecordEnding,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Ending {
+pub enum RecordEnding {
     /// CRI's `F`, or the final `\n` of Docker's text.
     Complete,
     /// CRI's `P`.
     Partial,
     /// Docker's only sign of a partial line is the lack of `\n`, which exporters also drop.
     Unmarked,
-    /// The same, with keys that are not in Docker's order, so an exporter has been at it.
+    /// An unmarked record with keys that are not in Docker's order, so an exporter has been at it.
     UnmarkedInExport,
 }
 
@@ -65,7 +65,7 @@ impl Fragment {
         Some(Self {
             text: start..start + json::string_length(&record[start..]),
             stream: 0..0,
-            ending: if is_partial { Ending::Partial } else { Ending::Complete },
+            ending: if is_partial { RecordEnding::Partial } else { RecordEnding::Complete },
         })
     }
 
@@ -84,11 +84,11 @@ impl Fragment {
         let is_in_dockers_order = matches!(before.trim_ascii(), b"" | b"{")
             && stream_after.is_some_and(|key| key.start() <= 1);
         let ending = if record[text.clone()].strip_suffix(b"n").is_some_and(json::ends_in_escape) {
-            Ending::Complete
+            RecordEnding::Complete
         } else if is_in_dockers_order {
-            Ending::Unmarked
+            RecordEnding::Unmarked
         } else {
-            Ending::UnmarkedInExport
+            RecordEnding::UnmarkedInExport
         };
         Some(Self { text, stream, ending })
     }
@@ -101,7 +101,7 @@ pub fn is_plainly_complete(record: &[u8]) -> bool {
     match record {
         [b'2', _, _, _, b'-', ..] => memchr(b' ', &record[..record.len().min(LONGEST_TIME + 1)])
             .and_then(|blank| cri_flag(&record[blank..]))
-            .is_some_and(|(ending, _)| ending == Ending::Complete),
+            .is_some_and(|(ending, _)| ending == RecordEnding::Complete),
         _ if record.starts_with(b"{\"log\":\"") => memrchr(b'\\', record).is_some_and(|last| {
             record[last..].starts_with(b"\\n\",\"stream\":")
                 && !json::ends_in_escape(&record[..last])
@@ -116,7 +116,7 @@ pub fn may_be_partial(line: &[u8]) -> bool {
         return false;
     }
     ((may_be_json(line) || json::opens_element(line)) && has_a_runtimes_key(line))
-        || Fragment::cri(line).is_some_and(|record| record.ending == Ending::Partial)
+        || Fragment::cri(line).is_some_and(|record| record.ending == RecordEnding::Partial)
 }
 
 /// An indented record starts after its brace.
@@ -132,13 +132,13 @@ fn has_a_runtimes_key(record: &[u8]) -> bool {
 }
 
 /// The flag and the text in ` stderr F text`.
-fn cri_flag(after_time: &[u8]) -> Option<(Ending, &[u8])> {
+fn cri_flag(after_time: &[u8]) -> Option<(RecordEnding, &[u8])> {
     let (b" stderr " | b" stdout ", [flag, rest @ ..]) = after_time.split_first_chunk()? else {
         return None;
     };
     let ending = match flag {
-        b'F' => Ending::Complete,
-        b'P' => Ending::Partial,
+        b'F' => RecordEnding::Complete,
+        b'P' => RecordEnding::Partial,
         _ => return None,
     };
     Some((ending, if rest.is_empty() { rest } else { rest.strip_prefix(b" ")? }))

@@ -11,13 +11,13 @@ use crate::parse::source::limits::{TALLIED_NAMES, TALLIED_REQUESTS};
 use crate::parse::source::request::{LoggedRequest, Outline};
 use crate::parse::source::text;
 
-pub struct Tally {
+pub struct LoadCounter {
     pub load: Load,
     /// Indices into the requesters by a hash of the names, so that a known pair is found without a copy.
     indices: HashMap<u64, u16>,
 }
 
-impl Tally {
+impl LoadCounter {
     pub fn new(log: RequestLog) -> Self {
         Self { load: Load { log, ..Load::default() }, indices: HashMap::default() }
     }

@@ -26,7 +26,7 @@ use crate::model::{Body, Load};
 pub struct AuditCounts {
     /// The events that were handed in. Under [`Demand::Notable`], the search passes over most.
     pub events: u64,
-    /// Those that are cut short, or lack what every event has.
+    /// The events that are cut short, or lack what every event has.
     pub unreadable: u64,
 }
 

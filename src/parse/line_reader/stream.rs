@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::load::Tally;
+use super::load::LoadCounter;
 use super::undated::{Pending, Undated};
 use crate::model::time::{DAY, Duration, SECOND, UtcOffset, Written, parse};
 use crate::model::{Body, Emitter, EventKind, Log, Operation, Repetition, RequestLog};
@@ -38,7 +38,7 @@ pub struct Stream {
 /// A second whose requests are being counted.
 struct OpenSecond {
     start: Written,
-    tally: Tally,
+    tally: LoadCounter,
     /// It has the origin and the place of the first request, and gets the load at the end.
     observation: Undated,
 }
@@ -168,7 +168,7 @@ impl Stream {
         end: Written,
         kind: RequestLog,
         out: &mut Pending,
-    ) -> &mut Tally {
+    ) -> &mut LoadCounter {
         let start = shifted(end, -on_a_scale(end).rem_euclid(SECOND));
         // One file may hold both kinds of line, each with a clock of its own.
         let is_it = |second: &OpenSecond| {
@@ -186,7 +186,10 @@ impl Stream {
         }
         let statement = Statement::new(Body::Edge).lasting(SECOND);
         let observation = out.attribute(line, shifted(start, SECOND), statement);
-        &mut self.seconds.push_mut(OpenSecond { start, tally: Tally::new(kind), observation }).tally
+        &mut self
+            .seconds
+            .push_mut(OpenSecond { start, tally: LoadCounter::new(kind), observation })
+            .tally
     }
 
     fn flush(&mut self, out: &mut Pending) {

@@ -47,7 +47,7 @@ fn phrases(is_wanted: fn(&LineKind) -> bool) -> Vec<&'static str> {
 #[derive(Clone, Debug)]
 pub enum Demand {
     Notable,
-    /// Those with such an audit-id, and the load too.
+    /// The requests with such an audit-id, and the load too.
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     WithIds(Vec<IdPattern>),
     /// All, but only as a count for each second.

@@ -9,7 +9,7 @@ use glob::Pattern;
 use super::walk::{Folder, Route, Step, is_absent};
 use super::{Input, InputError, rotation};
 
-pub struct Found {
+pub struct FoundFile {
     pub path: PathBuf,
     /// The user named this very file, so it is read even if it does not look like a log.
     pub is_named: bool,
@@ -18,7 +18,7 @@ pub struct Found {
 #[derive(Default)]
 pub struct Listing {
     /// Each file once. A log's rotated files come together, oldest first.
-    pub files: Vec<Found>,
+    pub files: Vec<FoundFile>,
     pub errors: Vec<InputError>,
 }
 
@@ -32,7 +32,7 @@ impl Listing {
                 }
                 Input::Path(path) => match as_glob(path) {
                     Some(glob) => listing.add_glob(glob),
-                    None => listing.files.push(Found { path: path.clone(), is_named: true }),
+                    None => listing.files.push(FoundFile { path: path.clone(), is_named: true }),
                 },
                 Input::Stdin => {}
             }
@@ -73,7 +73,7 @@ impl Listing {
     /// Follows links to files, as in /var/log/containers. Leaves out pipes and devices.
     fn add_entry(&mut self, path: PathBuf) {
         match fs::metadata(&path) {
-            Ok(found) if found.is_file() => self.files.push(Found { path, is_named: false }),
+            Ok(found) if found.is_file() => self.files.push(FoundFile { path, is_named: false }),
             Err(error) if is_named_like_a_log(&path) => {
                 let cause = match fs::read_link(&path) {
                     Ok(to) => {

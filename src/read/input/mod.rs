@@ -15,7 +15,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use find::Found;
+use find::FoundFile;
 pub(crate) use find::Listing;
 pub use given::{Input, InputError, STDIN};
 pub(crate) use own_output::is_own_output;
@@ -41,7 +41,7 @@ pub(crate) struct Progress {
 
 /// A part of the inputs that can be read beside the others: no line or block runs on out of it.
 pub(crate) enum Share {
-    Files(Vec<Found>),
+    Files(Vec<FoundFile>),
     Stdin,
 }
 
@@ -95,7 +95,7 @@ impl Share {
             unpacker.stream(STDIN, &mut Counted(io::stdin(), progress));
             return unpacker.into_errors();
         };
-        for Found { path, is_named } in files {
+        for FoundFile { path, is_named } in files {
             let name = path.display().to_string();
             // The kubelet's path names the pod, however the user spelled it.
             let real =
@@ -111,9 +111,9 @@ impl Share {
 
 /// Rotations, and the pieces that `split` or an export makes, differ only in how their names end.
 /// A small file is not worth a thread, so it is taken for a piece too.
-fn may_run_on(earlier: &Found, later: &Found) -> bool {
+fn may_run_on(earlier: &FoundFile, later: &FoundFile) -> bool {
     const SMALL: u64 = 1 << 20;
-    let stem = |file: &Found| {
+    let stem = |file: &FoundFile| {
         let name = file.path.file_name().unwrap_or_default().to_string_lossy();
         let end = name.find(|c: char| c == '.' || c.is_ascii_digit()).unwrap_or(0);
         name[..end].trim_end_matches(['-', '_']).to_owned()

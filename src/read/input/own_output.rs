@@ -13,7 +13,7 @@ pub fn is_own_output(head: &[u8]) -> bool {
     head.starts_with(b"<!doctype html>") && has(r#"<meta name="generator" content="klogspan"#)
 }
 
-/// The same for the state that `tail` saves.
+/// Whether a file that starts with `head` is the state that `tail` saves.
 pub fn is_own_state(head: &[u8]) -> bool {
     let after_version = head.strip_prefix(br#"{"version":"#).map(parse::split_digits);
     after_version.is_some_and(|(_, rest)| rest.starts_with(br#","logs":["#))

@@ -44,10 +44,10 @@ impl Rotation {
 fn rotated(name: &str) -> Option<(String, Age)> {
     match name.strip_suffix(".log") {
         Some(stem) => {
-            let (stem, age) = dated(stem).or_else(|| numbered(stem, Place::BeforeLog))?;
+            let (stem, age) = dated(stem).or_else(|| numbered(stem, NumberPlace::BeforeLog))?;
             Some((format!("{stem}.log"), age))
         }
-        None => match dated(name).or_else(|| numbered(name, Place::AtTheEnd)) {
+        None => match dated(name).or_else(|| numbered(name, NumberPlace::AtTheEnd)) {
             Some((stem, age)) => Some((stem.into(), age)),
             None => rotated_by_the_apiserver(name),
         },
@@ -94,18 +94,18 @@ fn names_a_server(date: &str) -> bool {
 
 /// Where in a name its number stands.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum NumberPlace {
     BeforeLog,
     AtTheEnd,
 }
 
 /// `api.log.1`, `api.1.log`, `api.log.old`, `cp1.1`. Neither `10.0.0.1` nor `v1.29.log` is a rotation.
-fn numbered(name: &str, place: Place) -> Option<(&str, Age)> {
+fn numbered(name: &str, place: NumberPlace) -> Option<(&str, Age)> {
     let (stem, number) = name.rsplit_once('.')?;
     let before_digits = stem.trim_end_matches(|c: char| c.is_ascii_digit());
     let follows_digits = before_digits != stem;
     let ends_an_address = follows_digits && before_digits.ends_with('.');
-    let ends_a_version = follows_digits && place == Place::BeforeLog;
+    let ends_a_version = follows_digits && place == NumberPlace::BeforeLog;
     if number.len() > 3 || ends_an_address || ends_a_version {
         return None;
     }

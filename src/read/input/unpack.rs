@@ -25,14 +25,14 @@ const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 pub type Visit<'a> = dyn FnMut(Arc<Log>, &mut dyn Read) -> io::Result<()> + 'a;
 
 #[derive(Clone, Copy)]
-pub enum Compression {
+pub enum Codec {
     Gzip,
     Zstd,
     Bzip2,
     Xz,
 }
 
-impl Compression {
+impl Codec {
     fn of(head: &[u8]) -> Option<Self> {
         match head {
             [0x1f, 0x8b, ..] => Some(Self::Gzip),
@@ -63,7 +63,7 @@ impl Compression {
 /// What a file is, by its first [`HEAD`] bytes.
 #[derive(Clone, Copy)]
 pub enum Format {
-    Compressed(Compression),
+    Compressed(Codec),
     Zip,
     Tar,
     /// Spans, a page or a state file. Reading them as a log would feed on our own words.
@@ -74,7 +74,7 @@ pub enum Format {
 
 impl Format {
     pub fn of(head: &[u8]) -> Self {
-        match Compression::of(head) {
+        match Codec::of(head) {
             Some(compression) => Self::Compressed(compression),
             None if head.starts_with(ZIP_MAGIC) => Self::Zip,
             None if head.get(257..262) == Some(b"ustar") && head[..257].contains(&0) => Self::Tar,
@@ -91,7 +91,7 @@ pub fn decode(bytes: impl Read) -> impl Read {
 }
 
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct Provenance<'a> {
     name: &'a str,
     /// The path that may name a pod.
     real: &'a str,
@@ -123,7 +123,7 @@ impl<'a, 'b> Unpacker<'a, 'b> {
     }
 
     pub fn file(&mut self, name: &str, real: &str, is_named: bool, mut file: impl Read + Seek) {
-        let place = Place { name, real, is_named, depth: 0 };
+        let place = Provenance { name, real, is_named, depth: 0 };
         let mut magic = Vec::new();
         let outcome =
             file.by_ref().take(ZIP_MAGIC.len() as u64).read_to_end(&mut magic).and_then(|_| {
@@ -136,7 +136,7 @@ impl<'a, 'b> Unpacker<'a, 'b> {
     }
 
     pub fn stream(&mut self, name: &str, bytes: &mut dyn Read) {
-        let outcome = self.open(Place { name, real: name, is_named: true, depth: 0 }, bytes);
+        let outcome = self.open(Provenance { name, real: name, is_named: true, depth: 0 }, bytes);
         self.note(name, outcome);
     }
 
@@ -146,7 +146,7 @@ impl<'a, 'b> Unpacker<'a, 'b> {
         }
     }
 
-    fn open(&mut self, place: Place<'_>, bytes: &mut dyn Read) -> io::Result<()> {
+    fn open(&mut self, place: Provenance<'_>, bytes: &mut dyn Read) -> io::Result<()> {
         if self.is_cancelled {
             return Err(io::ErrorKind::BrokenPipe.into());
         }
@@ -159,7 +159,7 @@ impl<'a, 'b> Unpacker<'a, 'b> {
         let damage = bytes.take(HEAD).read_to_end(&mut head).err();
         let has_ended = damage.is_some() || (head.len() as u64) < HEAD;
         let mut bytes = head.as_slice().chain(bytes.take(if has_ended { 0 } else { u64::MAX }));
-        let inner = Place { depth: place.depth + 1, ..place };
+        let inner = Provenance { depth: place.depth + 1, ..place };
         let outcome = match Format::of(&head) {
             Format::Compressed(compression) => self.open(inner, &mut compression.decoder(bytes)?),
             Format::Zip => self.unseekable_zip(place, &mut bytes),
@@ -170,7 +170,7 @@ impl<'a, 'b> Unpacker<'a, 'b> {
         damage.map_or(outcome, Err)
     }
 
-    fn text(&mut self, place: Place<'_>, bytes: &mut dyn Read) -> io::Result<()> {
+    fn text(&mut self, place: Provenance<'_>, bytes: &mut dyn Read) -> io::Result<()> {
         let rotation = Rotation::of(place.name);
         let continues = (self.last.as_ref())
             .is_some_and(|last| last.live_name == rotation.live_name && last.age < rotation.age);
@@ -183,18 +183,19 @@ impl<'a, 'b> Unpacker<'a, 'b> {
     /// A damaged member does not keep the others from being read.
     fn member(
         &mut self,
-        archive: Place<'_>,
+        archive: Provenance<'_>,
         path: &str,
         bytes: io::Result<impl Read>,
     ) -> io::Result<()> {
         let name = format!("{}!{path}", archive.name);
-        let place = Place { name: &name, real: path, is_named: false, depth: archive.depth + 1 };
+        let place =
+            Provenance { name: &name, real: path, is_named: false, depth: archive.depth + 1 };
         let outcome = bytes.and_then(|mut bytes| self.open(place, &mut bytes));
         self.note(&name, outcome);
         if self.is_cancelled { Err(io::ErrorKind::BrokenPipe.into()) } else { Ok(()) }
     }
 
-    fn tar(&mut self, place: Place<'_>, bytes: &mut dyn Read) -> io::Result<()> {
+    fn tar(&mut self, place: Provenance<'_>, bytes: &mut dyn Read) -> io::Result<()> {
         let mut archive = tar::Archive::new(bytes);
         archive.set_ignore_zeros(true);
         for entry in archive.entries()? {
@@ -210,7 +211,7 @@ impl<'a, 'b> Unpacker<'a, 'b> {
         Ok(())
     }
 
-    fn zip(&mut self, place: Place<'_>, mut bytes: impl Read + Seek) -> io::Result<()> {
+    fn zip(&mut self, place: Provenance<'_>, mut bytes: impl Read + Seek) -> io::Result<()> {
         let damage = match zip::ZipArchive::new(&mut bytes) {
             Ok(mut archive) => {
                 let name = |index| Some((index, archive.name_for_index(index)?.ok()?.into_owned()));
@@ -228,7 +229,7 @@ impl<'a, 'b> Unpacker<'a, 'b> {
         self.zip_from_the_front(place, &mut bytes).and(Err(damage.into()))
     }
 
-    fn unseekable_zip(&mut self, place: Place<'_>, bytes: &mut dyn Read) -> io::Result<()> {
+    fn unseekable_zip(&mut self, place: Provenance<'_>, bytes: &mut dyn Read) -> io::Result<()> {
         let mut held = Vec::new();
         let damage = bytes.take(ZIP_IN_MEMORY).read_to_end(&mut held).err();
         if (held.len() as u64) < ZIP_IN_MEMORY {
@@ -238,7 +239,11 @@ impl<'a, 'b> Unpacker<'a, 'b> {
         self.zip_from_the_front(place, &mut held.as_slice().chain(bytes))
     }
 
-    fn zip_from_the_front(&mut self, place: Place<'_>, mut bytes: &mut dyn Read) -> io::Result<()> {
+    fn zip_from_the_front(
+        &mut self,
+        place: Provenance<'_>,
+        mut bytes: &mut dyn Read,
+    ) -> io::Result<()> {
         while let Some(member) = zip::read::read_zipfile_from_stream(&mut bytes)? {
             let path = String::from_utf8_lossy(member.name_raw()).into_owned();
             self.member(place, &path, Ok(member))?;

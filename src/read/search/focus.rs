@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Mutex, PoisonError};
 
-use super::id_search::{IdSearch, Sightings};
+use super::id_search::{IdFindings, IdSearch};
 use super::skipped::{Ends, Skipped};
 use crate::model::IdPattern;
 use crate::model::time::Duration;
@@ -41,14 +41,14 @@ struct Focus<'a> {
     /// The end of the last chunk.
     seam: Vec<u8>,
     /// Neither fed nor skipped yet.
-    undecided: VecDeque<Chunk>,
+    undecided: VecDeque<HeldChunk>,
     /// What has been fed since a wanted id, until that is enough.
     since_hit: Option<Extent>,
     pub skipped: Skipped,
 }
 
 #[derive(Default)]
-struct Chunk {
+struct HeldChunk {
     text: Vec<u8>,
     passed: Passed,
     ends: Option<Ends>,
@@ -61,7 +61,7 @@ struct Extent {
 }
 
 impl Extent {
-    fn with(self, more: &Chunk) -> Self {
+    fn with(self, more: &HeldChunk) -> Self {
         let time = self.time + more.ends.map(Ends::apart).unwrap_or_default();
         Self { chunks: self.chunks + 1, time }
     }
@@ -78,12 +78,12 @@ impl<'a> Focus<'a> {
     }
 
     /// Swaps `text` for a buffer that is done with.
-    pub fn feed(&mut self, text: &mut Vec<u8>, found: Sightings, decoder: &mut Decoder) {
+    pub fn feed(&mut self, text: &mut Vec<u8>, found: IdFindings, decoder: &mut Decoder) {
         let in_seam = self.search_seam(text);
         self.skipped.has_other_logs |= found.has_other_logs || in_seam.has_other_logs;
         let has_id = found.has_id || in_seam.has_id;
         let chunk =
-            Chunk { passed: found.passed, ends: Ends::of(text), text: std::mem::take(text) };
+            HeldChunk { passed: found.passed, ends: Ends::of(text), text: std::mem::take(text) };
         let is_near = has_id || self.since_hit.is_some();
         let since_hit = self.since_hit.map(|it| it.with(&chunk)).filter(|it| !it.is_enough());
         self.since_hit = if has_id { Some(Extent::default()) } else { since_hit };
@@ -105,7 +105,7 @@ impl<'a> Focus<'a> {
         self.feed_undecided(decoder);
     }
 
-    fn search_seam(&mut self, text: &[u8]) -> Sightings {
+    fn search_seam(&mut self, text: &[u8]) -> IdFindings {
         self.seam.extend(text.iter().take(SEAM_BYTES));
         let found = self.search.through(&self.seam);
         text[text.len().saturating_sub(SEAM_BYTES)..].clone_into(&mut self.seam);
@@ -113,7 +113,7 @@ impl<'a> Focus<'a> {
     }
 
     fn skip_oldest(&mut self, decoder: &mut Decoder) -> Vec<u8> {
-        let Chunk { text, passed, ends } = self.undecided.pop_front().unwrap_or_default();
+        let HeldChunk { text, passed, ends } = self.undecided.pop_front().unwrap_or_default();
         self.skipped.add_chunk(ends);
         decoder.skip(&text, passed);
         text

@@ -16,12 +16,12 @@ pub struct IdSearch {
     wanted: Vec<IdPattern>,
     /// How many of the texts are phrases of lines that reach far.
     far_reaching: usize,
-    /// Those phrases, the banners, and then the key's end with each byte that may follow it.
+    /// The phrases that reach far, the banners, and then the key's end with each byte that may follow it.
     texts: AhoCorasick,
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Sightings {
+pub struct IdFindings {
     pub has_id: bool,
     pub has_other_logs: bool,
     pub passed: Passed,
@@ -41,7 +41,7 @@ impl IdSearch {
         Self { wanted: wanted.into(), far_reaching: phrases.len(), texts }
     }
 
-    pub fn through(&self, text: &[u8]) -> Sightings {
+    pub fn through(&self, text: &[u8]) -> IdFindings {
         let (mut has_id, mut has_other_logs, mut may_have_banner) = (false, false, false);
         for found in self.texts.find_iter(text) {
             match found.pattern().as_usize().checked_sub(self.far_reaching) {
@@ -55,6 +55,6 @@ impl IdSearch {
             }
         }
         let newlines = bytecount::count(text, b'\n') as u64;
-        Sightings { has_id, has_other_logs, passed: Passed { newlines, may_have_banner } }
+        IdFindings { has_id, has_other_logs, passed: Passed { newlines, may_have_banner } }
     }
 }

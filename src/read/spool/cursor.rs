@@ -4,7 +4,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::sync::PoisonError;
 
-use super::{Header, Run, Store};
+use super::{RecordHeader, SortedRun, Store};
 
 pub const READ_BYTES: usize = 32 << 10;
 
@@ -17,23 +17,23 @@ pub struct Cursor {
 }
 
 impl Cursor {
-    pub fn new(run: &Run) -> Self {
+    pub fn new(run: &SortedRun) -> Self {
         Self { unread: run.bytes.clone(), buffer: Vec::new(), taken: 0 }
     }
 
-    pub fn peek(&mut self, store: &Store) -> io::Result<Option<Header>> {
+    pub fn peek(&mut self, store: &Store) -> io::Result<Option<RecordHeader>> {
         if self.unread.is_empty() && self.taken == self.buffer.len() {
             (self.buffer, self.taken) = (Vec::new(), 0);
             return Ok(None);
         }
-        self.fill(store, Header::BYTES)?;
-        Ok(Some(Header::decode(&self.buffer[self.taken..])))
+        self.fill(store, RecordHeader::BYTES)?;
+        Ok(Some(RecordHeader::decode(&self.buffer[self.taken..])))
     }
 
-    pub fn next(&mut self, store: &Store) -> io::Result<Option<(Header, &[u8])>> {
+    pub fn next(&mut self, store: &Store) -> io::Result<Option<(RecordHeader, &[u8])>> {
         let Some(header) = self.peek(store)? else { return Ok(None) };
-        self.fill(store, Header::BYTES + header.length)?;
-        let start = self.taken + Header::BYTES;
+        self.fill(store, RecordHeader::BYTES + header.length)?;
+        let start = self.taken + RecordHeader::BYTES;
         self.taken = start + header.length;
         Ok(Some((header, &self.buffer[start..self.taken])))
     }

@@ -15,12 +15,12 @@ use std::sync::{Arc, Mutex};
 
 use tempfile::SpooledTempFile;
 
-use crate::inventory::{Corrections, LaneId, Mark};
+use crate::inventory::{ClockGroupId, Corrections, ZoneProbe};
 use crate::model::Observation;
 use crate::model::time::Instant;
 use cursor::Cursor;
-pub use runs::Section;
-use runs::{Header, Run, Store};
+pub use runs::SpoolSection;
+use runs::{RecordHeader, SortedRun, Store};
 pub use sorter::Sorter;
 
 const IN_MEMORY_BYTES: usize = 8 << 20;
@@ -28,7 +28,7 @@ const IN_MEMORY_BYTES: usize = 8 << 20;
 /// Several [`Sorter`]s may write to it at once.
 pub struct Spool {
     store: Arc<Store>,
-    sections: Vec<Section>,
+    sections: Vec<SpoolSection>,
 }
 
 impl Spool {
@@ -43,19 +43,19 @@ impl Spool {
     }
 
     /// Observations that end together come in the order in which their sections were added.
-    pub fn add(&mut self, section: Section) {
+    pub fn add(&mut self, section: SpoolSection) {
         self.sections.push(section);
     }
 
-    fn runs(&self) -> impl Iterator<Item = (&Section, &Run)> {
+    fn runs(&self) -> impl Iterator<Item = (&SpoolSection, &SortedRun)> {
         self.sections.iter().flat_map(|section| section.runs.iter().map(move |run| (section, run)))
     }
 
-    /// The marks of one lane, in no order. They end early if the file cannot be read.
-    pub fn marks(&self, lane: LaneId) -> impl Iterator<Item = Mark> {
-        self.runs().filter(move |(_, run)| run.lane == lane).flat_map(move |(_, run)| {
+    /// The probes of one group, in no order. They end early if the file cannot be read.
+    pub fn probes(&self, group: ClockGroupId) -> impl Iterator<Item = ZoneProbe> {
+        self.runs().filter(move |(_, run)| run.group == group).flat_map(move |(_, run)| {
             let mut cursor = Cursor::new(run);
-            std::iter::from_fn(move || Some(cursor.next(&self.store).ok()??.0.mark))
+            std::iter::from_fn(move || Some(cursor.next(&self.store).ok()??.0.probe))
         })
     }
 
@@ -66,22 +66,24 @@ impl Spool {
         mut take: impl FnMut(Observation) -> bool,
     ) -> io::Result<()> {
         let mut cursors: Vec<_> =
-            self.runs().map(|(section, run)| (section, run.lane, Cursor::new(run))).collect();
-        let firsts = self.runs().map(|(_, run)| corrections.instant(run.lane, run.first_end));
+            self.runs().map(|(section, run)| (section, run.group, Cursor::new(run))).collect();
+        let firsts = self.runs().map(|(_, run)| corrections.instant(run.group, run.first_end));
         let mut next_ends: BinaryHeap<Reverse<(Instant, usize)>> =
             firsts.zip(0..).map(Reverse).collect();
         while let Some(Reverse((_, index))) = next_ends.pop() {
-            let (section, lane, ref mut cursor): (&Section, LaneId, Cursor) = cursors[index];
+            let (section, group, ref mut cursor): (&SpoolSection, ClockGroupId, Cursor) =
+                cursors[index];
             let Some((header, record)) = cursor.next(&self.store)? else { continue };
             let (origin, position, clock, body): (usize, _, _, _) = borsh::from_slice(record)?;
-            let (origin, interval) = (section.origins[origin].clone(), header.mark.interval);
+            let (origin, interval) = (section.origins[origin].clone(), header.probe.interval);
             let mut seen = Observation { origin, position, interval, clock, body };
-            corrections.apply(lane, &mut seen);
+            corrections.apply(group, &mut seen);
             if !take(seen) {
                 break;
             }
             if let Some(next) = cursor.peek(&self.store)? {
-                next_ends.push(Reverse((corrections.instant(lane, next.mark.interval.end), index)));
+                next_ends
+                    .push(Reverse((corrections.instant(group, next.probe.interval.end), index)));
             }
         }
         Ok(())
@@ -111,7 +113,7 @@ mod tests {
                 clock: Default::default(),
                 body: Body::Event(Box::new(Event { kind: EventKind::Routine, text })),
             };
-            sorter.push(&seen, LaneId::CERTAIN, Mark::of(&seen)).unwrap();
+            sorter.push(&seen, ClockGroupId::CERTAIN, ZoneProbe::of(&seen)).unwrap();
         }
         let section = sorter.finish().unwrap();
         spool.add(section);
@@ -125,6 +127,6 @@ mod tests {
         spool.merge(&Corrections::default(), take).unwrap();
         written.sort();
         assert!(read == written);
-        assert_eq!(spool.marks(LaneId::CERTAIN).count(), 400);
+        assert_eq!(spool.probes(ClockGroupId::CERTAIN).count(), 400);
     }
 }

@@ -5,23 +5,23 @@ use std::sync::{Arc, Mutex};
 
 use tempfile::SpooledTempFile;
 
-use crate::inventory::{LaneId, Mark};
+use crate::inventory::{ClockGroupId, ZoneProbe};
 use crate::model::Origin;
 use crate::model::time::{Instant, Interval};
 
 pub type Store = Mutex<SpooledTempFile>;
 
 /// Comes before each record, so that it can be ordered or passed over without decoding it.
-pub struct Header {
+pub struct RecordHeader {
     pub length: usize,
-    pub mark: Mark,
+    pub probe: ZoneProbe,
 }
 
-impl Header {
+impl RecordHeader {
     pub const BYTES: usize = 32;
 
     pub fn encode(&self) -> [u8; Self::BYTES] {
-        let Mark { interval, name } = self.mark;
+        let ZoneProbe { interval, name } = self.probe;
         let words = [
             self.length as i64,
             interval.start.unix_nanos(),
@@ -37,21 +37,21 @@ impl Header {
             std::array::from_fn(|word| i64::from_le_bytes(words[word]));
         let interval =
             Interval::new(Instant::from_unix_nanos(start), Instant::from_unix_nanos(end));
-        Self { length: length as usize, mark: Mark { interval, name: name as u64 } }
+        Self { length: length as usize, probe: ZoneProbe { interval, name: name as u64 } }
     }
 }
 
-/// Records of one lane, in order.
-pub struct Run {
-    pub lane: LaneId,
+/// Records of one group, in order.
+pub struct SortedRun {
+    pub group: ClockGroupId,
     pub first_end: Instant,
     pub bytes: Range<u64>,
 }
 
 /// What one sorter wrote.
 #[derive(Default)]
-pub struct Section {
-    pub runs: Vec<Run>,
+pub struct SpoolSection {
+    pub runs: Vec<SortedRun>,
     /// Its records name their origins by their places here.
     pub origins: Vec<Arc<Origin>>,
 }

@@ -7,35 +7,35 @@ use std::thread::{self, JoinHandle};
 
 use foldhash::HashMap;
 
-use super::{Header, Run, Section, Store};
-use crate::inventory::{LaneId, Mark};
+use super::{RecordHeader, SortedRun, SpoolSection, Store};
+use crate::inventory::{ClockGroupId, ZoneProbe};
 use crate::model::time::Instant;
 use crate::model::{Observation, Origin};
 
 const RUN_BYTES: usize = 4 << 20;
 const WRITE_BYTES: usize = 256 << 10;
 
-/// A batch's runs, one for each lane, and the batch emptied.
-type Written = io::Result<(Vec<Run>, Batch)>;
+/// A batch's runs, one for each group, and the batch emptied.
+type WrittenRuns = io::Result<(Vec<SortedRun>, SortBuffer)>;
 
 pub struct Sorter {
     store: Arc<Store>,
-    section: Section,
-    batch: Batch,
+    section: SpoolSection,
+    batch: SortBuffer,
     /// The batch before, which another thread writes: the kernel is slow to find pages for it.
-    writing: Option<JoinHandle<Written>>,
+    writing: Option<JoinHandle<WrittenRuns>>,
     origin_numbers: HashMap<Arc<Origin>, usize>,
     last_origin: usize,
 }
 
 #[derive(Default)]
-struct Batch {
+struct SortBuffer {
     bytes: Vec<u8>,
-    records: Vec<Record>,
+    records: Vec<SpooledRecord>,
 }
 
-struct Record {
-    lane: LaneId,
+struct SpooledRecord {
+    group: ClockGroupId,
     end: Instant,
     bytes: Range<usize>,
 }
@@ -46,15 +46,20 @@ impl Sorter {
         Self { store, section, batch, writing: None, origin_numbers, last_origin: 0 }
     }
 
-    pub fn push(&mut self, seen: &Observation, lane: LaneId, mark: Mark) -> io::Result<()> {
+    pub fn push(
+        &mut self,
+        seen: &Observation,
+        group: ClockGroupId,
+        probe: ZoneProbe,
+    ) -> io::Result<()> {
         let record = (self.number_of(&seen.origin), seen.position, seen.clock, &seen.body);
-        let Batch { bytes, records } = &mut self.batch;
+        let SortBuffer { bytes, records } = &mut self.batch;
         let start = bytes.len();
-        bytes.extend([0; Header::BYTES]);
+        bytes.extend([0; RecordHeader::BYTES]);
         borsh::to_writer(&mut *bytes, &record)?;
-        let header = Header { length: bytes.len() - start - Header::BYTES, mark };
-        bytes[start..start + Header::BYTES].copy_from_slice(&header.encode());
-        records.push(Record { lane, end: seen.interval.end, bytes: start..bytes.len() });
+        let header = RecordHeader { length: bytes.len() - start - RecordHeader::BYTES, probe };
+        bytes[start..start + RecordHeader::BYTES].copy_from_slice(&header.encode());
+        records.push(SpooledRecord { group, end: seen.interval.end, bytes: start..bytes.len() });
         if bytes.len() >= RUN_BYTES {
             let spare = self.wait_for_writing()?;
             let (full, store) = (std::mem::replace(&mut self.batch, spare), self.store.clone());
@@ -63,15 +68,15 @@ impl Sorter {
         Ok(())
     }
 
-    pub fn finish(mut self) -> io::Result<Section> {
+    pub fn finish(mut self) -> io::Result<SpoolSection> {
         self.wait_for_writing()?;
         self.section.runs.extend(self.batch.write(&self.store)?.0);
         Ok(self.section)
     }
 
     /// Returns an empty batch.
-    fn wait_for_writing(&mut self) -> io::Result<Batch> {
-        let Some(writing) = self.writing.take() else { return Ok(Batch::default()) };
+    fn wait_for_writing(&mut self) -> io::Result<SortBuffer> {
+        let Some(writing) = self.writing.take() else { return Ok(SortBuffer::default()) };
         let (runs, spare) = writing.join().unwrap_or_else(|it| std::panic::resume_unwind(it))?;
         self.section.runs.extend(runs);
         Ok(spare)
@@ -89,13 +94,13 @@ impl Sorter {
     }
 }
 
-impl Batch {
-    fn write(mut self, store: &Store) -> Written {
-        self.records.sort_by_key(|record| (record.lane, record.end));
+impl SortBuffer {
+    fn write(mut self, store: &Store) -> WrittenRuns {
+        self.records.sort_by_key(|record| (record.group, record.end));
         let mut store = store.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut offset, mut runs) = (store.seek(SeekFrom::End(0))?, Vec::new());
         let mut out = BufWriter::with_capacity(WRITE_BYTES, &mut *store);
-        for records in self.records.chunk_by(|one, other| one.lane == other.lane) {
+        for records in self.records.chunk_by(|one, other| one.group == other.group) {
             let start = offset;
             // Most came in order, and are written in long stretches with no copy.
             for stretch in records.chunk_by(|one, next| one.bytes.end == next.bytes.start) {
@@ -103,8 +108,8 @@ impl Batch {
                 offset += bytes.len() as u64;
                 out.write_all(&self.bytes[bytes])?;
             }
-            runs.push(Run {
-                lane: records[0].lane,
+            runs.push(SortedRun {
+                group: records[0].group,
                 first_end: records[0].end,
                 bytes: start..offset,
             });

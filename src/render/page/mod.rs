@@ -18,7 +18,7 @@ use anstream::adapter::strip_str;
 
 use self::packed::packed;
 use self::rows::Columns;
-use self::summary::Summary;
+use self::summary::PageSummary;
 use self::waterfalls::Waterfalls;
 use super::terminal;
 use super::wording::Wording;
@@ -59,7 +59,7 @@ impl<'a> Page<'a> {
     pub fn html(self, inputs: &[String]) -> io::Result<String> {
         let Self { report, rows, waterfalls } = self;
         let words = Wording::new(report);
-        let summary = packed(&Summary::new(report, &words, inputs, rows.len()))?;
+        let summary = packed(&PageSummary::new(report, &words, inputs, rows.len()))?;
         let rows = packed(&Columns::new(report, &words, &rows))?;
         let room = DATA_BYTES.saturating_sub(summary.len() + rows.len());
         Ok(format!(

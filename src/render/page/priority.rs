@@ -12,7 +12,7 @@ const SLOWEST_OF_AN_INCIDENT: usize = 3;
 const LISTED_INCIDENTS: u32 = 1000;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Claim {
+enum Priority {
     AmongTheSlowest,
     LeadsIncident(u32),
     InIncident(u32),
@@ -27,17 +27,17 @@ pub fn ranked(calls: &[Call]) -> Vec<&Call> {
     let mut claims = Vec::with_capacity(calls.len());
     for (place, call) in slowest_first.into_iter().enumerate() {
         let claim = match call.incident {
-            _ if place < SLOWEST_OF_ALL => Claim::AmongTheSlowest,
+            _ if place < SLOWEST_OF_ALL => Priority::AmongTheSlowest,
             Some(incident) => {
                 let seen = seen_in.entry(incident).or_default();
                 *seen += 1;
                 if *seen <= SLOWEST_OF_AN_INCIDENT && incident < LISTED_INCIDENTS {
-                    Claim::LeadsIncident(incident)
+                    Priority::LeadsIncident(incident)
                 } else {
-                    Claim::InIncident(incident)
+                    Priority::InIncident(incident)
                 }
             }
-            None => Claim::None,
+            None => Priority::None,
         };
         claims.push((claim, call));
     }

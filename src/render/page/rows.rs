@@ -39,8 +39,8 @@ pub struct Columns<'a> {
     incidents: Vec<u32>,
     failed: Vec<u8>,
     background: Vec<u8>,
-    titles: Names<'a>,
-    names: BTreeMap<Facet, Names<'a>>,
+    titles: NameColumn<'a>,
+    names: BTreeMap<Facet, NameColumn<'a>>,
     /// The words for those names that the terminal's tables do not show as they are.
     labels: BTreeMap<Facet, BTreeMap<String, String>>,
     other_causes: Shares<'a>,
@@ -49,7 +49,7 @@ pub struct Columns<'a> {
 
 /// Each name once, and for each entry the index of its name.
 #[derive(Default, Serialize)]
-struct Names<'a> {
+struct NameColumn<'a> {
     #[serde(serialize_with = "in_order")]
     names: IndexSet<Cow<'a, str>, RandomState>,
     codes: Vec<usize>,
@@ -60,7 +60,7 @@ struct Names<'a> {
 struct Shares<'a> {
     counts: Vec<usize>,
     #[serde(flatten)]
-    names: Names<'a>,
+    names: NameColumn<'a>,
     micros: Vec<i64>,
 }
 
@@ -132,7 +132,7 @@ fn labels(report: &Report, words: &Wording<'_>) -> BTreeMap<Facet, BTreeMap<Stri
     [(Facet::Cause, causes.into()), (Facet::Status, statuses.collect())].into()
 }
 
-impl<'a> Names<'a> {
+impl<'a> NameColumn<'a> {
     fn push(&mut self, name: Cow<'a, str>) {
         self.codes.push(self.names.insert_full(name).0);
     }

@@ -17,12 +17,12 @@ const CITED_LEASES: usize = 2;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Summary<'a> {
+pub struct PageSummary<'a> {
     verdict: Vec<String>,
     scope: String,
     filters: Option<String>,
     inputs: &'a [String],
-    clock: Clock,
+    clock: PageClock,
     rows_left_out: usize,
     events_left_out: usize,
     incidents: Vec<IncidentCard<'a>>,
@@ -31,7 +31,7 @@ pub struct Summary<'a> {
 }
 
 #[derive(Serialize)]
-struct Clock {
+struct PageClock {
     offset: i64,
     zone: String,
     date: &'static str,
@@ -45,9 +45,9 @@ struct IncidentCard<'a> {
     headline: String,
     cause: &'static str,
     why: String,
-    evidence: Vec<Line<'a>>,
+    evidence: Vec<TimelineRow<'a>>,
     effects: Vec<String>,
-    losses: Vec<Option<Line<'a>>>,
+    losses: Vec<Option<TimelineRow<'a>>>,
     next: String,
     servers: Vec<&'a str>,
     load: Option<Table>,
@@ -60,16 +60,16 @@ struct LoggedEvent<'a> {
     source: &'a str,
     words: String,
     count: u64,
-    line: Line<'a>,
+    line: TimelineRow<'a>,
 }
 
 #[derive(Serialize)]
-struct Line<'a> {
+struct TimelineRow<'a> {
     place: String,
     text: &'a str,
 }
 
-impl<'a> Summary<'a> {
+impl<'a> PageSummary<'a> {
     pub fn new(report: &'a Report, words: &Wording<'a>, inputs: &'a [String], rows: usize) -> Self {
         let events = rarest(&report.events, MOST_EVENTS);
         let tables = [
@@ -93,7 +93,7 @@ impl<'a> Summary<'a> {
     }
 }
 
-fn clock(report: &Report) -> Clock {
+fn clock(report: &Report) -> PageClock {
     let (range, offset) = (report.range.unwrap_or_default(), report.clock);
     let date = if range.is_within_one_day(offset) {
         "none"
@@ -102,7 +102,7 @@ fn clock(report: &Report) -> Clock {
     } else {
         "year"
     };
-    Clock { offset: offset.ahead().whole_millis(), zone: offset.to_string(), date }
+    PageClock { offset: offset.ahead().whole_millis(), zone: offset.to_string(), date }
 }
 
 fn card<'a>(report: &Report, words: &Wording<'a>, incident: &'a Incident) -> IncidentCard<'a> {
@@ -136,11 +136,11 @@ fn logged<'a>(words: &Wording<'a>, event: &'a Occurrence) -> LoggedEvent<'a> {
     }
 }
 
-fn line(citation: &Citation) -> Line<'_> {
-    Line { place: format!("{}:{}", citation.file, citation.line), text: &citation.text }
+fn line(citation: &Citation) -> TimelineRow<'_> {
+    TimelineRow { place: format!("{}:{}", citation.file, citation.line), text: &citation.text }
 }
 
-/// Those of the rarest kinds, in order, so that a flood of timeouts does not crowd out a restart.
+/// The events of the rarest kinds, in order, so that a flood of timeouts does not crowd out a restart.
 fn rarest(events: &[Occurrence], most: usize) -> Vec<&Occurrence> {
     let mut counts = HashMap::default();
     for event in events {

@@ -21,20 +21,20 @@ const BATCH_BYTES: usize = 1 << 20;
 
 /// What tells a call's trace from the others when it comes again.
 #[derive(PartialEq, Eq, Hash)]
-struct Identity<'a> {
+struct TraceIdentity<'a> {
     interval: Interval,
     location: (&'a str, u64),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Place {
+struct RowPlace {
     rank: usize,
     row: usize,
 }
 
 pub struct Waterfalls<'a> {
-    wanted: HashMap<Identity<'a>, Place>,
-    held: BTreeMap<Place, String>,
+    wanted: HashMap<TraceIdentity<'a>, RowPlace>,
+    held: BTreeMap<RowPlace, String>,
     held_bytes: usize,
 }
 
@@ -45,14 +45,17 @@ impl<'a> Waterfalls<'a> {
         for (row, &(rank, call)) in rows.iter().enumerate() {
             if rank < MOST_WATERFALLS {
                 let location = (&names[call.file], call.line);
-                wanted.insert(Identity { interval: call.interval, location }, Place { rank, row });
+                wanted.insert(
+                    TraceIdentity { interval: call.interval, location },
+                    RowPlace { rank, row },
+                );
             }
         }
         Self { wanted, held: BTreeMap::new(), held_bytes: 0 }
     }
 
     pub fn offer(&mut self, trace: &Trace) {
-        let identity = Identity { interval: trace.interval(), location: trace.location() };
+        let identity = TraceIdentity { interval: trace.interval(), location: trace.location() };
         let Some(&place) = self.wanted.get(&identity) else { return };
         let Ok(json) = serde_json::to_string(&Waterfall::from(Tree::from(trace))) else { return };
         self.held_bytes += json.len();
@@ -90,11 +93,11 @@ impl<'a> Waterfalls<'a> {
 #[derive(Serialize)]
 struct Waterfall {
     facts: Vec<(&'static str, String)>,
-    spans: Vec<Span>,
+    spans: Vec<PageSpan>,
 }
 
 #[derive(Serialize)]
-struct Span {
+struct PageSpan {
     name: String,
     depth: usize,
     offset: f64,
@@ -116,11 +119,11 @@ impl From<Tree> for Waterfall {
         let (start, wait) = (tree.interval().start, wording::trace::wait_row(&tree));
         let mut rows = tree.rows;
         rows.splice(1..1, wait);
-        Self { facts, spans: rows.into_iter().map(|row| Span::new(row, start)).collect() }
+        Self { facts, spans: rows.into_iter().map(|row| PageSpan::new(row, start)).collect() }
     }
 }
 
-impl Span {
+impl PageSpan {
     fn new(row: Row, origin: Instant) -> Self {
         // These only place bars, and more digits would take room.
         let millis = |time: Duration| time.floor(MILLISECOND / 10).as_millis();

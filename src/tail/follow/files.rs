@@ -5,7 +5,7 @@ use std::io;
 use serde::{Deserialize, Serialize};
 
 /// A file's unpacked bytes. It stays the same file when it is renamed or deleted.
-pub trait Content {
+pub trait FileContent {
     /// Fills `buffer` unless the file ends first.
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize>;
 
@@ -27,14 +27,14 @@ pub struct FileId {
 
 /// Changes when a file does, but not when it is renamed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Stamp {
+pub struct FileStamp {
     pub id: FileId,
     pub size: u64,
     /// Nanoseconds since 1970.
     pub modified: u128,
 }
 
-impl Stamp {
+impl FileStamp {
     /// Some compressors keep a file's time only to the second.
     pub fn second(&self) -> u128 {
         self.modified / 1_000_000_000
@@ -43,7 +43,7 @@ impl Stamp {
 
 /// What a file's name says that it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Role {
+pub enum FileRole {
     Live,
     Rotated,
     Compressed,
@@ -52,19 +52,19 @@ pub enum Role {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Listed {
     pub name: String,
-    pub stamp: Stamp,
-    pub role: Role,
+    pub stamp: FileStamp,
+    pub role: FileRole,
 }
 
 impl Listed {
     pub fn is_live(&self) -> bool {
-        self.role == Role::Live
+        self.role == FileRole::Live
     }
 }
 
 /// A live log and its rotations.
-pub trait Family {
-    type File: Content;
+pub trait Rotations {
+    type File: FileContent;
 
     /// Oldest first.
     fn list(&mut self) -> io::Result<Vec<Listed>>;

@@ -6,7 +6,7 @@ use std::io;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::files::Content;
+use super::files::FileContent;
 
 const WINDOW: u64 = 256;
 const FIRST_PROBE: u64 = 64;
@@ -37,7 +37,7 @@ pub enum Likeness {
 
 impl Fingerprint {
     /// The fingerprint of `file` as it is now, taking this one as true of its start.
-    pub fn extended(&self, file: &mut impl Content) -> io::Result<Self> {
+    pub fn extended(&self, file: &mut impl FileContent) -> io::Result<Self> {
         let length = file.length()?;
         if length <= self.length {
             return Ok(self.clone());
@@ -55,7 +55,7 @@ impl Fingerprint {
     }
 
     /// Whether `file` still starts with the bytes that this was taken of.
-    pub fn is_true_of(&self, file: &mut impl Content) -> io::Result<bool> {
+    pub fn is_true_of(&self, file: &mut impl FileContent) -> io::Result<bool> {
         for (offset, hash) in
             probe_offsets().zip(self.probes.iter().copied()).chain([(self.length, self.end)])
         {
@@ -69,7 +69,7 @@ impl Fingerprint {
     }
 
     /// `print` is the fingerprint of `file`.
-    pub fn compare(&self, print: &Self, file: &mut impl Content) -> io::Result<Likeness> {
+    pub fn compare(&self, print: &Self, file: &mut impl FileContent) -> io::Result<Likeness> {
         let common = || self.probes.iter().zip(&print.probes);
         if common().any(|(ours, theirs)| ours != theirs) {
             return Ok(Likeness::Different);
@@ -88,7 +88,7 @@ fn probe_offsets() -> impl Iterator<Item = u64> {
     std::iter::successors(Some(FIRST_PROBE), |offset| offset.checked_mul(2))
 }
 
-fn hash_before(file: &mut impl Content, offset: u64) -> io::Result<u64> {
+fn hash_before(file: &mut impl FileContent, offset: u64) -> io::Result<u64> {
     // Windows do not overlap, so that a compressed file is read forwards only.
     let is_later_probe = offset.is_power_of_two() && offset > FIRST_PROBE;
     let size = WINDOW.min(if is_later_probe { offset / 2 } else { offset });

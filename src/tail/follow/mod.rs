@@ -22,6 +22,6 @@ mod state;
 
 pub use chain::{FileNotice, Start};
 pub use disk::live_paths;
-pub use logs::{Chunk, Logs, News};
+pub use logs::{Logs, News, Turn};
 pub use patterns::Patterns;
-pub use state::{Saved, Skip, StateDir};
+pub use state::{Checkpoint, SkipHistory, StateDir};

@@ -13,7 +13,7 @@ use run::{Blocks, Run};
 use world::{Disk, Style, Trouble, World};
 
 const BLOCKS: Range<usize> = 0..60;
-/// Those of a second writer.
+/// The blocks of a second writer.
 const BLOCKS_BESIDE: Range<usize> = 60..80;
 const SEEDS: Range<u64> = 0..240;
 

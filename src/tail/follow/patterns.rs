@@ -11,13 +11,13 @@ use crate::read::input::walk::Route;
 
 /// The paths and globs that the user gave, made absolute.
 pub struct Patterns {
-    wanted: Vec<Wanted>,
+    wanted: Vec<GivenPath>,
     /// The file that the spans go to.
     output: Option<PathBuf>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Wanted {
+struct GivenPath {
     /// For a folder it is `FOLDER/**/*.log`. Saved state is found by this text, so it must not change.
     pattern: Pattern,
     /// In a folder, any other file is a log too if it holds text.
@@ -30,9 +30,9 @@ impl Patterns {
         let wanted = |path: &PathBuf| {
             let pattern =
                 pattern(path).with_context(|| format!("cannot follow {}", path.display()))?;
-            Ok(Wanted { pattern, is_folder: path.is_dir() })
+            Ok(GivenPath { pattern, is_folder: path.is_dir() })
         };
-        let mut wanted: Vec<Wanted> = given.iter().map(wanted).collect::<Result<_>>()?;
+        let mut wanted: Vec<GivenPath> = given.iter().map(wanted).collect::<Result<_>>()?;
         wanted.sort();
         wanted.dedup();
         Ok(Self { wanted, output })
@@ -74,7 +74,7 @@ impl Patterns {
     }
 }
 
-impl Wanted {
+impl GivenPath {
     fn names(&self, path: &Path) -> bool {
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
         self.pattern.matches_path_with(path, options)

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crate::model::Log;
 use crate::read::input::STDIN;
 use crate::read::input::unpack::decode;
-use crate::tail::live::{Lane, Reading};
+use crate::tail::live::{Lane, ReadEvent};
 
 const CHUNK: usize = 64 << 10;
 /// Long enough for a busy writer to refill the pipe.
@@ -15,7 +15,7 @@ const WAIT: Duration = Duration::from_millis(2);
 /// A writer that keeps us waiting this long in all is no backlog, even if it never pauses.
 const KEEPING_UP: Duration = Duration::from_millis(20);
 
-type Chunk = io::Result<Vec<u8>>;
+type PipedBytes = io::Result<Vec<u8>>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Flow {
@@ -29,7 +29,7 @@ enum Flow {
 }
 
 pub struct Pipe {
-    chunks: Receiver<Chunk>,
+    chunks: Receiver<PipedBytes>,
     flow: Flow,
     /// For text, since we were last caught up.
     waited: Duration,
@@ -69,10 +69,10 @@ impl Pipe {
     }
 
     /// The end is one `Break`.
-    pub fn read(&mut self, buffer: &mut Vec<u8>) -> io::Result<Reading> {
+    pub fn read(&mut self, buffer: &mut Vec<u8>) -> io::Result<ReadEvent> {
         if self.has_ended() || self.waited >= KEEPING_UP {
             self.waited = Duration::ZERO;
-            return Ok(Reading::CaughtUp);
+            return Ok(ReadEvent::CaughtUp);
         }
         let began = Instant::now();
         match self.chunks.recv_timeout(WAIT) {
@@ -81,7 +81,7 @@ impl Pipe {
                 self.waited += began.elapsed();
                 self.handed_out += chunk.len() as u64;
                 *buffer = chunk;
-                Ok(Reading::Text { lane: Lane::default(), file: Log::named(STDIN) })
+                Ok(ReadEvent::Text { lane: Lane::default(), file: Log::named(STDIN) })
             }
             Ok(Err(error)) => {
                 self.flow = Flow::Failing;
@@ -92,18 +92,18 @@ impl Pipe {
                     self.flow = Flow::Dry;
                 }
                 self.waited = Duration::ZERO;
-                Ok(Reading::CaughtUp)
+                Ok(ReadEvent::CaughtUp)
             }
             Err(RecvTimeoutError::Disconnected) => {
                 self.flow = if self.has_failed() { Flow::Failed } else { Flow::Ended };
-                Ok(Reading::Break { lane: Lane::default() })
+                Ok(ReadEvent::Break { lane: Lane::default() })
             }
         }
     }
 }
 
 /// Runs on a thread of its own, since a read of a pipe cannot be given a deadline.
-fn forward(mut source: impl Read, sender: &SyncSender<Chunk>) {
+fn forward(mut source: impl Read, sender: &SyncSender<PipedBytes>) {
     let mut buffer = vec![0; CHUNK];
     loop {
         match source.read(&mut buffer) {

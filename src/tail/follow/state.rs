@@ -9,8 +9,8 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::chain::{SavedFile, Unreadable};
-use crate::correlate::Memory;
-use crate::tail::live::Notes;
+use crate::correlate::EtcdState;
+use crate::tail::live::LogNotes;
 
 /// Version 1 lacks the fields that have a default.
 const VERSION: u32 = 2;
@@ -23,21 +23,21 @@ pub struct SavedLog {
     #[serde(default, skip_serializing_if = "is_default")]
     pub unreadable: Unreadable,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub notes: Notes,
+    pub notes: LogNotes,
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Saved {
+pub struct Checkpoint {
     pub logs: Vec<SavedLog>,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub etcd: Memory,
+    pub etcd: EtcdState,
 }
 
 #[derive(Serialize)]
 struct State<'a> {
     version: u32,
     #[serde(flatten)]
-    saved: &'a Saved,
+    saved: &'a Checkpoint,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -45,7 +45,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 /// Whether a run with no saved state can start at the end of the logs and lose nothing.
-pub enum Skip {
+pub enum SkipHistory {
     First,
     /// An earlier run did so and saved no position, so the end is no longer where it stopped.
     Repeated,
@@ -57,7 +57,7 @@ pub struct StateDir {
     path: PathBuf,
     /// The kernel frees the lock when the process ends, however it ends.
     lock: Option<File>,
-    written: Option<Saved>,
+    written: Option<Checkpoint>,
 }
 
 impl StateDir {
@@ -100,11 +100,11 @@ impl StateDir {
     }
 
     /// Leaves a note that lasts until a position is saved. It is empty, so a full disk takes it.
-    pub fn note_skip(&self) -> Skip {
+    pub fn note_skip(&self) -> SkipHistory {
         match File::create_new(self.skip_note()) {
-            Ok(_) => Skip::First,
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Skip::Repeated,
-            Err(error) => Skip::Unknown(error),
+            Ok(_) => SkipHistory::First,
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => SkipHistory::Repeated,
+            Err(error) => SkipHistory::Unknown(error),
         }
     }
 
@@ -113,7 +113,7 @@ impl StateDir {
     }
 
     /// Nothing if this is the first run. A damaged file is set aside, and `warn` is told.
-    pub fn load(&self, mut warn: impl FnMut(String)) -> Result<Option<Saved>> {
+    pub fn load(&self, mut warn: impl FnMut(String)) -> Result<Option<Checkpoint>> {
         #[derive(Deserialize)]
         struct Versioned {
             version: u32,
@@ -150,11 +150,11 @@ impl StateDir {
             }
         }
         warn("no usable state: reading every log from its beginning".into());
-        Ok(Some(Saved::default()))
+        Ok(Some(Checkpoint::default()))
     }
 
     /// Whatever fails, the file is whole: either the old state or the new.
-    pub fn save(&mut self, saved: Saved) -> io::Result<()> {
+    pub fn save(&mut self, saved: Checkpoint) -> io::Result<()> {
         if self.written.as_ref() == Some(&saved) {
             return Ok(());
         }

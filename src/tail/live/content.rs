@@ -10,16 +10,16 @@ use crate::model::{Emitter, EventKind, Instance, LogKind, Observation};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Content {
+pub struct LogFacts {
     pub kinds: BTreeSet<LogKind>,
-    /// Of the apiserver's last run alone, since an upgrade or a flag changes what it logs.
+    /// The facts of the apiserver's last run alone, since an upgrade or a flag changes what it logs.
     pub server: ServerFacts,
     pub started: Option<Instant>,
     /// A server lists its flags before it states its version.
     next_server: ServerFacts,
 }
 
-impl Content {
+impl LogFacts {
     pub fn note_path(&mut self, emitter: &Emitter) {
         if matches!(emitter.instance, Some(Instance::Pod(_))) {
             self.kinds.insert(kind_of_service(&emitter.service));

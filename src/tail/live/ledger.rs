@@ -10,7 +10,7 @@ pub type Print = u64;
 
 /// An observation's place in its lane. One line may give several.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Key {
+pub struct LedgerKey {
     pub offset: u64,
     number: u64,
 }
@@ -22,7 +22,7 @@ pub enum Standing {
     Settled,
 }
 
-struct Entry {
+struct LedgerEntry {
     print: Print,
     dated: Dated,
     standing: Standing,
@@ -30,19 +30,20 @@ struct Entry {
 
 #[derive(Default)]
 pub struct Ledger {
-    entries: BTreeMap<Key, Entry>,
+    entries: BTreeMap<LedgerKey, LedgerEntry>,
     next_number: u64,
 }
 
 impl Ledger {
-    pub fn enter(&mut self, seen: &Observation, print: Print) -> Key {
-        let key = Key { offset: seen.position.offset, number: self.next_number };
+    pub fn enter(&mut self, seen: &Observation, print: Print) -> LedgerKey {
+        let key = LedgerKey { offset: seen.position.offset, number: self.next_number };
         self.next_number += 1;
-        self.entries.insert(key, Entry { print, dated: Dated::of(seen), standing: Standing::Open });
+        self.entries
+            .insert(key, LedgerEntry { print, dated: Dated::of(seen), standing: Standing::Open });
         key
     }
 
-    pub fn settle(&mut self, key: Key) {
+    pub fn settle(&mut self, key: LedgerKey) {
         if let Some(entry) = self.entries.get_mut(&key) {
             entry.standing = Standing::Settled;
         }

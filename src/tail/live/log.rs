@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::content::Content;
+use super::content::LogFacts;
 use super::lane::{Lane, LaneState, Length};
-use super::ledger::{Key, Print, Standing};
+use super::ledger::{LedgerKey, Print, Standing};
 use super::queue::{Queue, Queued};
-use super::zones::{Alignment, Sighting, Vote};
+use super::zones::{Alignment, Vote, ZoneSample};
 use crate::correlate;
 use crate::model::time::{Duration, Instant, Zone};
 use crate::model::{Body, Log, Observation};
@@ -21,7 +21,7 @@ const PATIENCE: Duration = Duration::seconds(5);
 
 /// What comes next from a log.
 #[derive(Clone, Debug)]
-pub enum Reading {
+pub enum ReadEvent {
     /// More text, or none but there is more to come.
     Text { lane: Lane, file: Arc<Log> },
     /// Text is missing here: what follows does not continue what came before.
@@ -35,12 +35,12 @@ pub enum Reading {
 /// What a restart must know of a log, besides its position.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Notes {
+pub struct LogNotes {
     /// The observations after the position that are done with.
     delivered: BTreeSet<Print>,
     /// As of the position.
     dating: Dating,
-    content: Content,
+    content: LogFacts,
     alignment: Alignment,
 }
 
@@ -54,7 +54,7 @@ pub enum Lookahead {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Supply {
+enum ReadState {
     Behind,
     CaughtUp,
     Blocked,
@@ -65,10 +65,10 @@ enum Supply {
 pub struct LiveLog {
     zone: Option<Zone>,
     /// Here `delivered` has only what was saved, and has not been met again.
-    notes: Notes,
+    notes: LogNotes,
     lanes: BTreeMap<Lane, LaneState>,
     now: Instant,
-    supply: Supply,
+    supply: ReadState,
     blocked_since: Option<Instant>,
     has_been_read_through: bool,
     /// In all lanes together.
@@ -77,7 +77,7 @@ pub struct LiveLog {
     growth: VecDeque<Length>,
     pub(super) queue: Queue,
     pub(super) lookahead: Lookahead,
-    pub(super) sightings: Vec<Sighting>,
+    pub(super) sightings: Vec<ZoneSample>,
     has_doubtful_times: bool,
     /// First and last lines, which join nothing.
     pub(super) edges: Vec<Observation>,
@@ -85,13 +85,13 @@ pub struct LiveLog {
 }
 
 impl LiveLog {
-    pub(super) fn new(zone: Option<Zone>, notes: Notes) -> Self {
+    pub(super) fn new(zone: Option<Zone>, notes: LogNotes) -> Self {
         Self {
             zone,
             notes,
             lanes: BTreeMap::new(),
             now: Instant::default(),
-            supply: Supply::CaughtUp,
+            supply: ReadState::CaughtUp,
             blocked_since: None,
             has_been_read_through: false,
             fed: 0,
@@ -107,9 +107,9 @@ impl LiveLog {
 
     pub(super) fn look(&mut self, now: Instant, unread: Unread) {
         self.now = now;
-        let is_at_its_end = self.has_been_read_through && self.supply == Supply::CaughtUp;
+        let is_at_its_end = self.has_been_read_through && self.supply == ReadState::CaughtUp;
         let Some(unread) = unread.filter(|&bytes| bytes > 0 || !is_at_its_end) else { return };
-        self.supply = Supply::Behind;
+        self.supply = ReadState::Behind;
         self.growth.push_back(Length { seen: now, bytes: self.fed.saturating_add(unread) });
         // All that has waited long enough is alike.
         while self.growth.get(1).is_some_and(|next| now - next.seen >= GRACE) {
@@ -117,31 +117,31 @@ impl LiveLog {
         }
     }
 
-    /// `text` goes with [`Reading::Text`].
-    pub fn take(&mut self, reading: Reading, text: &[u8]) {
+    /// `text` goes with [`ReadEvent::Text`].
+    pub fn take(&mut self, reading: ReadEvent, text: &[u8]) {
         match reading {
-            Reading::Text { lane, file } => self.feed(lane, file, text),
-            Reading::Break { lane } => {
+            ReadEvent::Text { lane, file } => self.feed(lane, file, text),
+            ReadEvent::Break { lane } => {
                 if let Some(decoder) = self.lanes.get_mut(&lane).and_then(|it| it.decoder.as_mut())
                 {
                     decoder.finish();
                 }
             }
-            Reading::CaughtUp => {
+            ReadEvent::CaughtUp => {
                 for lane in self.lanes.values_mut() {
                     lane.note_end(self.now);
                 }
-                self.supply = Supply::CaughtUp;
+                self.supply = ReadState::CaughtUp;
                 self.blocked_since = None;
                 self.has_been_read_through = true;
             }
-            Reading::Blocked => {
-                self.supply = Supply::Blocked;
+            ReadEvent::Blocked => {
+                self.supply = ReadState::Blocked;
                 self.blocked_since.get_or_insert(self.now);
             }
         }
         self.enqueue();
-        if self.supply == Supply::CaughtUp {
+        if self.supply == ReadState::CaughtUp {
             self.growth.clear();
             self.notes.delivered.clear();
         }
@@ -177,8 +177,8 @@ impl LiveLog {
                 } else if self.notes.delivered.contains(&print) {
                     state.ledger.settle(key);
                 } else {
-                    let sighting = Sighting::of(&observation);
-                    self.has_doubtful_times |= matches!(sighting, Some(Sighting::Doubtful(_)));
+                    let sighting = ZoneSample::of(&observation);
+                    self.has_doubtful_times |= matches!(sighting, Some(ZoneSample::Doubtful(_)));
                     self.sightings.extend(sighting);
                     self.notes.alignment.apply(&mut observation);
                     self.queue.push(Queued { observation, lane, key, written, read: self.now });
@@ -213,10 +213,10 @@ impl LiveLog {
     }
 
     pub(super) fn stop_waiting(&mut self) {
-        self.supply = Supply::Ended;
+        self.supply = ReadState::Ended;
     }
 
-    pub(super) fn settle(&mut self, lane: Lane, key: Key) {
+    pub(super) fn settle(&mut self, lane: Lane, key: LedgerKey) {
         if let Some(state) = self.lanes.get_mut(&lane) {
             state.ledger.settle(key);
             state.ledger.close_before(state.position(), &mut self.notes.dating);
@@ -232,7 +232,7 @@ impl LiveLog {
         lanes.map(|(&lane, state)| (lane, state.position()))
     }
 
-    pub fn notes(&self) -> Notes {
+    pub fn notes(&self) -> LogNotes {
         let mut notes = self.notes.clone();
         notes.delivered.extend(self.prints(Standing::Settled));
         // A repeat is done with at once, and must not stand for the first copy.
@@ -253,9 +253,11 @@ impl LiveLog {
 
     pub(super) fn is_behind(&self) -> bool {
         match self.supply {
-            Supply::Behind => true,
-            Supply::Blocked => self.blocked_since.is_some_and(|since| self.now - since < PATIENCE),
-            Supply::CaughtUp | Supply::Ended => false,
+            ReadState::Behind => true,
+            ReadState::Blocked => {
+                self.blocked_since.is_some_and(|since| self.now - since < PATIENCE)
+            }
+            ReadState::CaughtUp | ReadState::Ended => false,
         }
     }
 
@@ -271,7 +273,7 @@ impl LiveLog {
     }
 
     pub(super) fn must_be_emptied(&self) -> bool {
-        self.queue.is_overflowing() || (self.supply == Supply::Ended && !self.queue.is_empty())
+        self.queue.is_overflowing() || (self.supply == ReadState::Ended && !self.queue.is_empty())
     }
 
     pub(super) fn has_been_read_through(&self) -> bool {
@@ -282,7 +284,7 @@ impl LiveLog {
         self.lanes.values().map(|state| state.ledger.len()).sum()
     }
 
-    pub(super) fn content(&self) -> &Content {
+    pub(super) fn content(&self) -> &LogFacts {
         &self.notes.content
     }
 }

@@ -10,9 +10,9 @@ use std::sync::Arc;
 use super::log::{GRACE, Lookahead};
 use super::queue::Queued;
 use super::timelines::TimelineId;
-use super::zones::Votes;
-use super::{Claim, Live, LiveLog};
-use crate::correlate::{Records, SETTLE};
+use super::zones::VotesByLog;
+use super::{LineRef, Live, LiveLog};
+use crate::correlate::{HttplogHabit, SETTLE};
 use crate::inventory::Visibility;
 use crate::model::time::{Duration, Instant};
 use crate::model::{LogKind, Observation};
@@ -51,7 +51,7 @@ impl Live {
     }
 
     fn align(&mut self, company: Company) {
-        let mut votes = Votes::new();
+        let mut votes = VotesByLog::new();
         for (name, log) in &mut self.logs {
             for sighting in log.sightings.drain(..) {
                 self.matcher.add(name, sighting, &mut votes);
@@ -150,7 +150,7 @@ impl Live {
             return;
         };
         observation.position.offset = self.next_serial;
-        self.held.insert(self.next_serial, Claim { log: peer.name.clone(), lane, key, read });
+        self.held.insert(self.next_serial, LineRef { log: peer.name.clone(), lane, key, read });
         self.next_serial += 1;
         self.timelines.push(observation, self.now);
     }
@@ -175,8 +175,12 @@ impl Live {
         if has_others || may_have_others { Company::OtherLogs } else { Company::ApiserverAlone }
     }
 
-    fn records(&self) -> Records {
+    fn records(&self) -> HttplogHabit {
         let has_httplog = |log: &LiveLog| log.content().server.visibility() == Visibility::Requests;
-        if self.logs.values().any(has_httplog) { Records::Expected } else { Records::NotSeen }
+        if self.logs.values().any(has_httplog) {
+            HttplogHabit::Expected
+        } else {
+            HttplogHabit::NotSeen
+        }
     }
 }

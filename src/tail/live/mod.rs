@@ -6,7 +6,7 @@
 //! ```
 //!
 //! A log's position stays before its oldest evidence that is not delivered. What lies after that and
-//! is delivered goes into its [`Notes`], and is passed over when it is read again. So after a restart
+//! is delivered goes into its [`LogNotes`], and is passed over when it is read again. So after a restart
 //! the correlator holds just what it held before.
 
 mod content;
@@ -25,7 +25,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::correlate::Memory;
+use crate::correlate::EtcdState;
 use crate::inventory::{ServerFacts, Visibility};
 use crate::model::time::{Instant, Zone};
 use crate::model::{Finding, LogKind};
@@ -33,28 +33,28 @@ use crate::parse::source::block::text::{Damage, DamageKind};
 #[cfg(test)]
 pub use lane::END_WAIT;
 pub use lane::Lane;
-use ledger::Key;
-pub use log::{LiveLog, Notes, Reading, Unread};
+use ledger::LedgerKey;
+pub use log::{LiveLog, LogNotes, ReadEvent, Unread};
 use timelines::Timelines;
-use zones::Matcher;
+use zones::ZoneMatcher;
 
 /// No log is slow so often within the longest wait. Past this, its ledger is made to shrink.
 const LONGEST_LEDGER: usize = 100_000;
 
 /// Where an observation that went to a correlator came from.
-struct Claim {
+struct LineRef {
     log: Arc<str>,
     lane: Lane,
-    key: Key,
+    key: LedgerKey,
     read: Instant,
 }
 
 /// The evidence that left the correlators with one ticket's traces, and what they knew after that.
-struct Consignment {
+struct InFlightBatch {
     /// Nothing once it is acknowledged.
     ticket: Option<u64>,
-    claims: Vec<Claim>,
-    memory: Memory,
+    lines: Vec<LineRef>,
+    memory: EtcdState,
 }
 
 /// Call [`look`](Self::look) with what is on disk, [`LiveLog::take`] with what is read of it,
@@ -66,25 +66,25 @@ pub struct Live {
     /// The wall clock at the last look. Nothing is known of what was written since.
     now: Instant,
     logs: BTreeMap<Arc<str>, LiveLog>,
-    /// Those of logs that have not been opened.
-    saved_notes: BTreeMap<String, Notes>,
-    matcher: Matcher,
+    /// The notes of logs that have not been opened.
+    saved_notes: BTreeMap<String, LogNotes>,
+    matcher: ZoneMatcher,
     timelines: Timelines,
     /// By serial number, which stands in an observation's offset since offsets repeat between logs.
-    held: HashMap<u64, Claim>,
+    held: HashMap<u64, LineRef>,
     next_serial: u64,
     /// Oldest first. Only an unbroken run of acknowledgements counts.
-    in_flight: VecDeque<Consignment>,
-    /// As of the last consignment that counts.
-    memory: Memory,
+    in_flight: VecDeque<InFlightBatch>,
+    /// As of the last batch that counts.
+    memory: EtcdState,
 }
 
 impl Live {
     pub fn new(
         zone: Option<Zone>,
         expected_logs: usize,
-        saved_notes: BTreeMap<String, Notes>,
-        memory: Memory,
+        saved_notes: BTreeMap<String, LogNotes>,
+        memory: EtcdState,
     ) -> Self {
         Self {
             zone,
@@ -92,7 +92,7 @@ impl Live {
             now: Instant::default(),
             logs: BTreeMap::new(),
             saved_notes,
-            matcher: Matcher::default(),
+            matcher: ZoneMatcher::default(),
             timelines: Timelines::new(memory.clone()),
             held: HashMap::default(),
             next_serial: 0,
@@ -141,7 +141,7 @@ impl Live {
         self.hand_out(ticket)
     }
 
-    /// The same with no wait for more, for when no more will come.
+    /// All findings, with no wait for more evidence, for when no more will come.
     pub fn last_findings(&mut self, ticket: u64) -> Vec<Finding> {
         for log in self.logs.values_mut() {
             log.stop_waiting();
@@ -159,24 +159,24 @@ impl Live {
         }
         let still_held: HashSet<u64> = self.timelines.held_offsets().collect();
         let released = self.held.extract_if(|serial, _| !still_held.contains(serial));
-        let claims = released.map(|(_, claim)| claim).collect();
+        let lines = released.map(|(_, line)| line).collect();
         let has_traces = findings.iter().any(|finding| matches!(finding, Finding::Trace(_)));
         let (ticket, memory) = (has_traces.then_some(ticket), self.timelines.memory());
-        self.in_flight.push_back(Consignment { ticket, claims, memory });
+        self.in_flight.push_back(InFlightBatch { ticket, lines, memory });
         self.settle();
         findings
     }
 
     pub fn acknowledge(&mut self, ticket: u64) {
-        for consignment in &mut self.in_flight {
-            consignment.ticket.take_if(|its| *its == ticket);
+        for batch in &mut self.in_flight {
+            batch.ticket.take_if(|its| *its == ticket);
         }
         self.settle();
     }
 
     fn settle(&mut self) {
         while let Some(done) = self.in_flight.pop_front_if(|first| first.ticket.is_none()) {
-            for Claim { log, lane, key, .. } in done.claims {
+            for LineRef { log, lane, key, .. } in done.lines {
                 if let Some(log) = self.logs.get_mut(&log) {
                     log.settle(lane, key);
                 }
@@ -193,7 +193,7 @@ impl Live {
     }
 
     /// To be saved together with the positions, as the logs' notes are.
-    pub fn memory(&self) -> &Memory {
+    pub fn memory(&self) -> &EtcdState {
         &self.memory
     }
 

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::Lane;
-use super::ledger::Key;
+use super::ledger::LedgerKey;
 use crate::model::Observation;
 use crate::model::time::{Duration, Instant};
 
@@ -17,7 +17,7 @@ const OVERHEAD_BYTES: usize = 512;
 pub struct Queued {
     pub observation: Observation,
     pub lane: Lane,
-    pub key: Key,
+    pub key: LedgerKey,
     /// The wall clock when it was known to be on disk.
     pub written: Instant,
     pub read: Instant,

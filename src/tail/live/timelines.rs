@@ -3,7 +3,7 @@
 //! There is nearly always just one. A log that is hours off would end every wait of the others, or
 //! they all of its own, so it gets another.
 
-use crate::correlate::{Correlator, Memory, Records};
+use crate::correlate::{Correlator, EtcdState, HttplogHabit};
 use crate::model::time::{Duration, Instant};
 use crate::model::{Finding, Observation};
 
@@ -30,14 +30,14 @@ pub struct Timelines {
     all: Vec<Timeline>,
     next_id: u64,
     /// What the first one starts with.
-    saved_memory: Memory,
-    /// Those of timelines that were ended.
+    saved_memory: EtcdState,
+    /// The findings of timelines that were ended.
     findings: Vec<Finding>,
     has_changed: bool,
 }
 
 impl Timelines {
-    pub fn new(saved_memory: Memory) -> Self {
+    pub fn new(saved_memory: EtcdState) -> Self {
         Self { all: Vec::new(), next_id: 0, saved_memory, findings: Vec::new(), has_changed: false }
     }
 
@@ -91,7 +91,7 @@ impl Timelines {
         }
     }
 
-    pub fn hasten(&mut self, has_settled: &dyn Fn(&Observation) -> bool, records: Records) {
+    pub fn hasten(&mut self, has_settled: &dyn Fn(&Observation) -> bool, records: HttplogHabit) {
         for timeline in &mut self.all {
             self.has_changed |= timeline.correlator.hasten(has_settled, records);
         }
@@ -127,7 +127,7 @@ impl Timelines {
         self.all.iter().filter(move |it| it.id == id).flat_map(|it| it.correlator.dues())
     }
 
-    pub fn memory(&self) -> Memory {
+    pub fn memory(&self) -> EtcdState {
         self.all.last().map_or_else(|| self.saved_memory.clone(), |it| it.correlator.memory())
     }
 }

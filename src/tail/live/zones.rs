@@ -10,27 +10,27 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::inventory::{Likeness, Mark, clear_winner};
+use crate::inventory::{ProbeMatch, ZoneProbe, clear_winner};
 use crate::model::time::UtcOffset;
 use crate::model::{Clock, Observation, YearBasis, ZoneBasis};
 
-/// A mark has up to two, so this is about as many as a full queue holds.
+/// A probe has up to two, so this is about as many as a full queue holds.
 const KEPT_KEYS: usize = 8192;
 /// Few, so that the offset follows a change of the clocks.
 const KEPT_VOTES: usize = 16;
 
-pub enum Sighting {
-    Certain(Mark),
+pub enum ZoneSample {
+    Certain(ZoneProbe),
     /// Its local time is taken for UTC.
-    Doubtful(Mark),
+    Doubtful(ZoneProbe),
 }
 
-impl Sighting {
+impl ZoneSample {
     pub fn of(seen: &Observation) -> Option<Self> {
-        let mark = Some(Mark::of(seen)).filter(|mark| mark.name != 0)?;
+        let probe = Some(ZoneProbe::of(seen)).filter(|probe| probe.name != 0)?;
         match seen.clock {
-            Clock { basis: ZoneBasis::Assumed, .. } => Some(Self::Doubtful(mark)),
-            Clock { year: YearBasis::Known, .. } => Some(Self::Certain(mark)),
+            Clock { basis: ZoneBasis::Assumed, .. } => Some(Self::Doubtful(probe)),
+            Clock { year: YearBasis::Known, .. } => Some(Self::Certain(probe)),
             _ => None,
         }
     }
@@ -38,33 +38,33 @@ impl Sighting {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Vote {
-    likeness: Likeness,
+    likeness: ProbeMatch,
     offset: UtcOffset,
 }
 
 /// By the log that they are about.
-pub type Votes = BTreeMap<Arc<str>, Vec<Vote>>;
+pub type VotesByLog = BTreeMap<Arc<str>, Vec<Vote>>;
 
-struct Work {
+struct ProbedWork {
     log: Arc<str>,
-    mark: Mark,
+    probe: ZoneProbe,
 }
 
-/// The latest marks.
+/// The latest probes.
 #[derive(Default)]
 struct Window {
     keys: VecDeque<u32>,
-    by_key: HashMap<u32, VecDeque<Work>>,
+    by_key: HashMap<u32, VecDeque<ProbedWork>>,
 }
 
 impl Window {
-    fn add(&mut self, log: &Arc<str>, mark: Mark) {
-        for key in mark.keys() {
+    fn add(&mut self, log: &Arc<str>, probe: ZoneProbe) {
+        for key in probe.keys() {
             if self.keys.len() >= KEPT_KEYS {
                 self.drop_oldest();
             }
             self.keys.push_back(key);
-            self.by_key.entry(key).or_default().push_back(Work { log: log.clone(), mark });
+            self.by_key.entry(key).or_default().push_back(ProbedWork { log: log.clone(), probe });
         }
     }
 
@@ -79,36 +79,36 @@ impl Window {
         }
     }
 
-    fn namesakes(&self, mark: Mark) -> impl Iterator<Item = &Work> {
-        mark.keys().filter_map(|key| self.by_key.get(&key)).flatten()
+    fn namesakes(&self, probe: ZoneProbe) -> impl Iterator<Item = &ProbedWork> {
+        probe.keys().filter_map(|key| self.by_key.get(&key)).flatten()
     }
 }
 
 #[derive(Default)]
-pub struct Matcher {
+pub struct ZoneMatcher {
     certain: Window,
     doubtful: Window,
 }
 
-impl Matcher {
-    pub fn add(&mut self, log: &Arc<str>, sighting: Sighting, votes: &mut Votes) {
-        let mut compare = |log: &Arc<str>, doubtful: Mark, certain| {
+impl ZoneMatcher {
+    pub fn add(&mut self, log: &Arc<str>, sighting: ZoneSample, votes: &mut VotesByLog) {
+        let mut compare = |log: &Arc<str>, doubtful: ZoneProbe, certain| {
             if let Some((likeness, offset)) = doubtful.offset_from(certain) {
                 votes.entry(log.clone()).or_default().push(Vote { likeness, offset });
             }
         };
         match sighting {
-            Sighting::Certain(mark) => {
-                for work in self.doubtful.namesakes(mark) {
-                    compare(&work.log, work.mark, mark);
+            ZoneSample::Certain(probe) => {
+                for work in self.doubtful.namesakes(probe) {
+                    compare(&work.log, work.probe, probe);
                 }
-                self.certain.add(log, mark);
+                self.certain.add(log, probe);
             }
-            Sighting::Doubtful(mark) => {
-                for work in self.certain.namesakes(mark) {
-                    compare(log, mark, work.mark);
+            ZoneSample::Doubtful(probe) => {
+                for work in self.certain.namesakes(probe) {
+                    compare(log, probe, work.probe);
                 }
-                self.doubtful.add(log, mark);
+                self.doubtful.add(log, probe);
             }
         }
     }

@@ -14,14 +14,14 @@ use prometheus_client::registry::Registry;
 use crate::inventory::Visibility;
 use crate::otlp::Receipt;
 use crate::tail::follow::Logs;
-use trouble::{Trouble, add};
+use trouble::{ClusterMetrics, add};
 
 /// The loop looks five times a second, whatever the receiver does.
 const STUCK_AFTER: Duration = Duration::from_mins(1);
 
 pub struct Metrics {
     registry: Registry,
-    pub trouble: Trouble,
+    pub trouble: ClusterMetrics,
     pub spans_sent: Counter,
     pub spans_rejected: Counter,
     pub retries: Counter,
@@ -39,7 +39,7 @@ pub struct Metrics {
 impl Metrics {
     pub fn new() -> Self {
         let mut registry = Registry::with_prefix("klogspan");
-        let trouble = Trouble::new(&mut registry);
+        let trouble = ClusterMetrics::new(&mut registry);
         let mut counter = |name, help| add(&mut registry, name, help, Counter::default());
         let spans_sent = counter("spans_sent", "Spans that the receiver accepted");
         let spans_rejected = counter("spans_rejected", "Spans that the receiver refused for good");

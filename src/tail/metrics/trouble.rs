@@ -34,11 +34,11 @@ const ETCD_EVENTS: [(&str, EventTest); 8] = [
 
 /// Label values that come from the logs. Further ones, and what is no name, share `other`.
 #[derive(Default)]
-struct Names(Mutex<HashSet<String>>);
+struct LabelValues(Mutex<HashSet<String>>);
 
-impl Names {
+impl LabelValues {
     const MOST: usize = 100;
-    /// That of a DNS name.
+    /// The greatest length of a DNS name.
     const LONGEST: usize = 253;
 
     fn label(&self, name: &str) -> String {
@@ -52,7 +52,7 @@ impl Names {
     }
 }
 
-pub struct Trouble {
+pub struct ClusterMetrics {
     blocks: Counter,
     durations: Histograms<2>,
     causes: Counters<&'static str>,
@@ -61,12 +61,12 @@ pub struct Trouble {
     webhook_failures: Counters<String>,
     etcd_calls: Counter,
     etcd_events: Counters<&'static str>,
-    resources: Names,
-    webhooks: Names,
+    resources: LabelValues,
+    webhooks: LabelValues,
     start_up: Mutex<StartUp>,
 }
 
-impl Trouble {
+impl ClusterMetrics {
     pub fn new(registry: &mut Registry) -> Self {
         let histogram = || Histogram::new(BUCKETS);
         Self {
@@ -113,8 +113,8 @@ impl Trouble {
                 "Events in etcd's log",
                 at_zero("kind", ETCD_EVENTS.map(|(label, _)| label)),
             ),
-            resources: Names::default(),
-            webhooks: Names::default(),
+            resources: LabelValues::default(),
+            webhooks: LabelValues::default(),
             start_up: Mutex::default(),
         }
     }
@@ -193,12 +193,15 @@ mod tests {
 
     #[test]
     fn names_from_a_log_give_few_labels_and_no_markup() {
-        let names = Names::default();
+        let names = LabelValues::default();
         assert_eq!(
             ["a.example", "a\"b", ""].map(|it| names.label(it)),
             ["a.example", OTHER, OTHER]
         );
         let labels: HashSet<String> = (0..500).map(|n| names.label(&n.to_string())).collect();
-        assert_eq!((labels.len(), names.label("a.example")), (Names::MOST, "a.example".into()));
+        assert_eq!(
+            (labels.len(), names.label("a.example")),
+            (LabelValues::MOST, "a.example".into())
+        );
     }
 }

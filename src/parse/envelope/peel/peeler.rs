@@ -14,7 +14,7 @@ use crate::parse::envelope::anchor::{Hit, HitKind};
 use crate::parse::envelope::block_lines::{
     Audience, BlockReader, Layout, MarkedText, Surroundings,
 };
-use crate::parse::envelope::fragments::{Joined, Outcome};
+use crate::parse::envelope::fragments::{JoinOutcome, Joined};
 use crate::parse::envelope::limits::DEPTH;
 use crate::parse::envelope::paste::{self};
 use crate::parse::envelope::quoting::{Clues, Location, Quoted};
@@ -59,10 +59,10 @@ impl<R: BlockReader> Peeler<'_, '_, R> {
             return self.whole_line(line, hit, around);
         }
         match self.habits.fragments.join(line, around) {
-            Outcome::Alone => self.whole_line(line, hit, around),
-            Outcome::Held => {}
-            Outcome::Completes(joined) => self.joined(&joined, around.outer),
-            Outcome::Displaces(joined) => {
+            JoinOutcome::Alone => self.whole_line(line, hit, around),
+            JoinOutcome::Held => {}
+            JoinOutcome::Completes(joined) => self.joined(&joined, around.outer),
+            JoinOutcome::Displaces(joined) => {
                 self.joined(&joined, around.outer);
                 self.line(line, hit, around);
             }

@@ -125,7 +125,7 @@ impl Clues<'_> {
         })
     }
 
-    /// The same in the rest of a line, which is no table's row.
+    /// The quotes around a message in the rest of a line, which is no table's row.
     pub fn around_later_message(self, rest: &[u8], inside: usize) -> Option<Quoted> {
         self.around_start(rest, inside, |start| self.messages_string(rest, start))
     }

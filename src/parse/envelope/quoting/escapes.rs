@@ -42,7 +42,7 @@ fn byte_escape(text: &[u8]) -> Option<(u8, usize)> {
     Some((byte, 1))
 }
 
-/// The same for Go's `U0001f600`, and JSON's `u00b5` and `ud83d\ude00`.
+/// The value and the length of Go's `U0001f600`, and JSON's `u00b5` and `ud83d\ude00`.
 fn code_point_escape(text: &[u8]) -> Option<(u32, usize)> {
     match text.first()? {
         b'U' => Some((hex(text, 1..9)?, 9)),

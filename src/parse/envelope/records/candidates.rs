@@ -18,10 +18,10 @@ pub struct CandidateLines {
     origin: u64,
     lines: Range<usize>,
     attention: Attention,
-    candidates: VecDeque<Candidate>,
+    candidates: VecDeque<CandidateLine>,
 }
 
-struct Candidate {
+struct CandidateLine {
     line_start: usize,
     /// The least attention that wants the line.
     attention: Attention,
@@ -52,7 +52,7 @@ impl CandidateLines {
         Self { origin: 0, lines: start..end, attention, candidates: search.candidates }
     }
 
-    /// The same, for a text that lies at this offset.
+    /// These lines, for a text that lies at this offset.
     pub(super) fn at(self, origin: u64) -> Self {
         Self { origin, ..self }
     }
@@ -83,7 +83,7 @@ struct Search<'a> {
     text: &'a [u8],
     attention: Attention,
     anchors: &'a Anchors,
-    candidates: VecDeque<Candidate>,
+    candidates: VecDeque<CandidateLine>,
 }
 
 impl Search<'_> {
@@ -132,7 +132,11 @@ impl Search<'_> {
             _ => self.anchors.wanted_from(line, first),
         };
         if is_no_record || hit.is_some() {
-            self.candidates.push_back(Candidate { line_start, attention: Attention::Anchors, hit });
+            self.candidates.push_back(CandidateLine {
+                line_start,
+                attention: Attention::Anchors,
+                hit,
+            });
         } else {
             self.note_fragment(line_start, line);
         }
@@ -153,7 +157,7 @@ impl Search<'_> {
     fn note_fragment(&mut self, line_start: usize, line: &[u8]) {
         let attention = Attention::AnchorsAndFragments;
         if self.attention >= attention && runtime::may_be_partial(line) {
-            self.candidates.push_back(Candidate { line_start, attention, hit: None });
+            self.candidates.push_back(CandidateLine { line_start, attention, hit: None });
         }
     }
 }

@@ -45,9 +45,9 @@ pub struct Records {
     object_floor: u64,
     /// Among the lines that were searched last.
     candidates: CandidateLines,
-    /// Those that came with the last piece.
-    stops_ahead: Option<CandidateLines>,
-    /// That of the last record with a marker, and so of the unmarked ones around it.
+    /// The candidate lines that came with the last piece.
+    candidates_ahead: Option<CandidateLines>,
+    /// The syntax of the last record with a marker, and so of the unmarked ones around it.
     syntax: Syntax,
     /// An object whose end has not come.
     open_object: Option<OpenObject>,
@@ -64,11 +64,11 @@ impl Records {
         self.buffer.push(bytes, self.consumed());
     }
 
-    /// The same, with what [`CandidateLines::ahead`] found in `bytes`.
+    /// Adds `bytes`, with what [`CandidateLines::ahead`] found in `bytes`.
     pub fn push_searched(&mut self, bytes: &[u8], candidates: CandidateLines) {
         let candidates = candidates.at(self.fed());
         self.push(bytes);
-        self.stops_ahead = Some(candidates).filter(|_| self.buffer.is_as_pushed());
+        self.candidates_ahead = Some(candidates).filter(|_| self.buffer.is_as_pushed());
     }
 
     /// Passes over so many bytes and line breaks, and over any text that is waiting for them.
@@ -179,8 +179,8 @@ impl Records {
     /// The stops among the next lines. Nothing if the very next is unfinished, or very long.
     fn search(&mut self, attention: Attention, anchors: &Anchors) -> Option<CandidateLines> {
         let cursor = self.cursor;
-        self.stops_ahead.take_if(|ahead| ahead.cover(cursor, attention)).or_else(|| {
-            let searched = self.stops_ahead.as_ref().map(|ahead| ahead.lines().start);
+        self.candidates_ahead.take_if(|ahead| ahead.cover(cursor, attention)).or_else(|| {
+            let searched = self.candidates_ahead.as_ref().map(|ahead| ahead.lines().start);
             let end = searched.filter(|&start| start > cursor).unwrap_or(self.fed());
             let text = self.buffer.between(cursor, end.min(cursor + SEGMENT as u64));
             let candidates = CandidateLines::of(text, 0, attention, anchors).at(cursor);

@@ -30,7 +30,7 @@ pub enum RecordKind {
     Line,
     /// JSON with no line breaks inside, up to the line's end.
     LastElement,
-    /// The same, with more elements after it on its line.
+    /// An element of a JSON document, with more elements after it on its line.
     Element,
     /// Some lines of an indented JSON document.
     Members,

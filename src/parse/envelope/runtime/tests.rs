@@ -2,7 +2,7 @@ use super::*;
 
 #[test]
 fn a_record_says_whether_its_line_goes_on() {
-    use Ending::{Complete, Partial, Unmarked, UnmarkedInExport};
+    use RecordEnding::{Complete, Partial, Unmarked, UnmarkedInExport};
     for (record, expected) in [
         ("2026-01-02T10:00:00Z stderr F a b", Some(("a b", Complete))),
         ("2026-01-02T10:00:00Z stdout F", Some(("", Complete))),

@@ -31,7 +31,7 @@ pub enum Skip {
     Unreadable,
 }
 
-pub struct Event<'a> {
+pub struct AuditEvent<'a> {
     text: &'a [u8],
     interval: Interval,
     values: Values<'a>,
@@ -72,7 +72,7 @@ impl<'a> Values<'a> {
     }
 }
 
-pub fn parse(text: &[u8]) -> Result<Event<'_>, Skip> {
+pub fn parse(text: &[u8]) -> Result<AuditEvent<'_>, Skip> {
     let values = layout::values(text).unwrap_or_else(|| Values::of(text));
     if values.is_early() && !values.starts_a_watch_list() {
         return Err(Skip::Early);
@@ -80,7 +80,7 @@ pub fn parse(text: &[u8]) -> Result<Event<'_>, Skip> {
     let instant = |value: Option<Value<'_>>| value?.instant();
     match (values.id.and(values.uri), instant(values.received), instant(values.completed)) {
         (Some(_), Some(start), Some(end)) if values.verb.is_some() || text.ends_with(b"}") => {
-            Ok(Event {
+            Ok(AuditEvent {
                 text,
                 interval: Interval::new(start, end.max(start)),
                 values,
@@ -97,7 +97,7 @@ pub fn is_only_a_mention(text: &[u8]) -> bool {
     has("msg") && !has("requestURI")
 }
 
-impl<'a> LoggedRequest for Event<'a> {
+impl<'a> LoggedRequest for AuditEvent<'a> {
     fn outline(&self) -> Outline<'_> {
         let Values { id, uri, verb, user, user_agent, code, .. } = self.values;
         let bytes = |value: Option<Value<'a>>| value.map(Value::bytes).unwrap_or_default();
@@ -165,7 +165,7 @@ impl<'a> LoggedRequest for Event<'a> {
     }
 }
 
-impl<'a> Event<'a> {
+impl<'a> AuditEvent<'a> {
     pub fn end(&self) -> Instant {
         self.interval.end
     }

@@ -13,14 +13,14 @@ use crate::parse::source::request::is_notable;
 /// A longer record has bodies, or is many events.
 const LONGEST: usize = 64 << 10;
 
-struct Needles {
+struct PrefilterNeedles {
     code: Needle,
     failed_open: Needle,
     masters: Needle,
     watch_list: Needle,
 }
 
-static NEEDLES: LazyLock<Needles> = LazyLock::new(|| Needles {
+static NEEDLES: LazyLock<PrefilterNeedles> = LazyLock::new(|| PrefilterNeedles {
     code: Needle::new("\"code\":"),
     failed_open: Needle::new("failed-open"),
     masters: Needle::new("system:masters"),

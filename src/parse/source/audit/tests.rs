@@ -9,7 +9,7 @@ use crate::parse::line_reader::tests::{only, read, read_with, requests_with_ids,
 pub fn event(verb: &str, millis: u32, code: u16) -> String {
     let end = format!("2026-01-02T10:00:{:02}.{:03}000Z", millis / 1000, millis % 1000);
     [
-        r#"{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"Metadata","auditID":"ab-12","#,
+        r#"{"kind":"AuditEvent","apiVersion":"audit.k8s.io/v1","level":"Metadata","auditID":"ab-12","#,
         r#""stage":"ResponseComplete","requestURI":"/api/v1/namespaces/a/pods/%77eb?a=1\u0026token=SECRET","#,
         &format!(r#""verb":"{verb}","user":{{"username":"ann","extra":{{"claim":["SECRET"]}}}},"#),
         r#""impersonatedUser":{"username":"bob"},"sourceIPs":["192.0.2.1","10.0.0.9"],"#,
@@ -53,7 +53,7 @@ fn an_event_gives_its_request_and_nothing_secret() {
 }
 
 #[test]
-fn the_glance_and_the_parser_agree_on_what_is_notable() {
+fn the_prefilter_and_the_parser_agree_on_what_is_notable() {
     let fast = event("get", 99, 200);
     let slow = event("get", 100, 200);
     for (line, is_notable) in [

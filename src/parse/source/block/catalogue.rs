@@ -76,7 +76,7 @@ impl Role {
 pub enum Blame {
     Nobody,
     On(Cause),
-    /// That of the trace around it.
+    /// It has the blame of the trace around it.
     Parent,
     /// etcd's, in a Get: "About to write a response" measures what came before it.
     EtcdInGet,
@@ -85,7 +85,7 @@ pub enum Blame {
     EtcdIfNested,
     /// etcd's for a key that expires, since the step then waits for a lease to be granted.
     EtcdIfKeyExpires,
-    /// The same in a create, where the step that follows the grant is otherwise encryption.
+    /// Encryption's, unless it creates a key that expires, for which this step waits for the lease.
     KmsUnlessKeyExpires,
     /// The cache's where the client named a revision. Otherwise the read goes to etcd.
     CacheIfVersioned,
@@ -97,7 +97,7 @@ pub enum Blame {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Facts {
+pub struct Meaning {
     pub role: Role,
     pub blame: Blame,
     /// The item waits for another process.
@@ -110,20 +110,20 @@ const KMS: Blame = Blame::On(Cause::Kms);
 const RESPONSE: Blame = Blame::On(Cause::Response);
 const WEBHOOK: Blame = Blame::On(Cause::Webhook);
 
-const fn call(role: Role, blame: Blame) -> Facts {
-    Facts { role, blame, is_call: true }
+const fn call(role: Role, blame: Blame) -> Meaning {
+    Meaning { role, blame, is_call: true }
 }
 
-const fn work(role: Role, blame: Blame) -> Facts {
-    Facts { role, blame, is_call: false }
+const fn work(role: Role, blame: Blame) -> Meaning {
+    Meaning { role, blame, is_call: false }
 }
 
-pub fn facts(kind: ItemKind, name: &str) -> Facts {
+pub fn facts(kind: ItemKind, name: &str) -> Meaning {
     if kind == ItemKind::Step { step_facts(name) } else { trace_facts(name) }
 }
 
 /// Up to 1.15 a name goes on with a path, a key or a type.
-fn trace_facts(name: &str) -> Facts {
+fn trace_facts(name: &str) -> Meaning {
     let (first, rest) = name.split_once([' ']).unwrap_or((name, ""));
     let is_etcd = rest.starts_with("etcd");
     let is_request = rest.is_empty() || rest.starts_with('/');
@@ -165,7 +165,7 @@ fn trace_facts(name: &str) -> Facts {
 }
 
 /// A step measures the time before it, whatever its name says.
-fn step_facts(name: &str) -> Facts {
+fn step_facts(name: &str) -> Meaning {
     match without_count(name) {
         "Txn call succeeded" | "Txn call failed" | "Get call failed" => call(Role::LastStep, ETCD),
         "Txn call completed" | "Txn call finished" | "Transaction committed" => {

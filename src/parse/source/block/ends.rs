@@ -21,7 +21,7 @@ pub fn recover(block: &Block, timings: &mut [Timing]) {
         block.items.iter().any(|item| item.kind == ItemKind::Step && !item.duration.is_positive());
     for item in 1..timings.len() {
         if block.items[item].kind == ItemKind::Nested {
-            let (end, open_end) = Evidence { block, timings, is_verbose }.end(item);
+            let (end, open_end) = EndClues { block, timings, is_verbose }.end(item);
             timings[item] = Timing { end, open_end, ..timings[item] };
         }
     }
@@ -40,13 +40,13 @@ pub fn settle(block: &Block, timings: &mut [Timing], response: Duration) {
     }
 }
 
-struct Evidence<'a> {
+struct EndClues<'a> {
     block: &'a Block,
     timings: &'a [Timing],
     is_verbose: bool,
 }
 
-impl Evidence<'_> {
+impl EndClues<'_> {
     fn end(&self, item: usize) -> (Instant, Option<Interval>) {
         let Timing { start, facts, .. } = self.timings[item];
         let latest = self.latest(item).max(start);

@@ -1,13 +1,13 @@
 //! One item of a block, with its meaning and its true times.
 
-use super::catalogue::{Facts, Role};
+use super::catalogue::{Meaning, Role};
 use crate::model::time::{Instant, Interval};
 use crate::model::{Block, ItemKind, Operation};
 
 /// One for each of a block's items.
 #[derive(Clone, Copy, Debug)]
 pub struct Timing {
-    pub facts: Facts,
+    pub facts: Meaning,
     /// What the log prints: a step's end, or a trace's start.
     pub clock: Instant,
     pub start: Instant,

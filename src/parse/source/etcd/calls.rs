@@ -84,7 +84,7 @@ fn trace(line: &LogLine<'_>, operation: &[u8]) -> Option<Statement> {
     Some(statement(call, line.with_fields(&["duration"]), start, length))
 }
 
-/// Those of `{range_begin:/a; range_end:; response_count:1; }`.
+/// The fields of `{range_begin:/a; range_end:; response_count:1; }`.
 fn detail_fields(detail: &[u8]) -> Vec<&[u8]> {
     static SEPARATOR: LazyLock<Needle> = LazyLock::new(|| Needle::new("; "));
     let (mut rest, mut fields) =
@@ -109,7 +109,7 @@ fn step(logged: &[u8]) -> Option<EtcdStep> {
 
 fn slow_apply(line: &LogLine<'_>) -> Option<Statement> {
     let bytes = |key| line.get(key).map(Value::bytes).unwrap_or_default();
-    let access = if bytes("prefix").is_empty() { Access::Write } else { Access::Read };
+    let access = if bytes("prefix").is_empty() { ApplyAccess::Write } else { ApplyAccess::Read };
     let call = applied(access, &bytes("request"), &bytes("response"), line.error().as_deref());
     Some(statement(call, line.with_fields(&["took"]), None, line.get("took")?.duration()?))
 }
@@ -117,8 +117,8 @@ fn slow_apply(line: &LogLine<'_>) -> Option<Statement> {
 /// `read-only range request "…" with result "…" took too long (1.2s) to execute`, up to 3.4.
 fn slow_apply_in_words(message: &[u8]) -> Option<Statement> {
     let (access, rest) = match message.strip_prefix(b"read-only range ") {
-        Some(rest) => (Access::Read, rest),
-        None => (Access::Write, message),
+        Some(rest) => (ApplyAccess::Read, rest),
+        None => (ApplyAccess::Write, message),
     };
     let (request, rest) = quoted(rest.strip_prefix(b"request ")?)?;
     // The first releases of 3.3 give no result.
@@ -134,19 +134,19 @@ fn slow_apply_in_words(message: &[u8]) -> Option<Statement> {
     Some(statement(call, words, None, parse::duration(took)?))
 }
 
-enum Access {
+enum ApplyAccess {
     Read,
     Write,
 }
 
-fn applied(access: Access, request: &[u8], response: &[u8], error: Option<&[u8]>) -> EtcdCall {
+fn applied(access: ApplyAccess, request: &[u8], response: &[u8], error: Option<&[u8]>) -> EtcdCall {
     let (request, response) = (Message::of(request), Message::of(response));
     let method = match (access, request.operation()) {
-        (Access::Read, None) => EtcdMethod::Range,
-        (Access::Read, Some(_)) => EtcdMethod::Txn,
-        (Access::Write, Some(operation)) => method(operation),
+        (ApplyAccess::Read, None) => EtcdMethod::Range,
+        (ApplyAccess::Read, Some(_)) => EtcdMethod::Txn,
+        (ApplyAccess::Write, Some(operation)) => method(operation),
         // A request of the v2 store, which members still make among themselves.
-        (Access::Write, None) => EtcdMethod::Other("Apply".into()),
+        (ApplyAccess::Write, None) => EtcdMethod::Other("Apply".into()),
     };
     EtcdCall {
         records: EtcdRecords { apply: true, ..EtcdRecords::default() },

@@ -21,7 +21,7 @@ pub const ANCHORS: [&[u8]; 2] = [b"httplog.go", b"wrap.go:"];
 pub const CLIENT_KEY: &[u8] = b"srcIP";
 
 #[derive(Default)]
-pub struct Access<'a> {
+pub struct HttplogLine<'a> {
     verb: &'a [u8],
     uri: Cow<'a, [u8]>,
     latency: Duration,
@@ -47,15 +47,15 @@ struct Waits<'a> {
     authorization: Duration,
 }
 
-pub fn parse<'a>(line: &'a LogLine<'_>) -> Option<Access<'a>> {
+pub fn parse<'a>(line: &'a LogLine<'_>) -> Option<HttplogLine<'a>> {
     match (&*line.message, line.file()) {
-        (b"HTTP", _) => Access::of_fields(line.fields),
-        (words, b"httplog.go" | b"wrap.go") => Access::of_words(words),
+        (b"HTTP", _) => HttplogLine::of_fields(line.fields),
+        (words, b"httplog.go" | b"wrap.go") => HttplogLine::of_words(words),
         _ => None,
     }
 }
 
-impl<'a> Access<'a> {
+impl<'a> HttplogLine<'a> {
     fn of_fields(fields: Fields<'a>) -> Option<Self> {
         let (mut access, mut latency) = (Self::default(), None);
         let waits = &mut access.waits;
@@ -99,7 +99,7 @@ impl<'a> Access<'a> {
     }
 }
 
-impl LoggedRequest for Access<'_> {
+impl LoggedRequest for HttplogLine<'_> {
     fn outline(&self) -> Outline<'_> {
         Outline {
             log: RequestLog::Httplog,
@@ -140,7 +140,7 @@ impl LoggedRequest for Access<'_> {
     }
 }
 
-impl Access<'_> {
+impl HttplogLine<'_> {
     fn operation(&self) -> Operation {
         match self.verb {
             b"LIST" => Operation::List,

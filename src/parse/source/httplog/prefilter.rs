@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use memchr::memmem::FinderRev;
 
-use super::{Access, CLIENT_KEY};
+use super::{CLIENT_KEY, HttplogLine};
 use crate::model::time::{Duration, parse};
 use crate::parse::envelope::Needle;
 use crate::parse::source::request::is_notable;
@@ -16,19 +16,19 @@ use crate::parse::source::request::is_notable;
 const REACH: usize = 8 << 10;
 
 /// Each needle has a bare quote, or comes after all that a client wrote, so none can be forged.
-struct Needles {
+struct HttplogNeedles {
     latency: Needle,
     address: Needle,
     status: Needle,
 }
 
-static TEXT: LazyLock<Needles> =
-    LazyLock::new(|| Needles::new(["\" latency=\"", "srcIP=\"", " resp="]));
+static TEXT: LazyLock<HttplogNeedles> =
+    LazyLock::new(|| HttplogNeedles::new(["\" latency=\"", "srcIP=\"", " resp="]));
 /// Inside one string, such as Docker's. A client's quote has three backslashes there.
-static QUOTED_TEXT: LazyLock<Needles> =
-    LazyLock::new(|| Needles::new(["\\\" latency=\\\"", "srcIP=\\\"", " resp="]));
-static JSON: LazyLock<Needles> =
-    LazyLock::new(|| Needles::new(["\"latency\":\"", "\"srcIP\":", "\"resp\":"]));
+static QUOTED_TEXT: LazyLock<HttplogNeedles> =
+    LazyLock::new(|| HttplogNeedles::new(["\\\" latency=\\\"", "srcIP=\\\"", " resp="]));
+static JSON: LazyLock<HttplogNeedles> =
+    LazyLock::new(|| HttplogNeedles::new(["\"latency\":\"", "\"srcIP\":", "\"resp\":"]));
 
 /// A stack that is logged with a failure names the same files: `httplog.go:257 +0x6a`. So does an
 /// envelope's field that holds only the file.
@@ -55,7 +55,7 @@ pub fn may_be_notable(record: &[u8], anchor: usize) -> bool {
             rest.starts_with(b"HTTP\\\"").then(|| QUOTED_TEXT.outcome(rest))
         }
         Some([b']', b' ', rest @ ..]) => {
-            Access::of_words(rest).map(|access| Some((access.latency, access.status?)))
+            HttplogLine::of_words(rest).map(|access| Some((access.latency, access.status?)))
         }
         Some([b'"', rest @ ..]) => {
             rest.starts_with(b",\"msg\":\"HTTP\"").then(|| JSON.outcome(rest))
@@ -72,7 +72,7 @@ fn after_caller(record: &[u8], anchor: usize) -> Option<&[u8]> {
     Some(parse::split_digits(line).1)
 }
 
-impl Needles {
+impl HttplogNeedles {
     fn new(needles: [&'static str; 3]) -> Self {
         let [latency, address, status] = needles.map(Needle::new);
         Self { latency, address, status }

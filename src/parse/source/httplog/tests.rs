@@ -41,7 +41,7 @@ fn every_form_gives_the_same_request() {
 }
 
 #[test]
-fn the_glance_and_the_parser_agree_on_what_is_notable() {
+fn the_prefilter_and_the_parser_agree_on_what_is_notable() {
     for (latency, status, is_notable) in [
         ("99.9ms", 200, false),
         ("100ms", 200, true),

@@ -8,10 +8,10 @@ use std::io;
 use std::time::Duration;
 
 use super::link::{Check, Link};
-use super::unidentified::{Batch, MOST_UNPACKED_BYTES, Unidentified};
-use super::unreadable::Refusal;
+use super::unidentified::{MOST_UNPACKED_BYTES, Unidentified, UnknownFiles};
+use super::unreadable::OpenFailure;
 use super::{Chain, FileNotice, Start, View};
-use crate::tail::follow::files::{Family, Listed, Stamp};
+use crate::tail::follow::files::{FileStamp, Listed, Rotations};
 
 /// Whatever the files do, a look must end.
 const MOST_ROUNDS: usize = 64;
@@ -25,7 +25,7 @@ enum Round {
     },
 }
 
-impl<A: Family> Chain<A> {
+impl<A: Rotations> Chain<A> {
     /// Looks at the files again. Call it also while reading is paused: an open file outlives its name.
     pub fn refresh(&mut self, now: Duration, notices: &mut Vec<FileNotice>) -> io::Result<()> {
         let outcome = self.look(now, notices);
@@ -59,7 +59,7 @@ impl<A: Family> Chain<A> {
         self.note_whereabouts(&listing, now);
         self.let_go(now);
         if !self.copies.is_empty() {
-            let stamps: HashSet<Stamp> = listing.iter().map(|listed| listed.stamp).collect();
+            let stamps: HashSet<FileStamp> = listing.iter().map(|listed| listed.stamp).collect();
             self.copies.retain(|stamp| stamps.contains(stamp));
         }
 
@@ -69,7 +69,8 @@ impl<A: Family> Chain<A> {
             self.reopen(self.links.len() - 1);
             unknown = self.unknown_files(&listing);
         }
-        let Some(Batch { mut files, refusals, waiting, unpacked_bytes }) = self.open_batch(unknown)
+        let Some(UnknownFiles { mut files, refusals, waiting, unpacked_bytes }) =
+            self.open_batch(unknown)
         else {
             return Ok(Round::Last);
         };
@@ -166,7 +167,7 @@ impl<A: Family> Chain<A> {
     fn conclude(
         &mut self,
         listing: &[Listed],
-        refusals: Vec<Refusal>,
+        refusals: Vec<OpenFailure>,
         now: Duration,
         notices: &mut Vec<FileNotice>,
     ) -> io::Result<()> {
@@ -194,7 +195,7 @@ impl<A: Family> Chain<A> {
 
     fn note_unreadable(
         &mut self,
-        refusals: Vec<Refusal>,
+        refusals: Vec<OpenFailure>,
         listing: &[Listed],
         notices: &mut Vec<FileNotice>,
     ) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Chain;
 use super::link::{Link, Loss, MOST_OPEN_FILES, Whereabouts};
-use crate::tail::follow::files::{Content, Family, Listed};
+use crate::tail::follow::files::{FileContent, Listed, Rotations};
 
 /// How long an old file is watched for late writes, or remembered.
 const GRACE: Duration = Duration::from_secs(30);
@@ -13,7 +13,7 @@ const GRACE: Duration = Duration::from_secs(30);
 const LAST_FILE_GRACE: Duration = Duration::from_hours(1);
 const MOST_DELETED_BYTES: u64 = 1 << 30;
 
-impl<A: Family> Chain<A> {
+impl<A: Rotations> Chain<A> {
     /// Sets how many files may stay open. With none at all, each is open only while it is read.
     pub fn allow(&mut self, files: usize, now: Duration) {
         self.allowance = files.min(MOST_OPEN_FILES);
@@ -132,6 +132,6 @@ impl<A: Family> Chain<A> {
     }
 }
 
-fn is_long_gone<F: Content>(link: &Link<F>, now: Duration) -> bool {
+fn is_long_gone<F: FileContent>(link: &Link<F>, now: Duration) -> bool {
     matches!(link.whereabouts, Whereabouts::Gone { since } if now - since > GRACE)
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io;
 use std::time::Duration;
 
-use crate::tail::follow::files::{Content, Listed, Stamp};
+use crate::tail::follow::files::{FileContent, FileStamp, Listed};
 use crate::tail::follow::fingerprint::Fingerprint;
 use crate::tail::live::Lane;
 use serde::{Deserialize, Serialize};
@@ -12,12 +12,12 @@ use serde::{Deserialize, Serialize};
 pub enum Whereabouts<F> {
     Open {
         file: F,
-        stamp: Stamp,
+        stamp: FileStamp,
         /// When it left the listing.
         deleted: Option<Duration>,
     },
     /// Listed, and opened again if there is more to read.
-    Closed { stamp: Stamp },
+    Closed { stamp: FileStamp },
     /// It has or may have unread text, so if no listed file has its content, that is a gap.
     Sought(Loss),
     /// Read to its end. It is remembered for a while, in case it turns up compressed.
@@ -40,8 +40,8 @@ pub enum Check {
 }
 
 /// A part of the file that was handed out.
-struct Stretch {
-    lane_offset: u64,
+struct HandedOut {
+    group_offset: u64,
     file_offset: u64,
     length: u64,
 }
@@ -51,7 +51,7 @@ pub struct Link<F> {
     pub saved: SavedFile,
     pub whereabouts: Whereabouts<F>,
     /// The listed copy of a file that is deleted, which shows its place among the others.
-    pub twin: Option<Stamp>,
+    pub twin: Option<FileStamp>,
     pub lane: Lane,
     /// Linked since the last whole look.
     pub is_new: bool,
@@ -61,10 +61,10 @@ pub struct Link<F> {
     /// The bytes at its start that the user does not want.
     pub skipped: u64,
     /// In order, and all before `saved.offset`.
-    undelivered: VecDeque<Stretch>,
+    undelivered: VecDeque<HandedOut>,
 }
 
-impl<F: Content> Link<F> {
+impl<F: FileContent> Link<F> {
     pub fn new(saved: SavedFile, lane: Lane, now: Duration) -> Self {
         let mut link = Self {
             is_break_due: saved.precedes_gap,
@@ -186,7 +186,7 @@ impl<F: Content> Link<F> {
         Ok((file.read_at(offset - 1, &mut byte)? == 1).then_some(byte[0]))
     }
 
-    pub fn open(&mut self, file: F, stamp: Stamp) {
+    pub fn open(&mut self, file: F, stamp: FileStamp) {
         self.whereabouts = Whereabouts::Open { file, stamp, deleted: None };
     }
 
@@ -231,21 +231,21 @@ impl<F: Content> Link<F> {
         self.skipped = self.saved.offset;
     }
 
-    /// The next `length` bytes went to the lane at `lane_offset`.
-    pub fn hand_out(&mut self, length: u64, lane_offset: u64) {
+    /// The next `length` bytes went to the lane at `group_offset`.
+    pub fn hand_out(&mut self, length: u64, group_offset: u64) {
         let file_offset = self.saved.offset;
         self.saved.offset += length;
         match self.undelivered.back_mut() {
             Some(last) if last.file_offset + last.length == file_offset => last.length += length,
             _ if length == 0 => {}
-            _ => self.undelivered.push_back(Stretch { lane_offset, file_offset, length }),
+            _ => self.undelivered.push_back(HandedOut { group_offset, file_offset, length }),
         }
     }
 
-    pub fn confirm(&mut self, lane_offset: u64) {
+    pub fn confirm(&mut self, group_offset: u64) {
         self.undelivered.retain_mut(|stretch| {
-            let delivered = lane_offset.saturating_sub(stretch.lane_offset).min(stretch.length);
-            stretch.lane_offset += delivered;
+            let delivered = group_offset.saturating_sub(stretch.group_offset).min(stretch.length);
+            stretch.group_offset += delivered;
             stretch.file_offset += delivered;
             stretch.length -= delivered;
             stretch.length > 0

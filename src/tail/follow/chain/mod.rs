@@ -23,7 +23,7 @@ mod unreadable;
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use super::files::{Family, Stamp};
+use super::files::{FileStamp, Rotations};
 use crate::tail::live::Lane;
 use link::MOST_OPEN_FILES;
 pub use link::SavedFile;
@@ -49,16 +49,16 @@ enum View {
     Partial,
 }
 
-pub struct Chain<A: Family> {
+pub struct Chain<A: Rotations> {
     pub family: A,
     /// Oldest first. Those of one lane lie together.
     links: Vec<Link<A::File>>,
     view: View,
     start: Start,
     /// The files that were there when we started at the end, and that the first look did not open.
-    history: HashSet<Stamp>,
+    history: HashSet<FileStamp>,
     /// Listed files that only repeat a link.
-    copies: HashSet<Stamp>,
+    copies: HashSet<FileStamp>,
     unreadable: Unreadable,
     /// The bytes that each lane has been given.
     handed_out: HashMap<Lane, u64>,
@@ -69,7 +69,7 @@ pub struct Chain<A: Family> {
     has_warned_of_copies: bool,
 }
 
-impl<A: Family> Chain<A> {
+impl<A: Rotations> Chain<A> {
     pub fn new(family: A, saved: Vec<SavedFile>, start: Start, now: Duration) -> Self {
         let mut next_lane = Lane::default();
         let lane = next_lane.advance();

@@ -13,27 +13,27 @@ use super::{Chain, View};
 use crate::model::Log;
 use crate::parse::envelope;
 use crate::read::input::rotation::Rotation;
-use crate::tail::follow::files::{Content, Family};
-use crate::tail::live::Reading;
+use crate::tail::follow::files::{FileContent, Rotations};
+use crate::tail::live::ReadEvent;
 
-impl<A: Family> Chain<A> {
+impl<A: Rotations> Chain<A> {
     /// Reads up to `most` bytes into `buffer`.
     pub fn read(
         &mut self,
         buffer: &mut Vec<u8>,
         most: usize,
         now: Duration,
-    ) -> io::Result<Reading> {
+    ) -> io::Result<ReadEvent> {
         buffer.clear();
         let next = self.read_next(buffer, most);
-        self.is_being_read = matches!(next, Ok(Reading::Text { .. } | Reading::Break { .. }));
+        self.is_being_read = matches!(next, Ok(ReadEvent::Text { .. } | ReadEvent::Break { .. }));
         self.keep_to_allowance(now);
         next
     }
 
-    fn read_next(&mut self, buffer: &mut Vec<u8>, most: usize) -> io::Result<Reading> {
+    fn read_next(&mut self, buffer: &mut Vec<u8>, most: usize) -> io::Result<ReadEvent> {
         if self.view == View::Partial {
-            return Ok(Reading::Blocked);
+            return Ok(ReadEvent::Blocked);
         }
         while let Some(index) = self.next_link() {
             let overtaker = self.overtaker_of(index);
@@ -42,22 +42,22 @@ impl<A: Family> Chain<A> {
                 link.is_break_due = false;
                 // Too late a break would cut the block that a later file is in the middle of.
                 if overtaker.is_none() {
-                    return Ok(Reading::Break { lane: link.lane });
+                    return Ok(ReadEvent::Break { lane: link.lane });
                 }
             } else if !self.reopen(index) {
-                return Ok(Reading::Blocked);
+                return Ok(ReadEvent::Blocked);
             } else if let Some(overtaker) = overtaker {
                 // Parting reads files again, so it must be known where each of them is.
                 let is_at_hand = self.reopen(overtaker) || self.links[overtaker].is_gone();
                 if self.view != View::Whole || !is_at_hand {
-                    return Ok(Reading::Blocked);
+                    return Ok(ReadEvent::Blocked);
                 }
                 self.part(index, overtaker)?;
             } else {
                 return self.read_link(index, buffer, most);
             }
         }
-        Ok(if self.view == View::Whole { Reading::CaughtUp } else { Reading::Blocked })
+        Ok(if self.view == View::Whole { ReadEvent::CaughtUp } else { ReadEvent::Blocked })
     }
 
     /// The first link with more to give. One whose file we may not open holds up no other.
@@ -76,18 +76,18 @@ impl<A: Family> Chain<A> {
         index: usize,
         buffer: &mut Vec<u8>,
         most: usize,
-    ) -> io::Result<Reading> {
+    ) -> io::Result<ReadEvent> {
         let link = &mut self.links[index];
         let wanted = link.unread().min(most as u64) as usize;
         let Whereabouts::Open { file, .. } = &mut link.whereabouts else {
-            return Ok(Reading::Blocked);
+            return Ok(ReadEvent::Blocked);
         };
         buffer.resize(wanted, 0);
         let length = file.read_at(link.saved.offset, buffer)?;
         // The file may have been truncated and written again since it was last looked at.
         if length < wanted || !(file.is_compressed() || link.saved.fingerprint.is_true_of(file)?) {
             buffer.clear();
-            return Ok(Reading::Blocked);
+            return Ok(ReadEvent::Blocked);
         }
         // A writer that keeps its offset through a truncation leaves a run of NULs.
         let blank = buffer.iter().take_while(|&&byte| byte == 0).count();
@@ -97,7 +97,7 @@ impl<A: Family> Chain<A> {
         let handed_out = self.handed_out.entry(link.lane).or_default();
         link.hand_out(buffer.len() as u64, *handed_out);
         *handed_out += buffer.len() as u64;
-        Ok(Reading::Text { lane: link.lane, file: described(&link.saved.name) })
+        Ok(ReadEvent::Text { lane: link.lane, file: described(&link.saved.name) })
     }
 
     /// The first later link of the same lane that has been begun.

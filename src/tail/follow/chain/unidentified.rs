@@ -7,9 +7,9 @@ use std::io::{self, ErrorKind};
 use std::time::Duration;
 
 use super::link::{Link, Loss, Whereabouts};
-use super::unreadable::Refusal;
+use super::unreadable::OpenFailure;
 use super::{Chain, FileNotice, SavedFile, Start};
-use crate::tail::follow::files::{Content, Family, Listed};
+use crate::tail::follow::files::{FileContent, Listed, Rotations};
 use crate::tail::follow::fingerprint::{Fingerprint, Likeness};
 
 /// A file this short may start like another by chance.
@@ -27,7 +27,7 @@ pub struct Unidentified<F> {
     print: Fingerprint,
 }
 
-impl<F: Content> Unidentified<F> {
+impl<F: FileContent> Unidentified<F> {
     /// A live file may be truncated at any time, and what was learned of it is then false.
     pub fn is_intact(&mut self) -> io::Result<bool> {
         Ok(!self.listed.is_live() || self.print.is_true_of(&mut self.file)?)
@@ -45,16 +45,16 @@ impl<F: Content> Unidentified<F> {
 }
 
 /// The newest of the unknown files, opened.
-pub struct Batch<F> {
+pub struct UnknownFiles<F> {
     /// Oldest first.
     pub files: Vec<Unidentified<F>>,
-    pub refusals: Vec<Refusal>,
+    pub refusals: Vec<OpenFailure>,
     /// The older ones, which are not opened yet.
     pub waiting: Vec<Listed>,
     pub unpacked_bytes: u64,
 }
 
-impl<A: Family> Chain<A> {
+impl<A: Rotations> Chain<A> {
     /// Oldest first. An empty file has no identity yet.
     pub(super) fn unknown_files(&self, listing: &[Listed]) -> Vec<Listed> {
         let is_unknown = |listed: &&Listed| {
@@ -67,10 +67,14 @@ impl<A: Family> Chain<A> {
 
     /// Newest first, since a new link's place is found from the links that are newer than it.
     /// Nothing if the listing is stale.
-    pub(super) fn open_batch(&mut self, unknown: Vec<Listed>) -> Option<Batch<A::File>> {
+    pub(super) fn open_batch(&mut self, unknown: Vec<Listed>) -> Option<UnknownFiles<A::File>> {
         let size = self.allowance.clamp(FEWEST_AT_A_TIME, MOST_AT_A_TIME);
-        let mut batch =
-            Batch { files: Vec::new(), refusals: Vec::new(), waiting: unknown, unpacked_bytes: 0 };
+        let mut batch = UnknownFiles {
+            files: Vec::new(),
+            refusals: Vec::new(),
+            waiting: unknown,
+            unpacked_bytes: 0,
+        };
         while batch.files.len() < size
             && batch.unpacked_bytes < MOST_UNPACKED_BYTES
             && let Some(listed) = batch.waiting.pop()
@@ -91,7 +95,7 @@ impl<A: Family> Chain<A> {
                 {
                     return None;
                 }
-                Err(error) => batch.refusals.push(Refusal { listed, cause: error.to_string() }),
+                Err(error) => batch.refusals.push(OpenFailure { listed, cause: error.to_string() }),
             }
         }
         Some(batch)

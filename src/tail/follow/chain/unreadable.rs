@@ -6,16 +6,16 @@ use std::collections::{BTreeSet, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::FileNotice;
-use crate::tail::follow::files::{Listed, Role, Stamp};
+use crate::tail::follow::files::{FileRole, FileStamp, Listed};
 
 /// A file that could not be opened in this look.
-pub struct Refusal {
+pub struct OpenFailure {
     pub listed: Listed,
     pub cause: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct File {
+struct UnreadableFile {
     listed: Listed,
     /// How many files were listed before it.
     place: usize,
@@ -26,7 +26,7 @@ struct File {
     is_from_this_run: bool,
 }
 
-impl File {
+impl UnreadableFile {
     /// Files only grow and move towards the oldest. One that reuses an inode starts as the newest.
     fn is(&self, listed: &Listed, place: usize) -> bool {
         let (then, now) = (self.listed.stamp, listed.stamp);
@@ -38,20 +38,22 @@ impl File {
 }
 
 /// Whether `heir` may be the file's compressed form, or the copy made before it was truncated.
-fn may_live_on_in(file: &Listed, heir: &Listed, listed_before: &BTreeSet<Stamp>) -> bool {
+fn may_live_on_in(file: &Listed, heir: &Listed, listed_before: &BTreeSet<FileStamp>) -> bool {
     heir.stamp.second() >= file.stamp.second()
         && match (file.role, heir.role) {
-            (Role::Live, Role::Rotated) => heir.stamp.size >= file.stamp.size,
-            (Role::Live | Role::Rotated, Role::Compressed) => !listed_before.contains(&heir.stamp),
+            (FileRole::Live, FileRole::Rotated) => heir.stamp.size >= file.stamp.size,
+            (FileRole::Live | FileRole::Rotated, FileRole::Compressed) => {
+                !listed_before.contains(&heir.stamp)
+            }
             _ => false,
         }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Unreadable {
-    files: Vec<File>,
+    files: Vec<UnreadableFile>,
     /// The whole listing that `files` are from.
-    listed_before: BTreeSet<Stamp>,
+    listed_before: BTreeSet<FileStamp>,
 }
 
 impl Unreadable {
@@ -67,7 +69,7 @@ impl Unreadable {
         self.files.iter().any(|file| file.listed.name == name)
     }
 
-    pub fn differ_from(&self, refusals: &[Refusal]) -> bool {
+    pub fn differ_from(&self, refusals: &[OpenFailure]) -> bool {
         let known = self.files.iter().map(|file| file.listed.stamp);
         !known.eq(refusals.iter().map(|refusal| refusal.listed.stamp))
     }
@@ -75,30 +77,30 @@ impl Unreadable {
     /// Takes all the refusals of a whole look, and returns the files that are new among them.
     pub fn update(
         &mut self,
-        refusals: Vec<Refusal>,
+        refusals: Vec<OpenFailure>,
         listing: &[Listed],
         is_at_stake: impl Fn(&Listed) -> bool,
         notices: &mut Vec<FileNotice>,
     ) -> Vec<Listed> {
-        let (still_there, vanished): (Vec<File>, Vec<File>) =
+        let (still_there, vanished): (Vec<UnreadableFile>, Vec<UnreadableFile>) =
             std::mem::take(&mut self.files).into_iter().partition(|file| {
                 listing.iter().enumerate().any(|(place, listed)| file.is(listed, place))
             });
         let mut heirs = HashSet::new();
-        for File { listed, at_stake, .. } in vanished {
+        for UnreadableFile { listed, at_stake, .. } in vanished {
             let is_heir = |heir: &&Listed| {
                 !heirs.contains(&heir.stamp) && may_live_on_in(&listed, heir, &self.listed_before)
             };
             if let Some(heir) = listing.iter().find(is_heir) {
                 heirs.insert(heir.stamp);
             } else if at_stake > 0 {
-                let bytes = (listed.role != Role::Compressed).then_some(at_stake);
+                let bytes = (listed.role != FileRole::Compressed).then_some(at_stake);
                 notices.push(FileNotice::Gap { file: listed.name, bytes });
             }
         }
 
         let mut new = Vec::new();
-        for Refusal { listed, cause } in refusals {
+        for OpenFailure { listed, cause } in refusals {
             let place = listing.iter().take_while(|older| older.name != listed.name).count();
             let at_stake = if is_at_stake(&listed) { listed.stamp.size } else { 0 };
             let is_known = heirs.contains(&listed.stamp)
@@ -107,7 +109,7 @@ impl Unreadable {
                 notices.push(FileNotice::Unreadable { file: listed.name.clone(), cause });
                 new.push(listed.clone());
             }
-            self.files.push(File { listed, place, at_stake, is_from_this_run: true });
+            self.files.push(UnreadableFile { listed, place, at_stake, is_from_this_run: true });
         }
         self.listed_before.clear();
         if !self.files.is_empty() {

@@ -9,7 +9,7 @@ use super::file::DiskFile;
 use super::folders::{Folders, LogFolder};
 use super::{stamp_of, target_of};
 use crate::read::input::rotation::{Age, Rotation};
-use crate::tail::follow::files::{Family, FileId, Listed, Role};
+use crate::tail::follow::files::{FileId, FileRole, Listed, Rotations};
 
 /// A link's earlier targets are listed too, since they may not have been read to their end.
 const TARGETS: usize = 3;
@@ -17,7 +17,7 @@ const TARGETS: usize = 3;
 pub const OLDDIR_DEPTH: usize = 3;
 const MOST_FOLDERS: usize = 1000;
 
-pub struct DiskFamily {
+pub struct DiskRotations {
     path: PathBuf,
     /// What the path has resolved to, the latest last.
     targets: Vec<Target>,
@@ -26,7 +26,7 @@ pub struct DiskFamily {
     newest: Option<PathBuf>,
 }
 
-impl DiskFamily {
+impl DiskRotations {
     pub fn new(path: PathBuf, targets: Vec<PathBuf>, folders: Folders) -> Self {
         let targets = targets.into_iter().map(|path| Target::new(path, &folders)).collect();
         let mut family = Self { path, targets, folders, newest: None };
@@ -72,7 +72,7 @@ impl DiskFamily {
     }
 }
 
-impl Family for DiskFamily {
+impl Rotations for DiskRotations {
     type File = DiskFile;
 
     fn list(&mut self) -> io::Result<Vec<Listed>> {
@@ -86,7 +86,7 @@ impl Family for DiskFamily {
             // One target may be a rotation of another.
             listing.retain(|earlier| files.iter().all(|file| file.name != earlier.name));
             for earlier in listing.iter_mut().filter(|earlier| earlier.is_live()) {
-                earlier.role = Role::Rotated;
+                earlier.role = FileRole::Rotated;
             }
             listing.extend(files);
         }
@@ -169,19 +169,19 @@ impl Target {
         files.sort_by(|one, other| one.order().cmp(&other.order()));
         // While a file is being compressed, its plain form is the whole one. An older twin is another file.
         files.dedup_by(|later, earlier| {
-            later.listed.role == Role::Compressed
+            later.listed.role == FileRole::Compressed
                 && later.listed.name.starts_with(&earlier.listed.name)
                 && later.age == earlier.age
         });
         let mut listing: Vec<Listed> = files.into_iter().map(|file| file.listed).collect();
-        listing.extend(listed(&self.path, Role::Live));
+        listing.extend(listed(&self.path, FileRole::Live));
         Ok(listing)
     }
 
     fn rotations_in(&self, path: &Path, folders: &Folders) -> io::Result<Vec<Aged>> {
         let aged = |name: &str| {
             let Rotation { age, is_compressed, .. } = Rotation::of(name);
-            let role = if is_compressed { Role::Compressed } else { Role::Rotated };
+            let role = if is_compressed { FileRole::Compressed } else { FileRole::Rotated };
             Some(Aged { age, listed: listed(&path.join(name), role)? })
         };
         let folder = folders.read(path)?;
@@ -201,7 +201,7 @@ impl Aged {
     }
 }
 
-fn listed(path: &Path, role: Role) -> Option<Listed> {
+fn listed(path: &Path, role: FileRole) -> Option<Listed> {
     let found = fs::metadata(path).ok().filter(Metadata::is_file)?;
     Some(Listed { name: path.to_string_lossy().into_owned(), stamp: stamp_of(&found), role })
 }

@@ -8,9 +8,9 @@ use std::time::{Duration, SystemTime};
 
 use super::id_of;
 use super::utf16::Utf16Text;
-use crate::read::input::unpack::{Compression, Format, decode, utf16};
+use crate::read::input::unpack::{Codec, Format, decode, utf16};
 use crate::read::input::{HEAD, is_own_output};
-use crate::tail::follow::files::{Content, FileId};
+use crate::tail::follow::files::{FileContent, FileId};
 
 /// A compressed file that stops early and is older than this is damaged, not unfinished.
 const COMPRESSING: Duration = Duration::from_secs(30);
@@ -18,10 +18,10 @@ const COMPRESSING: Duration = Duration::from_secs(30);
 pub struct DiskFile {
     /// Shared with its decoder, which so takes no second descriptor.
     file: Arc<File>,
-    form: Form,
+    form: Storage,
 }
 
-enum Form {
+enum Storage {
     /// Too little is written yet to tell.
     Undecided,
     Plain,
@@ -32,25 +32,25 @@ enum Form {
 }
 
 struct Packed {
-    compression: Compression,
+    compression: Codec,
     length: u64,
     stops_early: bool,
-    cursor: Option<Cursor>,
+    cursor: Option<Unpacking>,
 }
 
-struct Cursor {
+struct Unpacking {
     decoder: Box<dyn Read>,
     offset: u64,
 }
 
 impl DiskFile {
-    /// Fails as [`Family::open`](crate::tail::follow::files::Family::open) says.
+    /// Fails as [`Rotations::open`](crate::tail::follow::files::Family::open) says.
     pub fn open(name: &str, id: FileId) -> io::Result<Self> {
         let file = Arc::new(File::open(name)?);
         if id_of(&file.metadata()?) != id {
             return Err(io::ErrorKind::NotFound.into());
         }
-        let mut opened = Self { file, form: Form::Undecided };
+        let mut opened = Self { file, form: Storage::Undecided };
         opened.decide()?;
         Ok(opened)
     }
@@ -58,9 +58,9 @@ impl DiskFile {
     /// A file may be empty when it is opened, and is so again after `copytruncate`.
     fn decide(&mut self) -> io::Result<()> {
         let is_open_to_change = match &self.form {
-            Form::Undecided => true,
-            Form::Utf16(text) => !text.is_still_in(&self.file)?,
-            Form::Plain | Form::Packed(_) | Form::OwnOutput => false,
+            Storage::Undecided => true,
+            Storage::Utf16(text) => !text.is_still_in(&self.file)?,
+            Storage::Plain | Storage::Packed(_) | Storage::OwnOutput => false,
         };
         if !is_open_to_change {
             return Ok(());
@@ -69,9 +69,9 @@ impl DiskFile {
         let head = head_of(&*self.file)?;
         self.form = match Format::of(&head) {
             Format::Compressed(compression) => unpack(&self.file, compression)?,
-            Format::OwnOutput => Form::OwnOutput,
-            _ if matches!(head[..], [] | [0xfe | 0xff]) => Form::Undecided,
-            _ => Utf16Text::starting_with(head).map_or(Form::Plain, Form::Utf16),
+            Format::OwnOutput => Storage::OwnOutput,
+            _ if matches!(head[..], [] | [0xfe | 0xff]) => Storage::Undecided,
+            _ => Utf16Text::starting_with(head).map_or(Storage::Plain, Storage::Utf16),
         };
         Ok(())
     }
@@ -93,19 +93,19 @@ pub fn unpacked_head(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 /// Reads a compressed file through, since nothing else gives its length.
-fn unpack(file: &Arc<File>, compression: Compression) -> io::Result<Form> {
-    let mut decoder = Cursor::at_start(file, compression)?.decoder;
+fn unpack(file: &Arc<File>, compression: Codec) -> io::Result<Storage> {
+    let mut decoder = Unpacking::at_start(file, compression)?.decoder;
     let mut head = Vec::new();
     let head_read = decoder.by_ref().take(HEAD).read_to_end(&mut head);
     if is_own_output(&head) {
-        return Ok(Form::OwnOutput);
+        return Ok(Storage::OwnOutput);
     }
     let mut length = Counter(head.len() as u64);
     let stops_early = head_read.is_err() || io::copy(&mut decoder, &mut length).is_err();
     if stops_early && is_recent(file.metadata()?.modified()?) {
         return Err(io::ErrorKind::WouldBlock.into());
     }
-    Ok(Form::Packed(Packed { compression, length: length.0, stops_early, cursor: None }))
+    Ok(Storage::Packed(Packed { compression, length: length.0, stops_early, cursor: None }))
 }
 
 /// A file server's clock may be ahead of ours.
@@ -113,8 +113,8 @@ fn is_recent(time: SystemTime) -> bool {
     time.elapsed().unwrap_or_else(|ahead| ahead.duration()) < COMPRESSING
 }
 
-impl Cursor {
-    fn at_start(file: &Arc<File>, compression: Compression) -> io::Result<Self> {
+impl Unpacking {
+    fn at_start(file: &Arc<File>, compression: Codec) -> io::Result<Self> {
         (&**file).rewind()?;
         let mut unpacked = compression.decoder(file.clone())?;
         let mut mark = Vec::new();
@@ -135,7 +135,7 @@ impl Packed {
         let offset = offset.min(self.length);
         let mut cursor = match self.cursor.take() {
             Some(cursor) if cursor.offset <= offset => cursor,
-            _ => Cursor::at_start(file, self.compression)?,
+            _ => Unpacking::at_start(file, self.compression)?,
         };
         io::copy(&mut cursor.decoder.by_ref().take(offset - cursor.offset), &mut io::sink())?;
         let length = fill(cursor.decoder.by_ref().take(self.length - offset), buffer)?;
@@ -161,36 +161,36 @@ fn fill(mut source: impl Read, buffer: &mut [u8]) -> io::Result<usize> {
     Ok(filled)
 }
 
-impl Content for DiskFile {
+impl FileContent for DiskFile {
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
         self.decide()?;
         match &mut self.form {
-            Form::Utf16(text) => text.read_at(&self.file, offset, buffer),
-            Form::Plain => {
+            Storage::Utf16(text) => text.read_at(&self.file, offset, buffer),
+            Storage::Plain => {
                 self.file.seek(SeekFrom::Start(offset))?;
                 fill(&*self.file, buffer)
             }
-            Form::Packed(packed) => packed.read_at(&self.file, offset, buffer),
-            Form::Undecided | Form::OwnOutput => Ok(0),
+            Storage::Packed(packed) => packed.read_at(&self.file, offset, buffer),
+            Storage::Undecided | Storage::OwnOutput => Ok(0),
         }
     }
 
     fn length(&mut self) -> io::Result<u64> {
         self.decide()?;
         Ok(match &mut self.form {
-            Form::Utf16(text) => text.length(&self.file)?,
-            Form::Plain => self.file.metadata()?.len(),
-            Form::Packed(packed) => packed.length,
-            Form::Undecided | Form::OwnOutput => 0,
+            Storage::Utf16(text) => text.length(&self.file)?,
+            Storage::Plain => self.file.metadata()?.len(),
+            Storage::Packed(packed) => packed.length,
+            Storage::Undecided | Storage::OwnOutput => 0,
         })
     }
 
     fn is_compressed(&self) -> bool {
-        matches!(self.form, Form::Packed(_))
+        matches!(self.form, Storage::Packed(_))
     }
 
     fn stops_early(&self) -> bool {
-        matches!(&self.form, Form::Packed(packed) if packed.stops_early)
+        matches!(&self.form, Storage::Packed(packed) if packed.stops_early)
     }
 }
 

@@ -10,11 +10,11 @@ use std::{fs, io};
 use super::stamp_of;
 use crate::read::input::rotation::Rotation;
 use crate::read::input::walk;
-use crate::tail::follow::files::Stamp;
+use crate::tail::follow::files::FileStamp;
 
 /// Two changes that are as close as this may leave a folder with the same time.
 const FINE_TICK: Duration = Duration::from_millis(50);
-/// The same, where times are whole seconds.
+/// How close two such changes may be where times are whole seconds.
 const COARSE_TICK: Duration = Duration::from_secs(3);
 const UNUSED_FOR: Duration = Duration::from_secs(20);
 
@@ -61,7 +61,7 @@ impl LogFolder {
 
 struct Cached {
     folder: LogFolder,
-    stamp: Stamp,
+    stamp: FileStamp,
     /// When we first saw that stamp.
     stamped: Instant,
     /// Read so long after `stamped` that any later change gives a new stamp.

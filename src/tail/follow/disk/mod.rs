@@ -12,16 +12,20 @@ mod watch;
 use std::fs::Metadata;
 use std::time::UNIX_EPOCH;
 
-use super::files::{FileId, Stamp};
-pub use family::{DiskFamily, OLDDIR_DEPTH};
+use super::files::{FileId, FileStamp};
+pub use family::{DiskRotations, OLDDIR_DEPTH};
 pub use folders::Folders;
 pub use found::{Fault, FoundLogs, live_paths};
 pub use links::{destination_of, target_of};
 pub use watch::Watch;
 
-fn stamp_of(found: &Metadata) -> Stamp {
+fn stamp_of(found: &Metadata) -> FileStamp {
     let modified = found.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    Stamp { id: id_of(found), size: found.len(), modified: modified.unwrap_or_default().as_nanos() }
+    FileStamp {
+        id: id_of(found),
+        size: found.len(),
+        modified: modified.unwrap_or_default().as_nanos(),
+    }
 }
 
 #[cfg(unix)]

@@ -17,11 +17,11 @@ pub struct Utf16Text {
     /// The file's first bytes, which show whether it has been truncated and written anew.
     head: Vec<u8>,
     /// Where each piece starts, as far as the file has been read. Never empty.
-    starts: Vec<Start>,
+    starts: Vec<DecodeStart>,
 }
 
 #[derive(Clone, Copy)]
-struct Start {
+struct DecodeStart {
     in_file: u64,
     in_text: u64,
 }
@@ -29,7 +29,7 @@ struct Start {
 impl Utf16Text {
     /// Nothing unless `head` starts with a byte-order mark.
     pub fn starting_with(head: Vec<u8>) -> Option<Self> {
-        let starts = vec![Start { in_file: BYTE_ORDER_MARK, in_text: 0 }];
+        let starts = vec![DecodeStart { in_file: BYTE_ORDER_MARK, in_text: 0 }];
         Some(Self { encoding: utf16(&head)?, head, starts })
     }
 
@@ -74,7 +74,7 @@ impl Utf16Text {
             }
             index += 1;
             self.starts.truncate(index);
-            self.starts.push(Start { in_file: start.in_file + whole.len() as u64, in_text });
+            self.starts.push(DecodeStart { in_file: start.in_file + whole.len() as u64, in_text });
         }
     }
 

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::stamp_of;
-use crate::tail::follow::files::Stamp;
+use crate::tail::follow::files::FileStamp;
 
 /// Not every change shows in a stamp, so stamps are believed only for this long.
 const TRUST: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Watch {
-    stamps: Vec<(PathBuf, Option<Stamp>)>,
+    stamps: Vec<(PathBuf, Option<FileStamp>)>,
     trusted_until: Duration,
 }
 
@@ -34,7 +34,7 @@ impl Watch {
     }
 }
 
-fn stamp_at(path: &Path) -> Option<Stamp> {
+fn stamp_at(path: &Path) -> Option<FileStamp> {
     fs::metadata(path).ok().as_ref().map(stamp_of)
 }
 

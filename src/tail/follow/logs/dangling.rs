@@ -21,13 +21,13 @@ enum Verdict {
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Link {
+struct DanglingLink {
     path: PathBuf,
     destination: PathBuf,
 }
 
 #[derive(Default)]
-pub struct DanglingLinks(BTreeMap<Link, Verdict>);
+pub struct DanglingLinks(BTreeMap<DanglingLink, Verdict>);
 
 impl DanglingLinks {
     /// Takes all the links that dangle now.
@@ -39,7 +39,7 @@ impl DanglingLinks {
     ) {
         let mut earlier = std::mem::take(&mut self.0);
         for Fault { path, cause } in links {
-            let link = Link { destination: destination_of(&path), path };
+            let link = DanglingLink { destination: destination_of(&path), path };
             let verdict = match earlier.remove(&link) {
                 Some(verdict) => verdict,
                 None if is_followed(&link.destination) => Verdict::Harmless,

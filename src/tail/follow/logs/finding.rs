@@ -7,9 +7,9 @@ use std::time::Duration;
 use super::{Followed, Logs, News};
 use crate::tail::follow::chain::{Chain, Start};
 use crate::tail::follow::disk::{
-    DiskFamily, FoundLogs, OLDDIR_DEPTH, Watch, destination_of, target_of,
+    DiskRotations, FoundLogs, OLDDIR_DEPTH, Watch, destination_of, target_of,
 };
-use crate::tail::follow::files::Family;
+use crate::tail::follow::files::Rotations;
 use crate::tail::follow::state::SavedLog;
 
 /// The name of the followed log that each live path belongs to.
@@ -82,7 +82,7 @@ impl Logs {
             self.news.push(News::Moved { link: name.clone(), from: last.clone() });
         }
         let targets = targets.into_iter().map(PathBuf::from).collect();
-        let family = DiskFamily::new(path, targets, self.folders.clone());
+        let family = DiskRotations::new(path, targets, self.folders.clone());
         owners.extend(family.targets().map(|target| (target.into(), name.clone())));
         owners.insert(target, name.clone());
         let chain = Chain::new(family, files, start, now).with_unreadable(unreadable);

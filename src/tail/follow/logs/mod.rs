@@ -11,28 +11,28 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::chain::{Chain, FileNotice, Start};
-use super::disk::{DiskFamily, Folders, Watch};
+use super::disk::{DiskRotations, Folders, Watch};
 use super::patterns::Patterns;
 use super::pipe::Pipe;
 use super::state::SavedLog;
 use crate::read::input::STDIN;
-use crate::tail::live::{Lane, Notes, Reading, Unread};
+use crate::tail::live::{Lane, LogNotes, ReadEvent, Unread};
 use dangling::DanglingLinks;
 pub use news::News;
 
 const CHUNK: usize = 64 << 10;
 
 struct Followed {
-    chain: Chain<DiskFamily>,
+    chain: Chain<DiskRotations>,
     watch: Watch,
     /// Its last look failed, or a read since.
     is_failing: bool,
 }
 
 /// What one log gave in its turn.
-pub struct Chunk {
+pub struct Turn {
     pub log: String,
-    pub reading: Reading,
+    pub reading: ReadEvent,
 }
 
 pub struct Logs {
@@ -48,7 +48,7 @@ pub struct Logs {
     watch: Watch,
     dangling: DanglingLinks,
     unreadable_folders: usize,
-    /// Those that have been mentioned.
+    /// The archives that have been mentioned.
     archives: BTreeSet<PathBuf>,
     /// The last fault of each path, so that it is told once.
     faults: BTreeMap<String, String>,
@@ -138,7 +138,7 @@ impl Logs {
         is_wanted: impl Fn(&str) -> bool,
         buffer: &mut Vec<u8>,
         now: Duration,
-    ) -> Option<Chunk> {
+    ) -> Option<Turn> {
         let later = self.waiting.range::<String, _>((self.next_turn.as_ref(), Bound::Unbounded));
         // There is one spare descriptor for reading, so whoever has it must finish.
         let has_the_spare = |name: &String| self.next_turn.as_ref() == Bound::Included(name);
@@ -146,17 +146,17 @@ impl Logs {
         let log = in_turn.find(|name| has_the_spare(name) || is_wanted(name))?.clone();
         let reading = self.read_chunk(&log, buffer, now).unwrap_or_else(|error| {
             self.note_fault(log.clone(), &error);
-            Reading::Blocked
+            ReadEvent::Blocked
         });
         let is_flowing = log == STDIN && self.pipe().is_some_and(Pipe::is_flowing);
-        if matches!(reading, Reading::CaughtUp | Reading::Blocked) && !is_flowing {
+        if matches!(reading, ReadEvent::CaughtUp | ReadEvent::Blocked) && !is_flowing {
             self.waiting.remove(&log);
         }
         self.next_turn = match self.followed.get(&log) {
             Some(followed) if followed.chain.is_over_allowance() => Bound::Included(log.clone()),
             _ => Bound::Excluded(log.clone()),
         };
-        Some(Chunk { log, reading })
+        Some(Turn { log, reading })
     }
 
     fn read_chunk(
@@ -164,13 +164,13 @@ impl Logs {
         name: &str,
         buffer: &mut Vec<u8>,
         now: Duration,
-    ) -> io::Result<Reading> {
+    ) -> io::Result<ReadEvent> {
         if let Some(followed) = self.followed.get_mut(name) {
             let reading = followed.chain.read(buffer, CHUNK, now);
             followed.is_failing |= reading.is_err();
             return reading;
         }
-        self.stdin.as_mut().map_or(Ok(Reading::CaughtUp), |pipe| pipe.read(buffer))
+        self.stdin.as_mut().map_or(Ok(ReadEvent::CaughtUp), |pipe| pipe.read(buffer))
     }
 
     pub fn has_lane(&self, name: &str, lane: Lane) -> bool {
@@ -187,7 +187,7 @@ impl Logs {
     }
 
     /// Each log's notes must be as of the position that was last confirmed.
-    pub fn checkpoint(&self, notes_of: impl Fn(&str) -> Notes) -> Vec<SavedLog> {
+    pub fn checkpoint(&self, notes_of: impl Fn(&str) -> LogNotes) -> Vec<SavedLog> {
         let followed = self.followed.iter().map(|(name, Followed { chain, .. })| SavedLog {
             path: name.clone(),
             targets: chain.family.targets().map(|path| path.to_string_lossy().into()).collect(),

@@ -9,7 +9,7 @@ use super::world::Disk;
 use crate::model::time::Instant;
 use crate::model::{Finding, Trace};
 use crate::tail::follow::chain::{Chain, FileNotice, SavedFile, Start, Unreadable};
-use crate::tail::live::{END_WAIT, Live, Notes, Reading};
+use crate::tail::live::{END_WAIT, Live, LogNotes, ReadEvent};
 
 const LOG: &str = "log";
 
@@ -40,13 +40,13 @@ enum Fate {
 }
 
 #[derive(Clone, Default)]
-struct Saved {
+struct Checkpoint {
     files: Vec<SavedFile>,
     unreadable: Unreadable,
-    notes: Notes,
+    notes: LogNotes,
 }
 
-fn live(notes: Notes) -> Live {
+fn live(notes: LogNotes) -> Live {
     Live::new(None, 1, [(LOG.into(), notes)].into(), Default::default())
 }
 
@@ -58,7 +58,7 @@ pub struct Run {
     now: Duration,
     pub chain: Chain<Disk>,
     live: Live,
-    saved: Saved,
+    saved: Checkpoint,
     next_ticket: u64,
     in_flight: Vec<Batch>,
     pub received: Blocks,
@@ -76,8 +76,8 @@ impl Run {
             allowance,
             now,
             chain,
-            live: live(Notes::default()),
-            saved: Saved::default(),
+            live: live(LogNotes::default()),
+            saved: Checkpoint::default(),
             next_ticket: 0,
             in_flight: Vec::new(),
             received: Blocks::new(),
@@ -156,7 +156,7 @@ impl Run {
             let reading = self.chain.read(&mut buffer, self.rng.usize(1..600), self.now).unwrap();
             log.keep_lanes(|lane| self.chain.has_lane(lane));
             log.take(reading.clone(), &buffer);
-            if matches!(reading, Reading::CaughtUp | Reading::Blocked) {
+            if matches!(reading, ReadEvent::CaughtUp | ReadEvent::Blocked) {
                 break;
             }
         }
@@ -196,12 +196,12 @@ impl Run {
         self.confirm();
         let Some(log) = self.live.log(LOG) else { return };
         let unreadable = self.chain.unreadable().clone();
-        self.saved = Saved { files: self.chain.checkpoint(), unreadable, notes: log.notes() };
+        self.saved = Checkpoint { files: self.chain.checkpoint(), unreadable, notes: log.notes() };
     }
 
     /// As after a crash: only what was saved is left.
     pub fn restart(&mut self) {
-        let Saved { files, unreadable, notes } = self.saved.clone();
+        let Checkpoint { files, unreadable, notes } = self.saved.clone();
         let unreadable = serde_json::from_slice(&serde_json::to_vec(&unreadable).unwrap()).unwrap();
         self.chain = Chain::new(self.disk.clone(), files, Start::Beginning, self.now)
             .with_unreadable(unreadable);

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use fastrand::Rng;
 
-use crate::tail::follow::files::{Content, Family, FileId, Listed, Role, Stamp};
+use crate::tail::follow::files::{FileContent, FileId, FileRole, FileStamp, Listed, Rotations};
 
 type Shared<T> = Rc<RefCell<T>>;
 
@@ -56,7 +56,7 @@ pub struct World {
     pub hides_rotations: bool,
     /// What the log's writer has still to write.
     unwritten: VecDeque<u8>,
-    /// The same for a second writer, whose file is named like the oldest rotation.
+    /// What is still to be written by a second writer, whose file is named like the oldest rotation.
     unwritten_beside: VecDeque<u8>,
     beside: Option<File>,
     /// Oldest first.
@@ -247,7 +247,7 @@ pub struct Handle {
     disk: Disk,
 }
 
-impl Content for Handle {
+impl FileContent for Handle {
     fn read_at(&mut self, offset: u64, mut buffer: &mut [u8]) -> io::Result<usize> {
         self.disk.race();
         let inode = self.inode.borrow();
@@ -268,22 +268,22 @@ impl Content for Handle {
     }
 }
 
-impl Family for Disk {
+impl Rotations for Disk {
     type File = Handle;
 
     fn list(&mut self) -> io::Result<Vec<Listed>> {
         self.race();
         let listed = |File { name, inode }: &File| {
             let inode = inode.borrow();
-            let stamp = Stamp {
+            let stamp = FileStamp {
                 id: FileId { device: 0, inode: inode.number },
                 size: inode.bytes.len() as u64,
                 modified: inode.modified * 1_000_000_000,
             };
             let role = match name.as_str() {
-                "log" => Role::Live,
-                _ if inode.is_compressed => Role::Compressed,
-                _ => Role::Rotated,
+                "log" => FileRole::Live,
+                _ if inode.is_compressed => FileRole::Compressed,
+                _ => FileRole::Rotated,
             };
             Listed { name: name.clone(), stamp, role }
         };

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
-use super::super::{Lane, Live, Notes, Reading};
-use crate::correlate::{Correlator, Memory, SETTLE};
-use crate::inventory::{Aligner, LaneId, Mark};
+use super::super::{Lane, Live, LogNotes, ReadEvent};
+use crate::correlate::{Correlator, EtcdState, SETTLE};
+use crate::inventory::{Aligner, ClockGroupId, ZoneProbe};
 use crate::model::time::{Duration, Instant, SECOND, UtcOffset};
 use crate::model::{Finding, Log, Observation, Trace};
 use crate::parse::{Decoder, Demand};
@@ -62,8 +62,8 @@ pub fn observations<'a>(
         let mut ready = decoder.drain(u64::MAX);
         ready.sort_by_key(|seen| seen.interval.end);
         for seen in ready {
-            let lane = aligner.lane_of(&seen, Mark::of(&seen));
-            certain.extend((lane == LaneId::CERTAIN).then(|| Mark::of(&seen)));
+            let lane = aligner.group_of(&seen, ZoneProbe::of(&seen));
+            certain.extend((lane == ClockGroupId::CERTAIN).then(|| ZoneProbe::of(&seen)));
             with_lanes.push((lane, seen));
         }
         all.push(with_lanes);
@@ -131,7 +131,7 @@ impl Rig {
         let mut rig = Self {
             random: Rng::with_seed(seed),
             now: EPOCH,
-            live: Live::new(None, files.len(), BTreeMap::new(), Memory::default()),
+            live: Live::new(None, files.len(), BTreeMap::new(), EtcdState::default()),
             files,
             saved: String::new(),
             next_ticket: 0,
@@ -203,11 +203,11 @@ impl Rig {
         file.read += text.len();
         file.is_waiting = !text.is_empty();
         let reading = if text.is_empty() {
-            Reading::CaughtUp
+            ReadEvent::CaughtUp
         } else {
             let log =
                 Log { name: name.clone(), family: name.clone(), continues: true, ..Log::default() };
-            Reading::Text { lane: Lane::default(), file: Arc::new(log) }
+            ReadEvent::Text { lane: Lane::default(), file: Arc::new(log) }
         };
         self.live.log_mut(name).unwrap().take(reading, text);
         let ahead = self.live.positions().map(|(name, _, offset)| {
@@ -251,7 +251,7 @@ impl Rig {
 
     /// Only what was saved is left.
     pub fn kill(&mut self) {
-        let (notes, memory): (BTreeMap<String, Notes>, Memory) =
+        let (notes, memory): (BTreeMap<String, LogNotes>, EtcdState) =
             serde_json::from_str(&self.saved).unwrap();
         self.live = Live::new(None, self.files.len(), notes, memory);
         self.in_flight.clear();

@@ -1,7 +1,7 @@
 //! Sorts lines into blocks, whatever their order and however many servers wrote them.
 
 use super::draft::{Draft, Listening};
-use super::line::{BlockLine, LineKind};
+use super::line::{BlockLine, BlockLineKind};
 use super::queue::{DraftQueue, Ticket};
 use crate::model::Log;
 use crate::parse::envelope::{
@@ -64,7 +64,8 @@ impl Assembler {
     }
 
     fn add(&mut self, line: &BlockLine<'_>, around: Surroundings<'_>) {
-        let owner = if line.kind == LineKind::Embedded { None } else { self.owner(line, around) };
+        let owner =
+            if line.kind == BlockLineKind::Embedded { None } else { self.owner(line, around) };
         let ticket = owner.unwrap_or_else(|| self.open.put(Draft::new(line.id, around)));
         let mut listens = false;
         self.open.change(ticket, |draft| {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::DamageKind;
 use super::limits::{BLOCK_BYTES, BLOCK_ITEMS};
-use super::line::{BlockLine, KeptLine, LineKind, has_error_field};
-use super::repeats::{self, Arrival, Repeats};
+use super::line::{BlockLine, BlockLineKind, KeptLine, has_error_field};
+use super::repeats::{self, Arrival, RepeatedLines};
 use super::tails::{HeaderTail, ItemTail};
 use crate::model::time::{Duration, MILLISECOND};
 use crate::model::{Log, Position, Slice};
@@ -37,7 +37,7 @@ pub(super) enum Listening {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Order {
+pub(super) enum LineOrder {
     OldestFirst,
     NewestFirst,
 }
@@ -58,7 +58,7 @@ pub struct Draft {
     pub(super) refusal: Option<DamageKind>,
     pub(super) listening: Listening,
     pub(super) has_klog_header: bool,
-    repeats: Repeats,
+    repeats: RepeatedLines,
 }
 
 impl Draft {
@@ -76,7 +76,7 @@ impl Draft {
             refusal: None,
             listening: Listening::No,
             has_klog_header: false,
-            repeats: Repeats::default(),
+            repeats: RepeatedLines::default(),
         }
     }
 
@@ -109,11 +109,11 @@ impl Draft {
         let is_repeat =
             |bound: Bound| repeats::is_same_text(bound.body.of(&self.text), arrived.body);
         match arrived.kind {
-            LineKind::Header => self.header.map_or_else(
+            BlockLineKind::Header => self.header.map_or_else(
                 || self.refusal.is_none() && self.agrees_with(arrived.total),
                 is_repeat,
             ),
-            LineKind::End => self.end.is_none_or(is_repeat),
+            BlockLineKind::End => self.end.is_none_or(is_repeat),
             _ => true,
         }
     }
@@ -125,8 +125,8 @@ impl Draft {
     pub(super) fn push(&mut self, arrived: &BlockLine<'_>, around: Surroundings<'_>) {
         self.last_offset = around.position.last_offset;
         let has_its_bound = match arrived.kind {
-            LineKind::Header => self.header.is_some(),
-            LineKind::End => self.end.is_some(),
+            BlockLineKind::Header => self.header.is_some(),
+            BlockLineKind::End => self.end.is_some(),
             _ => self.has_both_bounds(),
         };
         let arrival = if has_its_bound { Arrival::Late } else { Arrival::InTime };
@@ -138,20 +138,21 @@ impl Draft {
         if let Some(reason) = self.refusal.or_else(|| self.reason_to_refuse(arrived)) {
             return self.refuse(reason);
         }
-        let has_error = arrived.kind == LineKind::Item && has_error_field(arrived.body);
-        let needs_envelope = has_error || arrived.kind == LineKind::Header || self.lines.is_empty();
+        let has_error = arrived.kind == BlockLineKind::Item && has_error_field(arrived.body);
+        let needs_envelope =
+            has_error || arrived.kind == BlockLineKind::Header || self.lines.is_empty();
         let (outer, prefix) =
             if needs_envelope { (around.outer, arrived.prefix) } else { (&[][..], &[][..]) };
         let body =
             self.keep(Some(arrived.kind), arrived.indent, [outer, prefix, arrived.body], around);
         let bound = arrived.total.map(|total| Bound { body, total });
         match arrived.kind {
-            LineKind::Header => {
+            BlockLineKind::Header => {
                 self.header = bound;
                 self.has_klog_header = arrived.klog_header.is_some();
                 self.move_to(around);
             }
-            LineKind::End => self.end = bound,
+            BlockLineKind::End => self.end = bound,
             _ => {}
         }
         if self.header.is_none() {
@@ -220,14 +221,14 @@ impl Draft {
     }
 
     /// Turns a block that came newest line first, and returns how it came.
-    pub(super) fn orient(&mut self) -> Order {
+    pub(super) fn orient(&mut self) -> LineOrder {
         let mut kinds = self.lines.iter().filter_map(|line| line.kind);
         match kinds.next().zip(kinds.next_back()) {
-            Some((LineKind::End, _) | (_, LineKind::Header)) => {
+            Some((BlockLineKind::End, _) | (_, BlockLineKind::Header)) => {
                 self.lines.reverse();
-                Order::NewestFirst
+                LineOrder::NewestFirst
             }
-            _ => Order::OldestFirst,
+            _ => LineOrder::OldestFirst,
         }
     }
 
@@ -243,7 +244,7 @@ impl Draft {
     /// Adds a line, and returns where its body went.
     fn keep(
         &mut self,
-        kind: Option<LineKind>,
+        kind: Option<BlockLineKind>,
         indent: usize,
         [outer, prefix, body]: [&[u8]; 3],
         around: Surroundings<'_>,
@@ -260,7 +261,7 @@ impl Draft {
 
     fn reason_to_refuse(&self, arrived: &BlockLine<'_>) -> Option<DamageKind> {
         const BOUNDS: u64 = 2;
-        if arrived.kind == LineKind::Embedded {
+        if arrived.kind == BlockLineKind::Embedded {
             Some(DamageKind::Embedded)
         } else if self.text.len() + arrived.body.len() > BLOCK_BYTES {
             Some(DamageKind::TooLarge)

@@ -10,7 +10,7 @@ use memchr::{memchr, memchr_iter};
 use crate::model::Slice;
 
 #[derive(Clone, Copy)]
-enum Key {
+enum FieldKey {
     /// The value holds no comma.
     Plain(&'static str),
     /// The value ends at the first place where the remaining keys fit.
@@ -19,9 +19,9 @@ enum Key {
     Greedy(&'static str),
 }
 
-use Key::{Free, Greedy, Plain};
+use FieldKey::{Free, Greedy, Plain};
 
-impl Key {
+impl FieldKey {
     fn name(self) -> &'static str {
         let (Plain(name) | Free(name) | Greedy(name)) = self;
         name
@@ -29,7 +29,7 @@ impl Key {
 }
 
 #[rustfmt::skip]
-const LAYOUTS: &[&[Key]] = &[
+const LAYOUTS: &[&[FieldKey]] = &[
     // Requests: from 1.26, from 1.29, from 1.22, in 1.21, and before.
     &[Free("accept"), Free("audit-id"), Plain("client"), Plain("protocol"), Free("resource"), Plain("scope"),
       Free("url"), Greedy("user-agent"), Plain("verb")],
@@ -65,20 +65,20 @@ pub fn split(text: &str, range: Range<usize>, fields: &mut Vec<(Slice, Slice)>) 
         text[range.start..].first_chunk::<2>() == layout[0].name().as_bytes().first_chunk()
     });
     let fits = layouts
-        .any(|layout| Matcher { text, fields, attempts: ATTEMPTS }.fits(range.start, layout));
+        .any(|layout| FieldMatcher { text, fields, attempts: ATTEMPTS }.fits(range.start, layout));
     if !fits {
         guess(text, range.start, fields);
     }
 }
 
-struct Matcher<'a> {
+struct FieldMatcher<'a> {
     text: &'a [u8],
     fields: &'a mut Vec<(Slice, Slice)>,
     attempts: u32,
 }
 
-impl Matcher<'_> {
-    fn fits(&mut self, start: usize, layout: &[Key]) -> bool {
+impl FieldMatcher<'_> {
+    fn fits(&mut self, start: usize, layout: &[FieldKey]) -> bool {
         let text = self.text;
         let Some((&key, later)) = layout.split_first() else {
             return false;

@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::draft::{Draft, Order};
-use super::line::{KeptLine, LineKind};
-use super::nesting::{self, Entry, Integrity};
+use super::draft::{Draft, LineOrder};
+use super::line::{BlockLineKind, KeptLine};
+use super::nesting::{self, Integrity, ItemLine};
 use super::tails::{HeaderTail, ItemTail, OldStep};
 use super::{DamageKind, continuation, fields};
 use crate::model::time::Duration;
@@ -13,7 +13,7 @@ use crate::model::{Block, Grammar, Item, ItemKind, Log, Slice};
 use crate::parse::envelope;
 
 /// Lines that did not become spans.
-pub struct Loss {
+pub struct LostLines {
     pub kind: DamageKind,
     pub lines: u64,
     pub source: Arc<Log>,
@@ -26,7 +26,7 @@ impl Draft {
     pub fn take_block(
         &mut self,
         may_hold: fn(&str, &str) -> bool,
-    ) -> (Option<Block>, Option<Loss>) {
+    ) -> (Option<Block>, Option<LostLines>) {
         match self.read(may_hold) {
             Ok((block, loss)) => (Some(block), loss),
             Err(kind) => (None, Some(self.loss(kind, self.marked_lines, self.position.line))),
@@ -36,7 +36,7 @@ impl Draft {
     fn read(
         &mut self,
         may_hold: fn(&str, &str) -> bool,
-    ) -> Result<(Block, Option<Loss>), DamageKind> {
+    ) -> Result<(Block, Option<LostLines>), DamageKind> {
         if let Some(refusal) = self.refusal {
             return Err(refusal);
         }
@@ -45,7 +45,7 @@ impl Draft {
         let grammar =
             tail.utc_offset.map_or(Grammar::Current, |utc_offset| Grammar::Old { utc_offset });
         let mut reader =
-            Reader { text: std::mem::take(&mut self.text), fields: Vec::with_capacity(16) };
+            BlockBuilder { text: std::mem::take(&mut self.text), fields: Vec::with_capacity(16) };
         let start = header.body.range().start;
         let mut root = reader
             .named(ItemKind::Block, start..start + tail.start)
@@ -69,7 +69,7 @@ impl Draft {
             grammar,
             local_start: tail.local_start,
             is_complete: self.end.is_some() || grammar != Grammar::Current,
-            is_newest_first: order == Order::NewestFirst,
+            is_newest_first: order == LineOrder::NewestFirst,
             unreadable_lines: loss.as_ref().map_or(0, |loss| loss.lines),
             items: items.ok_or(DamageKind::TooDeep)?,
             text: reader.text,
@@ -81,13 +81,14 @@ impl Draft {
     }
 
     fn header_line(&self) -> Option<(KeptLine, HeaderTail)> {
-        let line = self.lines.iter().find(|line| line.kind == Some(LineKind::Header))?;
+        let line = self.lines.iter().find(|line| line.kind == Some(BlockLineKind::Header))?;
         Some((*line, HeaderTail::last_in(line.body.of(&self.text).as_bytes())?))
     }
 
     fn why_no_header(&self) -> DamageKind {
         let is_broken_header = |line: &KeptLine| {
-            line.kind == Some(LineKind::Unreadable) && line.body.of(&self.text).starts_with('"')
+            line.kind == Some(BlockLineKind::Unreadable)
+                && line.body.of(&self.text).starts_with('"')
         };
         if self.lines.iter().any(is_broken_header) {
             DamageKind::Unreadable
@@ -97,16 +98,20 @@ impl Draft {
     }
 
     /// The steps and nested traces, and the lines that should have been one.
-    fn entries(&self, reader: &mut Reader, grammar: Grammar) -> (Vec<Entry>, Option<Loss>) {
+    fn entries(
+        &self,
+        reader: &mut BlockBuilder,
+        grammar: Grammar,
+    ) -> (Vec<ItemLine>, Option<LostLines>) {
         let mut entries = Vec::with_capacity(self.lines.len().saturating_sub(2));
         let mut loss = None;
         for (index, line) in self.lines.iter().enumerate() {
             let entry = match (line.kind, grammar) {
-                (None | Some(LineKind::Header | LineKind::End), _) => continue,
-                (Some(LineKind::Item), Grammar::Current) => {
+                (None | Some(BlockLineKind::Header | BlockLineKind::End), _) => continue,
+                (Some(BlockLineKind::Item), Grammar::Current) => {
                     reader.item(line, &self.lines[index + 1..])
                 }
-                (Some(LineKind::OldStep), Grammar::Old { .. }) => reader.old_step(line),
+                (Some(BlockLineKind::OldStep), Grammar::Old { .. }) => reader.old_step(line),
                 _ => None,
             };
             match entry {
@@ -120,10 +125,10 @@ impl Draft {
         (entries, loss)
     }
 
-    fn integrity(&self, loss: Option<&Loss>) -> Integrity {
+    fn integrity(&self, loss: Option<&LostLines>) -> Integrity {
         let mut kinds = self.lines.iter().filter_map(|line| line.kind);
-        let are_bounds_in_place = kinds.next() == Some(LineKind::Header)
-            && (self.end.is_none() || kinds.next_back() == Some(LineKind::End));
+        let are_bounds_in_place = kinds.next() == Some(BlockLineKind::Header)
+            && (self.end.is_none() || kinds.next_back() == Some(BlockLineKind::End));
         if !are_bounds_in_place {
             Integrity::Shuffled
         } else if loss.is_some() || self.end.is_none() {
@@ -133,18 +138,18 @@ impl Draft {
         }
     }
 
-    fn loss(&self, kind: DamageKind, lines: u64, line: u64) -> Loss {
-        Loss { kind, lines, source: self.log.clone(), line }
+    fn loss(&self, kind: DamageKind, lines: u64, line: u64) -> LostLines {
+        LostLines { kind, lines, source: self.log.clone(), line }
     }
 }
 
 /// Text that must be rewritten, such as an escaped name, is appended to the block's own.
-struct Reader {
+struct BlockBuilder {
     text: String,
     fields: Vec<(Slice, Slice)>,
 }
 
-impl Reader {
+impl BlockBuilder {
     /// `"NAME" FIELDS`
     fn named(&mut self, kind: ItemKind, range: Range<usize>) -> Option<Item> {
         let quoted = self.text.as_bytes().get(range.start + 1..range.end)?;
@@ -173,7 +178,7 @@ impl Reader {
         }
     }
 
-    fn item(&mut self, line: &KeptLine, later: &[KeptLine]) -> Option<Entry> {
+    fn item(&mut self, line: &KeptLine, later: &[KeptLine]) -> Option<ItemLine> {
         let body = continuation::joined(line, later, &self.text)
             .map_or(line.body, |joined| Slice::append(&mut self.text, &joined));
         let text = body.of(&self.text);
@@ -182,7 +187,7 @@ impl Reader {
             if text.starts_with('[') { (ItemKind::Nested, 1) } else { (ItemKind::Step, 3) };
         let start = body.range().start;
         let item = self.named(kind, start + opening..start + tail.start)?;
-        Some(Entry {
+        Some(ItemLine {
             item: Item { duration: tail.duration, clock: tail.clock, ..item },
             indent: line.indent,
             closes: tail.closes,
@@ -190,7 +195,7 @@ impl Reader {
     }
 
     /// `[SINCE START] [DURATION] name FIELDS`
-    fn old_step(&mut self, line: &KeptLine) -> Option<Entry> {
+    fn old_step(&mut self, line: &KeptLine) -> Option<ItemLine> {
         let step = OldStep::of(line.body.of(&self.text).as_bytes())?;
         let (end, length) = (line.body.range().end, step.text.len());
         let starts_fields = |&blank: &usize| {
@@ -205,6 +210,6 @@ impl Reader {
             Slice::new(end - length..name_end),
             (name_end + 1).min(end)..end,
         );
-        Some(Entry { item: Item { duration, clock, ..item }, indent: 0, closes: 0 })
+        Some(ItemLine { item: Item { duration, clock, ..item }, indent: 0, closes: 0 })
     }
 }

@@ -10,7 +10,7 @@ const LOGGING_DELAY: Duration = Duration::millis(100);
 const END: &[u8] = b"END";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LineKind {
+pub enum BlockLineKind {
     Header,
     /// A step or a nested trace.
     Item,
@@ -24,7 +24,7 @@ pub enum LineKind {
 
 pub struct BlockLine<'a> {
     pub id: u64,
-    pub kind: LineKind,
+    pub kind: BlockLineKind,
     pub indent: usize,
     /// The text after the marker and the indentation.
     pub body: &'a [u8],
@@ -38,8 +38,8 @@ pub struct BlockLine<'a> {
 }
 
 /// What the text after a marker turns out to be.
-struct Body {
-    kind: LineKind,
+struct LineBody {
+    kind: BlockLineKind,
     length: usize,
     total: Option<Duration>,
 }
@@ -53,9 +53,9 @@ impl<'a> BlockLine<'a> {
         let start = line.len() - line[mark.end..].trim_ascii_start().len();
         let up_to_next = &line[start..next_mark.map_or(line.len(), |next| next.start)];
         let body = match up_to_next {
-            [b'"', ..] => Body::header(text, start, klog_header),
-            [b'-', b'-', b'-', b'"', ..] | [b'[', b'"', ..] => Body::item(text, start),
-            _ => Body::old_step_or_end(up_to_next),
+            [b'"', ..] => LineBody::header(text, start, klog_header),
+            [b'-', b'-', b'-', b'"', ..] | [b'[', b'"', ..] => LineBody::item(text, start),
+            _ => LineBody::old_step_or_end(up_to_next),
         };
         Self {
             id: mark.id,
@@ -70,12 +70,12 @@ impl<'a> BlockLine<'a> {
     }
 
     pub fn embedded(id: u64) -> Self {
-        let kind = LineKind::Embedded;
+        let kind = BlockLineKind::Embedded;
         Self { id, kind, indent: 0, body: &[], end: 0, prefix: &[], klog_header: None, total: None }
     }
 }
 
-impl Body {
+impl LineBody {
     fn header(text: MarkedText<'_>, start: usize, klog_header: Option<klog::Header>) -> Self {
         let is_crowded = text.layout == Layout::Crowded;
         let is_whole = |body: &[u8]| {
@@ -85,36 +85,40 @@ impl Body {
         };
         let body = &text.line[start..extent(text, start, is_whole)];
         let Some(tail) = HeaderTail::last_in(body) else {
-            return Self { kind: LineKind::Unreadable, length: body.len(), total: None };
+            return Self { kind: BlockLineKind::Unreadable, length: body.len(), total: None };
         };
         // A block is a message of its own, so nothing stands between klog's header and its marker.
         let before = &text.line[text.from..text.mark.start];
         let is_quoted =
             !is_crowded && klog_header.is_some_and(|header| !header.message(before).is_empty());
-        let kind = if is_quoted { LineKind::Embedded } else { LineKind::Header };
+        let kind = if is_quoted { BlockLineKind::Embedded } else { BlockLineKind::Header };
         Self { kind, length: tail.end, total: Some(tail.total) }
     }
 
     fn item(text: MarkedText<'_>, start: usize) -> Self {
         let is_whole =
             |body: &[u8]| text.layout == Layout::Crowded && ItemTail::last_in(body).is_some();
-        Self { kind: LineKind::Item, length: extent(text, start, is_whole) - start, total: None }
+        Self {
+            kind: BlockLineKind::Item,
+            length: extent(text, start, is_whole) - start,
+            total: None,
+        }
     }
 
     fn old_step_or_end(text: &[u8]) -> Self {
         let Some(step) = OldStep::of(text) else {
-            return Self { kind: LineKind::Unreadable, length: text.len(), total: None };
+            return Self { kind: BlockLineKind::Unreadable, length: text.len(), total: None };
         };
         let times = text.len() - step.text.len();
         if step.text.starts_with(END) {
             return Self {
-                kind: LineKind::End,
+                kind: BlockLineKind::End,
                 length: times + END.len(),
                 total: Some(step.since_start),
             };
         }
         Self {
-            kind: LineKind::OldStep,
+            kind: BlockLineKind::OldStep,
             length: times + old_steps_text(step.text).len(),
             total: None,
         }
@@ -181,7 +185,7 @@ pub fn has_error_field(body: &[u8]) -> bool {
 #[derive(Clone, Copy)]
 pub struct KeptLine {
     /// Nothing for a line with no marker.
-    pub kind: Option<LineKind>,
+    pub kind: Option<BlockLineKind>,
     pub indent: usize,
     pub body: Slice,
     /// The outer envelope and, right after it, the prefix. Kept only where they are needed.

@@ -9,13 +9,13 @@ const MOST_SORTED: usize = 256;
 
 /// An item as its line shows it.
 #[derive(Clone, Copy)]
-pub struct Entry {
+pub struct ItemLine {
     pub item: Item,
     pub indent: usize,
     pub closes: usize,
 }
 
-impl Entry {
+impl ItemLine {
     /// Since a second before the block began, so that rounding cannot wrap it around the day.
     fn elapsed(&self, origin: Duration) -> Duration {
         (self.item.clock - origin + SECOND).rem_euclid(DAY)
@@ -48,7 +48,7 @@ enum Indentation {
 /// `origin` is the block's start on the items' clock.
 pub fn nest(
     root: Item,
-    mut entries: Vec<Entry>,
+    mut entries: Vec<ItemLine>,
     origin: Duration,
     integrity: Integrity,
     may_hold: impl Fn(&Item, &Item) -> bool,
@@ -70,7 +70,7 @@ pub fn nest(
     with_parents(root, &entries, indentation)
 }
 
-fn with_parents(root: Item, entries: &[Entry], indentation: Indentation) -> Option<Vec<Item>> {
+fn with_parents(root: Item, entries: &[ItemLine], indentation: Indentation) -> Option<Vec<Item>> {
     let is_sound = brackets_are_sound(entries, indentation);
     let mut items = Vec::with_capacity(entries.len() + 1);
     items.push(Item { subtree_end: entries.len() + 1, ..root });
@@ -106,7 +106,7 @@ fn with_parents(root: Item, entries: &[Entry], indentation: Indentation) -> Opti
 }
 
 /// Whether the brackets balance, and agree with the indentation if there is any.
-fn brackets_are_sound(entries: &[Entry], indentation: Indentation) -> bool {
+fn brackets_are_sound(entries: &[ItemLine], indentation: Indentation) -> bool {
     let depth = entries.iter().try_fold(0, |depth, entry| {
         (indentation == Indentation::None || entry.indent == depth)
             .then(|| (depth + entry.opens()).checked_sub(entry.closes))?
@@ -115,10 +115,10 @@ fn brackets_are_sound(entries: &[Entry], indentation: Indentation) -> bool {
 }
 
 /// Whether an item comes before its parent or its elder sibling, by more than a race explains.
-fn clocks_are_out_of_order(entries: &[Entry], origin: Duration, total: Duration) -> bool {
+fn clocks_are_out_of_order(entries: &[ItemLine], origin: Duration, total: Duration) -> bool {
     const RACE: Duration = Duration::millis(5);
-    let time = |entry: &Entry| entry.elapsed(origin);
-    let is_early = |(index, entry): (usize, &Entry)| {
+    let time = |entry: &ItemLine| entry.elapsed(origin);
+    let is_early = |(index, entry): (usize, &ItemLine)| {
         let elder = entries[..index].iter().rev().find(|earlier| earlier.indent <= entry.indent);
         elder.is_some_and(|elder| time(entry) + RACE < time(elder))
     };
@@ -135,11 +135,11 @@ fn clocks_are_out_of_order(entries: &[Entry], origin: Duration, total: Duration)
 /// Restores the order of lines that an export shuffled because they had the same timestamp.
 /// Siblings are logged in the order of their clocks.
 fn sorted(
-    entries: &[Entry],
+    entries: &[ItemLine],
     origin: Duration,
     may_hold: impl Fn(&Item, &Item) -> bool,
-) -> Vec<Entry> {
-    let time = |entry: &Entry| entry.elapsed(origin);
+) -> Vec<ItemLine> {
+    let time = |entry: &ItemLine| entry.elapsed(origin);
     let mut order: Vec<usize> = (0..entries.len()).collect();
     order.sort_by_key(|&index| {
         (

@@ -10,7 +10,7 @@ use super::limits::{OPEN_BLOCKS, OPEN_BYTES};
 /// Names a draft for as long as it is in the queue.
 pub type Ticket = u64;
 
-struct Place {
+struct QueuePlace {
     draft: Option<Draft>,
     /// The previous draft with the same id.
     namesake: Option<Ticket>,
@@ -19,7 +19,7 @@ struct Place {
 /// The first place is never empty. Tickets only grow, so one that is out of date finds nothing.
 #[derive(Default)]
 pub struct DraftQueue {
-    places: VecDeque<Place>,
+    places: VecDeque<QueuePlace>,
     /// The ticket of `places[0]`.
     first: Ticket,
     /// By block id. It may name an empty place, whose namesake leads on.
@@ -33,7 +33,7 @@ impl DraftQueue {
         let ticket = self.tickets().end;
         self.bytes += weight(&draft);
         let namesake = self.newest.insert(draft.id, ticket);
-        self.places.push_back(Place { draft: Some(draft), namesake });
+        self.places.push_back(QueuePlace { draft: Some(draft), namesake });
         ticket
     }
 
@@ -100,7 +100,7 @@ impl DraftQueue {
         self.places.iter().filter_map(|place| place.draft.as_ref())
     }
 
-    fn place(&self, ticket: Ticket) -> Option<&Place> {
+    fn place(&self, ticket: Ticket) -> Option<&QueuePlace> {
         self.places.get(ticket.checked_sub(self.first)? as usize)
     }
 }

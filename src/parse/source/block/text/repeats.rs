@@ -3,7 +3,7 @@
 //! Equal lines can also be real: two webhooks may end in the same millisecond, and so may two
 //! steps that took no time.
 
-use super::line::{BlockLine, KeptLine, LineKind};
+use super::line::{BlockLine, BlockLineKind, KeptLine};
 use super::tails::{ItemTail, OldStep};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -13,20 +13,20 @@ pub enum Arrival {
     Late,
 }
 
-pub struct Repeats {
+pub struct RepeatedLines {
     /// How many times the block has begun to arrive.
     copies: u32,
     /// The index after that of the line that was repeated last.
     next: usize,
 }
 
-impl Default for Repeats {
+impl Default for RepeatedLines {
     fn default() -> Self {
         Self { copies: 1, next: 0 }
     }
 }
 
-impl Repeats {
+impl RepeatedLines {
     /// Whether `arrived` adds nothing to `lines`, whose bodies are in `text`.
     pub fn absorb(
         &mut self,
@@ -38,7 +38,7 @@ impl Repeats {
         let is_equal = |line: &KeptLine| {
             line.kind == Some(arrived.kind) && is_same_text(line.body.of(text), arrived.body)
         };
-        let is_bound = matches!(arrived.kind, LineKind::Header | LineKind::End);
+        let is_bound = matches!(arrived.kind, BlockLineKind::Header | BlockLineKind::End);
         if arrival == Arrival::InTime && (is_bound || self.copies == 1) {
             return lines.last().is_some_and(is_equal) && took_time(arrived);
         }
@@ -69,7 +69,7 @@ impl Repeats {
 /// A step that took time cannot end twice at once, so a second in a row is a repeat.
 fn took_time(line: &BlockLine<'_>) -> bool {
     let duration = match line.kind {
-        LineKind::OldStep => OldStep::of(line.body).map(|step| step.duration),
+        BlockLineKind::OldStep => OldStep::of(line.body).map(|step| step.duration),
         _ => ItemTail::last_in(line.body).map(|tail| tail.duration),
     };
     duration.is_some_and(|duration| duration.is_positive())

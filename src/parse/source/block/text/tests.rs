@@ -3,7 +3,7 @@
 use super::*;
 use crate::model::{Block, Log, Position};
 use crate::parse::envelope::{BlockReader, Layout, MarkedText, Surroundings, marker};
-use line::{BlockLine, LineKind};
+use line::{BlockLine, BlockLineKind};
 
 const HEADER: &str = r#"Trace[1]: "Get" url:/a (02-Jan-2026 10:00:01.000) (total time: 900ms):"#;
 const NESTED: &str = r#"Trace[1]: ["Txn" key:/a 899ms (10:00:01.001)"#;
@@ -55,17 +55,17 @@ fn a_line_ends_where_its_grammar_does() {
     let forged = r#"Trace[1]: "Get" agent:x (02-Jan-2026 09:00:00.000) (total time: 5ms): Trace[2]: y (02-Jan-2026 10:00:01.000) (total time: 900ms)"#;
     let old = "Trace[1]: [2s] [1s] Listing done";
     for (line, after, kind) in [
-        (header.to_owned(), ": │", LineKind::Header),
-        (format!("{klog}{header}"), ": Trace[2]: [1s] [1s] END", LineKind::Header),
-        (format!("{klog}{forged}"), ":", LineKind::Header),
-        (format!("{klog}agent={header}"), ":", LineKind::Embedded),
-        (HEADER[..40].to_owned(), "", LineKind::Unreadable),
-        (format!("{STEP} "), END, LineKind::Item),
-        (END.to_owned(), "\t7", LineKind::End),
-        (END[..END.len() - 1].to_owned(), "", LineKind::Unreadable),
-        (old.to_owned(), "\",x", LineKind::OldStep),
-        (old.to_owned(), "   INFO", LineKind::OldStep),
-        (old.to_owned(), " I0102 10:00:01.900100 1 a.go:1] b", LineKind::OldStep),
+        (header.to_owned(), ": │", BlockLineKind::Header),
+        (format!("{klog}{header}"), ": Trace[2]: [1s] [1s] END", BlockLineKind::Header),
+        (format!("{klog}{forged}"), ":", BlockLineKind::Header),
+        (format!("{klog}agent={header}"), ":", BlockLineKind::Embedded),
+        (HEADER[..40].to_owned(), "", BlockLineKind::Unreadable),
+        (format!("{STEP} "), END, BlockLineKind::Item),
+        (END.to_owned(), "\t7", BlockLineKind::End),
+        (END[..END.len() - 1].to_owned(), "", BlockLineKind::Unreadable),
+        (old.to_owned(), "\",x", BlockLineKind::OldStep),
+        (old.to_owned(), "   INFO", BlockLineKind::OldStep),
+        (old.to_owned(), " I0102 10:00:01.900100 1 a.go:1] b", BlockLineKind::OldStep),
     ] {
         let text = format!("{line}{after}");
         let found = BlockLine::read(marked(&text, Layout::Alone).unwrap());

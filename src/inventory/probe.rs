@@ -12,21 +12,21 @@ const SAME_CLOCK: Duration = Duration::seconds(1);
 
 /// The little of an observation that is needed to line it up with another.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Mark {
+pub struct ZoneProbe {
     pub interval: Interval,
-    /// Its [`Names`] in one word. It is 0 if there are none.
+    /// Its [`NameHashes`] in one word. It is 0 if there are none.
     pub name: u64,
 }
 
-impl Mark {
+impl ZoneProbe {
     pub fn of(seen: &Observation) -> Self {
         let hash = |text: Option<&str>| text.map_or(0, |text| xxh3_64(text.as_bytes()) as u32);
         let (object, id) = (hash(slow_object(seen)), hash(audit_id(seen)));
         Self { interval: seen.interval, name: u64::from(id) << 32 | u64::from(object) }
     }
 
-    fn names(self) -> Names {
-        Names { object: self.name as u32, id: (self.name >> 32) as u32 }
+    fn names(self) -> NameHashes {
+        NameHashes { object: self.name as u32, id: (self.name >> 32) as u32 }
     }
 
     /// Whether only an id can line it up.
@@ -34,36 +34,36 @@ impl Mark {
         self.names().object == 0
     }
 
-    /// Another mark can be like it only if they share one of these.
+    /// Another probe can be like it only if they share one of these.
     pub fn keys(self) -> impl Iterator<Item = u32> {
         self.names().all()
     }
 
-    /// The offset at which this mark, whose times were taken for UTC, may be the same work.
-    pub fn offset_from(self, certain: Self) -> Option<(Likeness, UtcOffset)> {
+    /// The offset at which this probe, whose times were taken for UTC, may be the same work.
+    pub fn offset_from(self, certain: Self) -> Option<(ProbeMatch, UtcOffset)> {
         let (likeness, local) = (self.likeness(certain)?, self.interval.end.at(UtcOffset::UTC));
         Some((likeness, UtcOffset::between(local, certain.interval.end, SAME_CLOCK)?))
     }
 
     /// Whether the two may tell of the same work, if their clocks allow it.
-    fn likeness(self, other: Self) -> Option<Likeness> {
+    fn likeness(self, other: Self) -> Option<ProbeMatch> {
         let (ours, theirs) = (self.names(), other.names());
         if ours.id != 0 && theirs.id != 0 {
-            return (ours.id == theirs.id).then_some(Likeness::SameId);
+            return (ours.id == theirs.id).then_some(ProbeMatch::SameId);
         }
         let is_as_long = (self.interval.length() - other.interval.length()).abs() <= SAME_LENGTH;
-        (ours.object == theirs.object && is_as_long).then_some(Likeness::SameObjectAndLength)
+        (ours.object == theirs.object && is_as_long).then_some(ProbeMatch::SameObjectAndLength)
     }
 }
 
 /// Hashes, with 0 for none.
 #[derive(Clone, Copy)]
-struct Names {
+struct NameHashes {
     object: u32,
     id: u32,
 }
 
-impl Names {
+impl NameHashes {
     fn all(self) -> impl Iterator<Item = u32> {
         [self.object, self.id].into_iter().filter(|&name| name != 0)
     }
@@ -71,7 +71,7 @@ impl Names {
 
 /// The stronger comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Likeness {
+pub enum ProbeMatch {
     SameId,
     SameObjectAndLength,
 }
