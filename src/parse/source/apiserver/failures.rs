@@ -144,5 +144,7 @@ fn storage_fault(error: &[u8]) -> Option<StorageFault> {
 }
 
 fn has_any(text: &[u8], phrases: &[&str]) -> bool {
-    phrases.iter().any(|phrase| text.contains_str(phrase))
+    // In a flood of errors, preparing a search of bytes would cost more than making it.
+    let text = text::lossy(text);
+    phrases.iter().any(|phrase| text.contains(phrase))
 }
