@@ -33,7 +33,9 @@ fn clock(text: &str) -> Option<Duration> {
     let padded = if has_short_hour { format!("0{text}") } else { text.into() };
     let rest = "00:00:00".get(padded.len()..).unwrap_or_default();
     // Half a field, as in `15:4`, could be either half.
-    (padded.len() % 3 != 1 || rest.is_empty()).then_some(())?;
+    if padded.len() % 3 == 1 && !rest.is_empty() {
+        return None;
+    }
     parse::clock(format!("{padded}{rest}").as_bytes())
 }
 

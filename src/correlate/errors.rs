@@ -1,7 +1,7 @@
 //! Marks a request with an error that the apiserver logged on a line of its own.
 
 use super::group::{Group, MOST_COMPARED};
-use super::matching::{Fit, Index, ROUNDING, Rivalry, choose, key};
+use super::matching::{DropJoinIf, Fit, Index, ROUNDING, choose, key};
 use super::schedule::{Cutoff, line_due};
 use crate::model::time::{Duration, Instant, Interval};
 use crate::model::{Callee, Event, EventKind, Join, Observation, StorageUse};
@@ -43,7 +43,8 @@ pub fn join(lines: &mut Vec<Observation>, groups: &mut [Group], deadline: Cutoff
         }
     }
     let kind = |place: usize| lines[place].event().map(|event| &event.kind);
-    let joins = choose(fits, Rivalry::Lenient, |one, other| kind(one) != kind(other)).joins;
+    let joins =
+        choose(fits, DropJoinIf::RivalIsCloseAndFree, |one, other| kind(one) != kind(other)).joins;
 
     let mut owners = vec![None; lines.len()];
     for Fit { child, parent, .. } in joins {

@@ -82,13 +82,13 @@ impl Fit {
     }
 }
 
-/// When a second candidate spoils a join that rests on key and time.
+/// A join by key and time is dropped if another parent also fits the child, and:
 #[derive(Clone, Copy, PartialEq)]
-pub enum Rivalry {
-    /// Only if it fits about as well and is left over. Two like parts may go to two like requests.
-    Lenient,
-    /// If it fits about as well, or if it is left over.
-    Strict,
+pub enum DropJoinIf {
+    /// It fits about as well and is left over. Two like parts may go to two like requests.
+    RivalIsCloseAndFree,
+    /// It fits about as well, or it is left over.
+    RivalIsCloseOrFree,
 }
 
 #[derive(Debug, Default)]
@@ -102,7 +102,7 @@ pub struct Choice {
 /// the same one.
 pub fn choose(
     mut fits: Vec<Fit>,
-    rivalry: Rivalry,
+    drop_if: DropJoinIf,
     may_share: impl Fn(usize, usize) -> bool,
 ) -> Choice {
     fits.sort_unstable();
@@ -129,9 +129,9 @@ pub fn choose(
             // Another parent would take this child.
             (Some(own), _) => {
                 let (is_close, is_left_over) = (rival.is_about_as_good_as(own), occupant.is_none());
-                let spoils = match rivalry {
-                    Rivalry::Lenient => is_close && is_left_over,
-                    Rivalry::Strict => is_close || is_left_over,
+                let spoils = match drop_if {
+                    DropJoinIf::RivalIsCloseAndFree => is_close && is_left_over,
+                    DropJoinIf::RivalIsCloseOrFree => is_close || is_left_over,
                 };
                 spoils.then_some(own)
             }
@@ -156,42 +156,42 @@ mod tests {
     use super::*;
 
     /// Each fit is a child, a parent and milliseconds of misfit.
-    fn chosen(fits: &[(usize, usize, i64)], rivalry: Rivalry) -> Vec<(usize, usize)> {
+    fn chosen(fits: &[(usize, usize, i64)], drop_if: DropJoinIf) -> Vec<(usize, usize)> {
         let fits = fits.iter().map(|&(child, parent, misfit)| Fit {
             join: Join::KeyAndTime,
             misfit: Duration::millis(misfit),
             child,
             parent,
         });
-        let choice = choose(fits.collect(), rivalry, |_, _| false);
+        let choice = choose(fits.collect(), drop_if, |_, _| false);
         choice.joins.iter().map(|fit| (fit.child, fit.parent)).collect()
     }
 
     #[test]
     fn what_fits_twice_is_not_joined() {
-        for rivalry in [Rivalry::Lenient, Rivalry::Strict] {
-            assert_eq!(chosen(&[(0, 7, 3), (0, 8, 4)], rivalry), []);
-            assert_eq!(chosen(&[(0, 7, 3), (1, 7, 4)], rivalry), []);
+        for drop_if in [DropJoinIf::RivalIsCloseAndFree, DropJoinIf::RivalIsCloseOrFree] {
+            assert_eq!(chosen(&[(0, 7, 3), (0, 8, 4)], drop_if), []);
+            assert_eq!(chosen(&[(0, 7, 3), (1, 7, 4)], drop_if), []);
         }
     }
 
     #[test]
     fn a_worse_fit_counts_only_where_joins_are_strict() {
         let fits = [(0, 7, 3), (0, 8, 400)];
-        assert_eq!(chosen(&fits, Rivalry::Lenient), [(0, 7)]);
-        assert_eq!(chosen(&fits, Rivalry::Strict), []);
+        assert_eq!(chosen(&fits, DropJoinIf::RivalIsCloseAndFree), [(0, 7)]);
+        assert_eq!(chosen(&fits, DropJoinIf::RivalIsCloseOrFree), []);
     }
 
     #[test]
     fn twins_go_one_to_each_only_where_joins_are_lenient() {
         let fits = [(0, 7, 3), (0, 8, 3), (1, 7, 3), (1, 8, 3)];
-        assert_eq!(chosen(&fits, Rivalry::Lenient), [(0, 7), (1, 8)]);
-        assert_eq!(chosen(&fits, Rivalry::Strict), []);
+        assert_eq!(chosen(&fits, DropJoinIf::RivalIsCloseAndFree), [(0, 7), (1, 8)]);
+        assert_eq!(chosen(&fits, DropJoinIf::RivalIsCloseOrFree), []);
     }
 
     #[test]
     fn a_rival_with_a_child_of_its_own_is_none() {
         let fits = [(0, 7, 3), (0, 8, 400), (1, 8, 3)];
-        assert_eq!(chosen(&fits, Rivalry::Strict), [(0, 7), (1, 8)]);
+        assert_eq!(chosen(&fits, DropJoinIf::RivalIsCloseOrFree), [(0, 7), (1, 8)]);
     }
 }

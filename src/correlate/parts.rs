@@ -2,7 +2,7 @@
 //! storage or webhook call up to 1.25, a slow response up to 1.31, a conversion.
 
 use super::group::{Group, Part, TimedBlock};
-use super::matching::{Fit, Index, ROUNDING, Rivalry, SIBLINGS, choose, key, uncut};
+use super::matching::{DropJoinIf, Fit, Index, ROUNDING, SIBLINGS, choose, key, uncut};
 use super::schedule::Cutoff;
 use crate::model::time::{Duration, Interval};
 use crate::model::{Cause, Join, Operation, Request, Target};
@@ -42,7 +42,7 @@ pub fn join(groups: &mut Vec<Group>, deadline: Cutoff) {
     }
     let can_share =
         |one, other| part_at(one).zip(part_at(other)).is_some_and(|(a, b)| may_share(a, b));
-    let mut joins = choose(fits, Rivalry::Lenient, can_share).joins;
+    let mut joins = choose(fits, DropJoinIf::RivalIsCloseAndFree, can_share).joins;
     joins.retain(|fit| {
         [fit.child, fit.parent].iter().any(|&it| deadline.has_passed(groups[it].due))
     });

@@ -4,7 +4,7 @@
 use foldhash::HashMap;
 
 use super::group::{Gaps, Group};
-use super::matching::{Fit, Index, ROUNDING, Rivalry, choose, key, uncut};
+use super::matching::{DropJoinIf, Fit, Index, ROUNDING, choose, key, uncut};
 use super::schedule::{Cutoff, WAIT};
 use crate::model::time::{Duration, Interval};
 use crate::model::{Body, Join, LOGGED_ID_BYTES, Operation, RequestLog};
@@ -87,7 +87,7 @@ fn pair(
         fits.extend(near.into_iter().filter_map(|place| child.fit(&parents[place])));
     }
 
-    let choice = choose(fits, Rivalry::Lenient, |_, _| false);
+    let choice = choose(fits, DropJoinIf::RivalIsCloseAndFree, |_, _| false);
     let is_due = |index: usize| deadline.has_passed(groups[index].due);
     let given_up = choice.ambiguous.iter().filter(|&&child| is_due(child)).count();
     // A close fit is made at once, so that the two are no rivals for a part or an etcd call.

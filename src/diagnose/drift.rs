@@ -66,7 +66,9 @@ fn sample<'a>(records: &[&'a EtcdRecord]) -> impl Iterator<Item = &'a EtcdRecord
 fn sole_gap(call: Interval, requests: &[Interval]) -> Option<Duration> {
     let until = |time| requests.partition_point(|request| request.end < time);
     let near = &requests[until(call.end - MOST)..until(call.end + MOST)];
-    (near.len() <= MOST_COMPARED).then_some(())?;
+    if near.len() > MOST_COMPARED {
+        return None;
+    }
     let mut fits = near.iter().filter(|it| (it.length() - call.length()).abs() <= AGREEMENT);
     let gap = call.end - fits.next()?.end;
     fits.next().is_none().then_some(gap)

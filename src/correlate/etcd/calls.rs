@@ -1,7 +1,7 @@
 //! Makes one call of the records that a member wrote of it. They share no id.
 
 use super::super::group::Gaps;
-use super::super::matching::{Fit, Index, Rivalry, choose, key};
+use super::super::matching::{DropJoinIf, Fit, Index, choose, key};
 use crate::model::time::Duration;
 use crate::model::{Body, EtcdCall, EtcdMethod, EtcdRecords, Join, Observation};
 
@@ -48,7 +48,8 @@ fn pair(
         |place: usize| calls[place].etcd_call().map(|call| call.records).unwrap_or_default();
     let may_share = |one, other| are_disjoint(records(one), records(other));
     let mut is_merged = vec![false; calls.len()];
-    for Fit { child, parent, .. } in choose(fits, Rivalry::Lenient, may_share).joins {
+    for Fit { child, parent, .. } in choose(fits, DropJoinIf::RivalIsCloseAndFree, may_share).joins
+    {
         if let Ok([child, parent]) = calls.get_disjoint_mut([child, parent]) {
             absorb(parent, child);
         }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::group::{Group, JoinedCall};
 use super::layout::shift_into;
-use super::matching::{Fit, Index, ROUNDING, Rivalry, SIBLINGS, choose};
+use super::matching::{DropJoinIf, Fit, Index, ROUNDING, SIBLINGS, choose};
 use super::schedule::{Cutoff, LONGEST_HOLD, WAIT, line_due};
 use crate::model::time::{Duration, Instant, Interval};
 use crate::model::{EtcdCall, EtcdMethod, EventKind, Join, Observation};
@@ -143,7 +143,7 @@ impl EtcdSide {
             }
         }
         let can_share = |one: usize, other: usize| may_share(&self.calls[one], &self.calls[other]);
-        (choose(fits, Rivalry::Strict, can_share).joins, offsets)
+        (choose(fits, DropJoinIf::RivalIsCloseOrFree, can_share).joins, offsets)
     }
 
     /// Each call with the groups that its key allows and that are near it by any likely clock.

@@ -12,6 +12,7 @@ use crate::model::{Cause, EventKind, SLOW, Split};
 pub const SKEW: Duration = Duration::millis(400);
 /// Nothing that overlaps an incident, and is no sign of it, begins further before it.
 const LOOK_BACK: Duration = Duration::seconds(35);
+const MOST_OF_THE_TIME: f64 = 0.75;
 
 pub struct Scene<'a> {
     pub facts: &'a Facts<'a>,
@@ -67,7 +68,8 @@ impl<'a> Scene<'a> {
     /// Whether the logs put most of the time somewhere that trouble in etcd cannot reach.
     pub fn is_elsewhere_than_storage(&self) -> bool {
         let elsewhere = |&cause: &Cause| cause.is_callee() || cause == Cause::Response;
-        Cause::ALL.into_iter().filter(elsewhere).map(|cause| self.share(cause)).sum::<f64>() > 0.75
+        Cause::ALL.into_iter().filter(elsewhere).map(|cause| self.share(cause)).sum::<f64>()
+            > MOST_OF_THE_TIME
     }
 
     /// Whether `delays` were under way for much of the time in which storage was waited for.
@@ -77,7 +79,8 @@ impl<'a> Scene<'a> {
         let (delays, waits) = (Cover::new(delays), self.storage_waits());
         let covered: Duration = waits.iter().map(|&wait| delays.shared_with(wait)).sum();
         let total: Duration = waits.iter().map(|wait| wait.length()).sum();
-        !delays.is_empty() && !self.is_elsewhere_than_storage() && covered >= total * 2 / 5
+        let covers_two_fifths = covered >= total * 2 / 5;
+        !delays.is_empty() && !self.is_elsewhere_than_storage() && covers_two_fifths
     }
 
     /// Whether half of the calls were running at one of the `faults`, or just after.

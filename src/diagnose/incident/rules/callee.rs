@@ -1,6 +1,6 @@
 //! The apiserver waited for a webhook, a plugin or a proxy, or was failed by one.
 
-use super::{Diagnosis, cite_each_writer, shown};
+use super::{Diagnosis, cite_each_writer, holds};
 use crate::diagnose::incident::Explanation;
 use crate::diagnose::incident::scene::Scene;
 use crate::diagnose::{Call, Name, Occurrence, figures};
@@ -13,7 +13,9 @@ const SEVERAL_FAILURES: u64 = 3;
 pub fn failing_kms(scene: &Scene<'_>) -> Option<Diagnosis> {
     let lines = failures(scene, Cause::Kms);
     let is_new = lines.iter().any(|line| !line.is_chronic());
-    (is_new && scene.is_touched_by(lines.iter().map(|line| line.interval))).then_some(())?;
+    if !is_new || !scene.is_touched_by(lines.iter().map(|line| line.interval)) {
+        return None;
+    }
     describe(scene, Cause::Kms)
 }
 
@@ -34,7 +36,7 @@ pub fn slow_or_failing(scene: &Scene<'_>) -> Option<Diagnosis> {
     describe(scene, callees.into_iter().find(accounts_for_it).filter(|_| is_unexplained)?)
 }
 
-/// Admission never holds up a read.
+/// Admission never holds up a read, so it cannot explain calls of which over a fifth are reads.
 fn has_slow_reads(scene: &Scene<'_>) -> bool {
     scene.calls.iter().filter(|call| call.is_read()).count() * 5 > scene.calls.len()
 }
@@ -61,7 +63,7 @@ fn describe(scene: &Scene<'_>, cause: Cause) -> Option<Diagnosis> {
         longest: timed.map(|it| it.tally.longest).or(waits.max()).filter(|&it| it >= SLOW),
         failures: lines.iter().map(|line| line.lines).sum(),
     };
-    shown(explanation, cite_each_writer(&lines).into_iter().chain(call))
+    holds(explanation, cite_each_writer(&lines).into_iter().chain(call))
 }
 
 /// A webhook that fails open at once harms no request. A request's own error counts only where

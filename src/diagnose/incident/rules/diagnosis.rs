@@ -11,8 +11,8 @@ pub struct Diagnosis {
     pub evidence: Vec<Citation>,
 }
 
-/// A rule that holds.
-pub fn shown(
+/// What a rule returns when it holds.
+pub fn holds(
     explanation: Explanation,
     lines: impl IntoIterator<Item = Citation>,
 ) -> Option<Diagnosis> {

@@ -1,6 +1,6 @@
 //! etcd refused its work, or was not there. Down is not slow.
 
-use super::{Diagnosis, cite_each_writer, shown};
+use super::{Diagnosis, cite_each_writer, holds};
 use crate::diagnose::etcd::Activity;
 use crate::diagnose::history::Interregnum;
 use crate::diagnose::incident::Explanation;
@@ -15,12 +15,16 @@ const NOTICING: Duration = Duration::seconds(2);
 const LOST_WRITES: Duration = Duration::millis(7500);
 /// An election that has a quorum is over sooner, even after a split vote.
 const LONGEST_ELECTION: Duration = Duration::seconds(3);
+/// One late heartbeat may be chance.
+const HEARTBEATS_OF_A_STALL: usize = 2;
 
 pub fn over_quota(scene: &Scene<'_>) -> Option<Diagnosis> {
     let mut lines = scene.events(|kind| *kind == EventKind::NoSpace);
     lines.extend(faults(scene, StorageFault::NoSpace));
-    scene.is_touched_by(intervals(&lines)).then_some(())?;
-    shown(Explanation::OverQuota, cite_each_writer(&lines))
+    if !scene.is_touched_by(intervals(&lines)) {
+        return None;
+    }
+    holds(Explanation::OverQuota, cite_each_writer(&lines))
 }
 
 /// A member that is cut off has no leader either, so the others must not have kept theirs.
@@ -29,12 +33,14 @@ pub fn no_quorum(scene: &Scene<'_>) -> Option<Diagnosis> {
     let is_long = |it: &&&Interregnum<'_>| it.interval.length() >= LONGEST_ELECTION;
     let longest = scene.interregnums.iter().filter(is_long).max_by_key(|it| it.interval.length());
     let without_leader = intervals(&refusals).chain(longest.map(|it| it.interval));
-    scene.is_touched_by(without_leader.map(with_aftermath)).then_some(())?;
+    if !scene.is_touched_by(without_leader.map(with_aftermath)) {
+        return None;
+    }
 
     let first_lines = longest.map(|it| it.first_line.citation.clone()).into_iter();
     if majority_kept_its_leader(scene) {
         let (member, leaderless) = (longest?.first_line.writer, longest?.interval.length());
-        return shown(Explanation::CutOff { member, leaderless }, first_lines);
+        return holds(Explanation::CutOff { member, leaderless }, first_lines);
     }
     let mut losses = scene.events(|kind| matches!(kind, EventKind::PeerLost { .. }));
     losses.retain(|loss| longest.is_none_or(|it| it.first_line.writer == loss.writer));
@@ -47,7 +53,7 @@ pub fn no_quorum(scene: &Scene<'_>) -> Option<Diagnosis> {
     lost.dedup();
     let lines = first_lines.chain(losses.iter().take(2).map(|loss| loss.citation.clone()));
     let leaderless = longest.map(|it| it.interval.length());
-    shown(Explanation::NoQuorum { lost, leaderless }, lines.chain(cite_each_writer(&refusals)))
+    holds(Explanation::NoQuorum { lost, leaderless }, lines.chain(cite_each_writer(&refusals)))
 }
 
 fn majority_kept_its_leader(scene: &Scene<'_>) -> bool {
@@ -70,20 +76,24 @@ pub fn election(scene: &Scene<'_>) -> Option<Diagnosis> {
     let changes = faults(scene, StorageFault::LeaderChanged);
     let Some(first) = scene.interregnums.first() else {
         // Such an error may come as late as the lost writes' timeout.
-        scene.is_touched_by(intervals(&changes).map(|it| it.padded(LOST_WRITES))).then_some(())?;
-        return shown(Explanation::Election { old: None, new: None }, cite_each_writer(&changes));
+        if !scene.is_touched_by(intervals(&changes).map(|it| it.padded(LOST_WRITES))) {
+            return None;
+        }
+        return holds(Explanation::Election { old: None, new: None }, cite_each_writer(&changes));
     };
     // A leader that was already stalling is the first cause.
     let heartbeats = scene.etcd(Activity::LateHeartbeat);
     let earlier = heartbeats.iter().filter(|it| it.interval.end < first.interval.start - SKEW);
     let spans = scene.interregnums.iter().map(|it| with_aftermath(it.interval));
-    (earlier.count() < 2 && scene.is_explained_by(spans)).then_some(())?;
+    if earlier.count() >= HEARTBEATS_OF_A_STALL || !scene.is_explained_by(spans) {
+        return None;
+    }
 
     let history = scene.facts.history;
     let new = scene.interregnums.iter().rev().find_map(|it| it.new_leader);
     let (old, new) = (Some(history.member(first.old_leader)), new.map(|it| history.member(it)));
     let lines = [first.first_line, first.last_line].map(|line| line.citation.clone());
-    shown(Explanation::Election { old, new }, lines.into_iter().chain(cite_each_writer(&changes)))
+    holds(Explanation::Election { old, new }, lines.into_iter().chain(cite_each_writer(&changes)))
 }
 
 /// A member that has long been gone is dialled for ever, and explains nothing that began since.
@@ -93,15 +103,15 @@ pub fn unreachable(scene: &Scene<'_>) -> Option<Diagnosis> {
     let has_suffered = scene.calls.is_empty()
         || scene.calls.iter().any(|call| call.has_failed || call.duration() >= NOTICING * 2);
     let is_new = dials.iter().any(|dial| !dial.is_chronic());
-    (is_new
-        && has_suffered
-        && scene.is_touched_by(intervals(&dials).map(|it| it.padded(NOTICING))))
-    .then_some(())?;
+    let outages = intervals(&dials).map(|it| it.padded(NOTICING));
+    if !is_new || !has_suffered || !scene.is_touched_by(outages) {
+        return None;
+    }
     let mut addresses: Vec<&str> = dials.iter().filter_map(|it| it.failed_datastore()).collect();
     addresses.sort_unstable();
     addresses.dedup();
     let addresses = addresses.into_iter().filter(|it| !it.is_empty()).map(String::from).collect();
-    shown(Explanation::Unreachable { addresses }, cite_each_writer(&dials))
+    holds(Explanation::Unreachable { addresses }, cite_each_writer(&dials))
 }
 
 /// The time in which requests suffer from a change of leader.

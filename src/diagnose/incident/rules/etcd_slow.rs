@@ -1,7 +1,7 @@
 //! The datastore answered, but late.
 
 use super::etcd_down::with_aftermath;
-use super::{Diagnosis, cite_each_writer, distinct, shown};
+use super::{Diagnosis, cite_each_writer, distinct, holds};
 use crate::diagnose::etcd::{Activity, EtcdRecord};
 use crate::diagnose::incident::scene::Scene;
 use crate::diagnose::incident::{Explanation, rhythm};
@@ -13,12 +13,19 @@ use crate::model::time::{Duration, Instant, Interval};
 const EDGE: Duration = Duration::millis(50);
 /// Shorter delays in etcd are everyday, and make no request slow.
 const NOTABLE: Duration = Duration::millis(250);
+/// A member that is silent for less may just have had nothing slow to log.
+const SHORTEST_PAUSE: Duration = Duration::millis(375);
+/// A pause, or a large read that holds a lock, makes one slow apply too.
+const APPLIES_OF_A_SLOW_DISK: usize = 2;
+const WAITS_OF_A_SLOW_NETWORK: usize = 6;
 
 pub fn defragmentation(scene: &Scene<'_>) -> Option<Diagnosis> {
     let runs = scene.events(|kind| *kind == EventKind::Defragmented);
-    scene.is_explained_by(runs.iter().map(|run| run.interval)).then_some(())?;
+    if !scene.is_explained_by(runs.iter().map(|run| run.interval)) {
+        return None;
+    }
     let (members, longest) = (writers(&runs), longest(&runs));
-    shown(Explanation::Defragmented { members, longest }, cite_each_writer(&runs))
+    holds(Explanation::Defragmented { members, longest }, cite_each_writer(&runs))
 }
 
 /// etcd logs only syncs of over a second, so the member's other delays count with them. So does an
@@ -34,15 +41,19 @@ pub fn slow_sync(scene: &Scene<'_>) -> Option<Diagnosis> {
     let brought_on = elections.filter(|it| it.start > first.interval.start).map(with_aftermath);
     let delays = scene.etcd.iter().filter(is_its_delay).map(|record| record.interval);
     let stated = syncs.iter().map(|sync| sync.interval);
-    scene.is_explained_by(stated.chain(delays).chain(brought_on)).then_some(())?;
+    if !scene.is_explained_by(stated.chain(delays).chain(brought_on)) {
+        return None;
+    }
     let (longest, count) = (longest(&syncs), syncs.iter().map(|sync| sync.lines).sum());
-    shown(Explanation::SlowSync { members, longest, count }, cite_each_writer(&syncs))
+    holds(Explanation::SlowSync { members, longest, count }, cite_each_writer(&syncs))
 }
 
 pub fn slow_sql(scene: &Scene<'_>) -> Option<Diagnosis> {
     let statements = scene.events(|kind| *kind == EventKind::SlowSql);
-    scene.is_explained_by(statements.iter().map(|it| it.interval)).then_some(())?;
-    shown(Explanation::SlowSql { longest: longest(&statements) }, cite_each_writer(&statements))
+    if !scene.is_explained_by(statements.iter().map(|it| it.interval)) {
+        return None;
+    }
+    holds(Explanation::SlowSql { longest: longest(&statements) }, cite_each_writer(&statements))
 }
 
 /// etcd blames the disk for every late heartbeat. But a leader that waits for its disk goes on
@@ -53,9 +64,10 @@ pub fn late_leader(scene: &Scene<'_>) -> Option<Diagnosis> {
     let (leader, longest) = (worst.member, worst.interval.length());
     late.retain(|it| it.member == leader);
     let elections = scene.interregnums.iter().map(|it| with_aftermath(it.interval));
-    (longest >= NOTABLE
-        && scene.is_explained_by(late.iter().map(|it| it.interval).chain(elections)))
-    .then_some(())?;
+    let delays = late.iter().map(|heartbeat| heartbeat.interval).chain(elections);
+    if longest < NOTABLE || !scene.is_explained_by(delays) {
+        return None;
+    }
 
     let own = scene
         .etcd
@@ -66,10 +78,13 @@ pub fn late_leader(scene: &Scene<'_>) -> Option<Diagnosis> {
     let was_wanted =
         count_holding(&late, elsewhere.chain(scene.calls.iter().map(|it| it.interval.start)));
     let evidence = scene.cite_slowest_record(&late);
-    if ran * 3 >= late.len() {
-        shown(Explanation::LateThoughRunning { leader, longest }, evidence)
-    } else if ran * 6 <= late.len() && was_wanted * 2 >= late.len() && longest >= NOTABLE * 3 / 2 {
-        shown(Explanation::MemberPaused { member: leader, pause: longest }, evidence)
+    // It logged work during a third of the delays at least, or during a sixth at most.
+    let (kept_working, was_silent) = (ran * 3 >= late.len(), ran * 6 <= late.len());
+    let had_work_waiting = was_wanted * 2 >= late.len();
+    if kept_working {
+        holds(Explanation::LateThoughRunning { leader, longest }, evidence)
+    } else if was_silent && had_work_waiting && longest >= SHORTEST_PAUSE {
+        holds(Explanation::MemberPaused { member: leader, pause: longest }, evidence)
     } else {
         None
     }
@@ -93,7 +108,7 @@ pub fn slow_member(scene: &Scene<'_>) -> Option<Diagnosis> {
         let own: Vec<_> = scene.etcd.iter().copied().filter(|it| it.member == member).collect();
         let work = || own.iter().map(|record| record.interval);
         if let Some(pause) = rhythm::usual_pause(work()).filter(|_| scene.is_explained_by(work())) {
-            return shown(
+            return holds(
                 Explanation::MemberPaused { member, pause },
                 scene.cite_slowest_record(&own),
             );
@@ -101,11 +116,12 @@ pub fn slow_member(scene: &Scene<'_>) -> Option<Diagnosis> {
     }
     let mut applies = scene.etcd(Activity::SlowApply);
     applies.retain(|apply| apply.interval.length() >= NOTABLE);
-    // A pause, or a large read that holds a lock, makes one slow apply too.
-    (applies.len() >= 2 && scene.is_explained_by(applies.iter().map(|it| it.interval)))
-        .then_some(())?;
+    let delays = applies.iter().map(|apply| apply.interval);
+    if applies.len() < APPLIES_OF_A_SLOW_DISK || !scene.is_explained_by(delays) {
+        return None;
+    }
     let members = distinct(applies.iter().map(|apply| apply.member));
-    shown(Explanation::SlowApplies { members }, scene.cite_slowest_record(&applies))
+    holds(Explanation::SlowApplies { members }, scene.cite_slowest_record(&applies))
 }
 
 /// No line names it. It is what remains when calls wait for raft, and no member stalls.
@@ -115,17 +131,20 @@ pub fn slow_peers(scene: &Scene<'_>) -> Option<Diagnosis> {
         matches!(it.activity, Activity::LateHeartbeat | Activity::SlowApply)
             && it.interval.length() >= NOTABLE
     };
-    (has_peers && scene.is_seen_by_every_member() && !scene.etcd.iter().any(stalls))
-        .then_some(())?;
+    if !has_peers || !scene.is_seen_by_every_member() || scene.etcd.iter().any(stalls) {
+        return None;
+    }
     let mut waits = scene.etcd(Activity::Call);
     waits.retain(|wait| wait.interval.length() >= NOTABLE);
     let intervals = || waits.iter().map(|wait| wait.interval);
     let is_steady = rhythm::is_steady_delay(intervals())
         || rhythm::is_steady_delay(scene.calls.iter().map(|call| call.interval));
-    (is_steady && waits.len() >= 6 && scene.is_explained_by(intervals())).then_some(())?;
+    if !is_steady || waits.len() < WAITS_OF_A_SLOW_NETWORK || !scene.is_explained_by(intervals()) {
+        return None;
+    }
     let members = distinct(waits.iter().map(|wait| wait.member));
     let longest = intervals().map(Interval::length).max()?;
-    shown(Explanation::SlowRaft { members, longest }, scene.cite_slowest_record(&waits))
+    holds(Explanation::SlowRaft { members, longest }, scene.cite_slowest_record(&waits))
 }
 
 fn writers(events: &[&Occurrence]) -> Vec<Name> {

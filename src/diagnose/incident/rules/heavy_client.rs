@@ -1,6 +1,6 @@
 //! One client made the load. A client that merely waits longer asks no more often.
 
-use super::{Diagnosis, shown};
+use super::{Diagnosis, holds};
 use crate::diagnose::etcd::{Activity, EtcdRecord};
 use crate::diagnose::incident::Explanation;
 use crate::diagnose::incident::scene::Scene;
@@ -10,10 +10,12 @@ use crate::model::{Cause, Operation, program};
 
 /// A client is the cause if it asks this many times as often as before.
 const GROWTH: u64 = 5;
+/// Fewer requests than this are no flood, however few there were before.
 const LEAST_FLOOD: u64 = 10;
 /// With no word on their size, this many like lists at once are no ordinary client's.
 const MANY_AT_ONCE: usize = 8;
 const LARGE_RESPONSE: u32 = 8 << 20;
+/// This many slow lists are a load if nothing else was slow.
 const REPEATED: u64 = 5;
 const SEVERAL: usize = 3;
 
@@ -32,11 +34,14 @@ pub fn flood(scene: &Scene<'_>) -> Option<Diagnosis> {
     let is_heavy = during.lists * 2 > during.requests || is_swamping;
     // Its requests may be slow only because each waits for something that they alone use.
     let waits_for_a_callee = scene.split.cause().is_callee();
-    (has_grown && is_heavy && during.time > total.time / 2 && !waits_for_a_callee).then_some(())?;
+    let took_most_of_the_time = during.time > total.time / 2;
+    if !has_grown || !is_heavy || !took_most_of_the_time || waits_for_a_callee {
+        return None;
+    }
     let names = scene.facts.names;
     let is_its = |call: &Call| names.get(call.client).map(program) == names.get(top.client);
     let large = scene.cite_slowest_record(&large_responses(scene));
-    shown(Explanation::Flood(*top), scene.cite_slowest_call(is_its).into_iter().chain(large))
+    holds(Explanation::Flood(*top), scene.cite_slowest_call(is_its).into_iter().chain(large))
 }
 
 /// From the slow requests alone.
@@ -56,22 +61,26 @@ pub fn slow_lists(scene: &Scene<'_>) -> Option<Diagnosis> {
         && !matches!(scene.split.cause(), Cause::Queue | Cause::Cache | Cause::Unknown);
     let is_heavy = large.len() >= SEVERAL || are_many || are_alone;
     let is_most = most_listed.tally.total > scene.split.total() / 2;
-    (is_heavy && is_most && !scene.split.cause().is_callee()).then_some(())?;
+    if !is_heavy || !is_most || scene.split.cause().is_callee() {
+        return None;
+    }
     let (resource, count) = (Some(most_listed.name), most_listed.tally.count);
     let bytes = large.iter().map(|read| u64::from(read.bytes)).max();
     let list = scene.cite_slowest_call(|call| is_list(call) && call.client == Some(client));
     let evidence = list.into_iter().chain(scene.cite_slowest_record(&large));
-    shown(Explanation::SlowLists { client, resource, count, bytes }, evidence)
+    holds(Explanation::SlowLists { client, resource, count, bytes }, evidence)
 }
 
 /// From etcd's log alone.
 pub fn large_reads(scene: &Scene<'_>) -> Option<Diagnosis> {
     let large = large_responses(scene);
     let intervals = || large.iter().map(|read| read.interval);
-    (most_at_once(intervals()) >= SEVERAL && large.len() >= MANY_AT_ONCE).then_some(())?;
-    scene.is_explained_by(intervals()).then_some(())?;
+    let are_many = large.len() >= MANY_AT_ONCE && most_at_once(intervals()) >= SEVERAL;
+    if !are_many || !scene.is_explained_by(intervals()) {
+        return None;
+    }
     let (count, bytes) = (large.len() as u64, large.iter().map(|it| u64::from(it.bytes)).max()?);
-    shown(Explanation::LargeReads { count, bytes }, scene.cite_slowest_record(&large))
+    holds(Explanation::LargeReads { count, bytes }, scene.cite_slowest_record(&large))
 }
 
 fn large_responses<'a>(scene: &Scene<'a>) -> Vec<&'a EtcdRecord> {

@@ -13,7 +13,7 @@ use super::Lack;
 use super::scene::Scene;
 use crate::model::Cause;
 pub use diagnosis::{Diagnosis, distinct};
-use diagnosis::{cite_each_writer, shown};
+use diagnosis::{cite_each_writer, holds};
 
 /// The first that holds gives the reason. So a cause stands before what it can bring on, and what a
 /// line states before what is inferred.

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use crate::parse::envelope::Needle;
 use crate::parse::log_line::{Fields, Value, quoted};
 
-const OPENING: &[u8] = br#"{"kind":"AuditEvent","apiVersion":"audit.k8s.io/v1","level":"#;
+const OPENING: &[u8] = br#"{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"#;
 pub const TIMESTAMP: usize = "2026-01-02T15:04:05.000000Z".len();
 
 #[derive(Debug, Default, PartialEq)]

@@ -9,7 +9,7 @@ use crate::parse::line_reader::tests::{only, read, read_with, requests_with_ids,
 pub fn event(verb: &str, millis: u32, code: u16) -> String {
     let end = format!("2026-01-02T10:00:{:02}.{:03}000Z", millis / 1000, millis % 1000);
     [
-        r#"{"kind":"AuditEvent","apiVersion":"audit.k8s.io/v1","level":"Metadata","auditID":"ab-12","#,
+        r#"{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"Metadata","auditID":"ab-12","#,
         r#""stage":"ResponseComplete","requestURI":"/api/v1/namespaces/a/pods/%77eb?a=1\u0026token=SECRET","#,
         &format!(r#""verb":"{verb}","user":{{"username":"ann","extra":{{"claim":["SECRET"]}}}},"#),
         r#""impersonatedUser":{"username":"bob"},"sourceIPs":["192.0.2.1","10.0.0.9"],"#,
@@ -192,4 +192,12 @@ fn what_is_long_by_nature_is_no_load() {
     let profile = event("get", 9000, 200).replace("/api/v1/namespaces/a/pods", "/debug/pprof");
     let events = [event("get", 9000, 200), event("get", 9000, 101), profile];
     assert_eq!(events.map(|event| counted(&event)), [true, false, false]);
+}
+
+#[test]
+fn what_a_real_apiserver_writes_is_read_by_its_layout() {
+    let file = std::fs::File::open("tests/fixtures/lab/1.38.0-v2-etcd3.7/audit.jsonl.gz").unwrap();
+    let log = std::io::read_to_string(flate2::read::GzDecoder::new(file)).unwrap();
+    let laid_out = log.lines().filter(|line| super::layout::values(line.as_bytes()).is_some());
+    assert!(laid_out.count() * 10 > log.lines().count() * 9);
 }
