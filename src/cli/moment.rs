@@ -4,8 +4,8 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
-use crate::model::Moment;
-use crate::model::time::{Duration, Instant, Zone, parse};
+use crate::model::time::parse;
+use crate::model::{Duration, Instant, Moment, Zone};
 
 /// Which of its two instants a time in autumn's repeated hour stands for.
 #[derive(Clone, Copy)]

@@ -4,9 +4,9 @@ use super::group::{Group, JoinedCall, MOST_COMPARED, Part, TimedBlock};
 use super::layout::{self, GAP, clipped};
 use super::matching::ROUNDING;
 use super::{cause, ids};
-use crate::model::time::{Duration, Interval};
 use crate::model::{
-    Body, Callee, Cause, EventKind, Finding, Layer, Observation, Span, Split, Subject, Trace,
+    Body, Callee, Cause, Duration, EventKind, Finding, Interval, Layer, Observation, Span, Split,
+    Subject, Trace,
 };
 use crate::parse::source::block;
 

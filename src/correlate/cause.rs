@@ -2,10 +2,9 @@
 
 use std::cmp::Reverse;
 
-use crate::model::time::{Duration, Instant, Interval};
 use crate::model::{
-    Callee, Cause, EventKind, Grammar, Latencies, Layer, Observation, Operation, Request, SLOW,
-    Split, StorageFault, Trace,
+    Callee, Cause, Duration, EventKind, Grammar, Instant, Interval, Latencies, Layer, Observation,
+    Operation, Request, SLOW, Split, StorageFault, Trace,
 };
 use crate::parse::source::block;
 

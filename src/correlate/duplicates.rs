@@ -6,8 +6,7 @@ use foldhash::HashMap;
 
 use super::group::Group;
 use super::schedule::WAIT;
-use crate::model::time::Instant;
-use crate::model::{Block, Body, Observation};
+use crate::model::{Block, Body, Instant, Observation};
 
 /// Copies end together, and so arrive together when logs are merged by time. This many more are
 /// remembered for a stream that repeats itself.

@@ -3,8 +3,9 @@
 use super::group::{Group, MOST_COMPARED};
 use super::matching::{DropJoinIf, Fit, Index, ROUNDING, choose, key};
 use super::schedule::{Cutoff, line_due};
-use crate::model::time::{Duration, Instant, Interval};
-use crate::model::{Callee, Event, EventKind, Join, Observation, StorageUse};
+use crate::model::{
+    Callee, Duration, Event, EventKind, Instant, Interval, Join, Observation, StorageUse,
+};
 use crate::parse::source::block;
 
 /// A request that fails ends this soon before or after the line that says why.

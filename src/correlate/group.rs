@@ -2,10 +2,9 @@
 
 use super::Counts;
 use super::schedule::{LINE_WAIT, LONGEST_HOLD, WAIT};
-use crate::model::time::{Duration, Instant, Interval};
 use crate::model::{
-    Block, Body, Join, Observation, Operation, Origin, Request, RequestLog, RequestRecord, SLOW,
-    Service, Subject, is_server_trouble,
+    Block, Body, Duration, Instant, Interval, Join, Observation, Operation, Origin, Request,
+    RequestLog, RequestRecord, SLOW, Service, Subject, is_server_trouble,
 };
 use crate::parse::source::block::{self, Role, Timing};
 

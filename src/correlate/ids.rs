@@ -7,8 +7,7 @@ use uuid::Uuid;
 use uuid::fmt::Hyphenated;
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128_with_seed};
 
-use crate::model::time::Duration;
-use crate::model::{Body, Layer, Observation, Span, Trace};
+use crate::model::{Body, Duration, Layer, Observation, Span, Trace};
 
 /// `unjoined` is the trace that its own block gives alone, where that may still be the same.
 pub fn assign(trace: &mut Trace, unjoined: Option<&Trace>) {

@@ -4,8 +4,7 @@
 //! its parent, or has no length.
 
 use super::matching::ROUNDING;
-use crate::model::time::{Duration, Instant, Interval, MICROSECOND};
-use crate::model::{Block, ItemKind};
+use crate::model::{Block, Duration, Instant, Interval, ItemKind, MICROSECOND};
 use crate::parse::source::block::Timing;
 
 pub const GAP: Duration = MICROSECOND;

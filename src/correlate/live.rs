@@ -4,8 +4,7 @@ use super::etcd::EtcdSide;
 use super::group::Group;
 use super::schedule::{Cutoff, TICK, WAIT, line_due};
 use super::{Correlator, EtcdState, parts};
-use crate::model::time::{Duration, Instant};
-use crate::model::{Join, Observation};
+use crate::model::{Duration, Instant, Join, Observation};
 
 /// The lines that end one request follow one another within this time.
 pub const SETTLE: Duration = Duration::millis(50);

@@ -4,8 +4,7 @@ use std::hash::{BuildHasher, Hash};
 
 use foldhash::HashMap;
 
-use crate::model::time::{Duration, Instant, Interval};
-use crate::model::{Join, LOGGED_ID_BYTES};
+use crate::model::{Duration, Instant, Interval, Join, LOGGED_ID_BYTES};
 
 /// Blocks truncate their times to milliseconds, so two that agree may seem this far apart.
 pub const ROUNDING: Duration = Duration::millis(2);

@@ -33,8 +33,7 @@ pub use ids::{print, shift};
 #[cfg(feature = "cli")]
 pub use live::{HttplogHabit, SETTLE};
 
-use crate::model::time::Instant;
-use crate::model::{Body, Finding, Observation};
+use crate::model::{Body, Finding, Instant, Observation};
 use duplicates::{Novelty, SeenObservations};
 use etcd::EtcdSide;
 use group::Group;

@@ -4,8 +4,7 @@
 use super::group::{Group, Part, TimedBlock};
 use super::matching::{DropJoinIf, Fit, Index, ROUNDING, SIBLINGS, choose, key, uncut};
 use super::schedule::Cutoff;
-use crate::model::time::{Duration, Interval};
-use crate::model::{Cause, Join, Operation, Request, Target};
+use crate::model::{Cause, Duration, Interval, Join, Operation, Request, Target};
 use crate::parse::source::block::{self, Role};
 
 /// The apiserver's background work looks the same, so a part must start or end with something of

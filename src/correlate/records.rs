@@ -6,8 +6,7 @@ use foldhash::HashMap;
 use super::group::{Gaps, Group};
 use super::matching::{DropJoinIf, Fit, Index, ROUNDING, choose, key, uncut};
 use super::schedule::{Cutoff, WAIT};
-use crate::model::time::{Duration, Interval};
-use crate::model::{Body, Join, LOGGED_ID_BYTES, Operation, RequestLog};
+use crate::model::{Body, Duration, Interval, Join, LOGGED_ID_BYTES, Operation, RequestLog};
 
 /// Two accounts of one request end this close, unless it timed out.
 const NEAR: Duration = Duration::millis(50);

@@ -1,7 +1,6 @@
 //! How long each kind of evidence waits for the rest of its trace.
 
-use crate::model::Observation;
-use crate::model::time::{Duration, Instant, SECOND};
+use crate::model::{Duration, Instant, Observation, SECOND};
 
 /// Joins are decided at each multiple of this.
 pub const TICK: Duration = SECOND;

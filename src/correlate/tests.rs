@@ -1,8 +1,7 @@
 use std::io::Read;
 
 use super::*;
-use crate::model::Log;
-use crate::model::time::{Duration, SECOND};
+use crate::model::{Duration, Log, SECOND};
 use crate::parse::{Decoder, Demand};
 
 /// All that a capture's logs say, in order.

@@ -5,8 +5,10 @@ use std::ops::{Deref, Range};
 
 use super::quotes::{Quote, Quotes};
 use super::{Citation, Name, Names};
-use crate::model::time::{Duration, Interval, MICROSECOND};
-use crate::model::{Cause, Operation, Request, Slice, Split, Subject, Trace, redact};
+use crate::model::{
+    Cause, Duration, Interval, MICROSECOND, Operation, Request, Slice, Split, Subject, Trace,
+    redact,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Work {
@@ -195,7 +197,7 @@ fn quote(trace: &Trace) -> Cow<'_, str> {
 #[cfg(test)]
 pub mod samples {
     use super::*;
-    use crate::model::time::Instant;
+    use crate::model::Instant;
 
     pub fn millis(start: i64, end: i64) -> Interval {
         let [start, end] = [start, end].map(|time| Instant::default() + Duration::millis(time));

@@ -8,8 +8,10 @@ use super::leases::{self, LeaseLog};
 use super::load::LoadLog;
 use super::{Call, Calls, Figures, Name, Names, Report, StartUp, Work, clients, drift, figures};
 use crate::inventory::{Platform, Visibility};
-use crate::model::time::{Duration, Interval, UtcOffset};
-use crate::model::{Body, Filter, Finding, LogKind, Observation, Subject, Trace, UsedLog};
+use crate::model::{
+    Body, Duration, Filter, Finding, Interval, LogKind, Observation, Subject, Trace, UsedLog,
+    UtcOffset,
+};
 
 /// What a report needs to know besides the findings.
 pub struct Setting {

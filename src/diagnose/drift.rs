@@ -7,8 +7,7 @@ use foldhash::HashMap;
 
 use super::etcd::EtcdRecord;
 use super::{Call, Name};
-use crate::model::SLOW;
-use crate::model::time::{Duration, Interval};
+use crate::model::{Duration, Interval, SLOW};
 
 /// The rules allow for less than this by themselves.
 const LEAST: Duration = Duration::millis(200);

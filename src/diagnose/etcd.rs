@@ -4,8 +4,9 @@ use foldhash::HashMap;
 
 use super::quotes::{Quote, Quotes};
 use super::{Citation, Name, Names};
-use crate::model::time::{Duration, Interval, MILLISECOND};
-use crate::model::{EtcdCall, EtcdMethod, Event, EventKind, Observation, Target};
+use crate::model::{
+    Duration, EtcdCall, EtcdMethod, Event, EventKind, Interval, MILLISECOND, Observation, Target,
+};
 
 /// Each follower's late heartbeat has a line of its own, and they are written together.
 const TOGETHER: Duration = Duration::millis(20);

@@ -4,9 +4,9 @@ use foldhash::HashMap;
 
 use super::drift::{self, Drift};
 use super::{Citation, Name, Names};
-use crate::model::time::{Duration, Instant, Interval};
 use crate::model::{
-    Cause, Event, EventKind, Interest, Observation, Repetition, ServerError, Service, Trace,
+    Cause, Duration, Event, EventKind, Instant, Interest, Interval, Observation, Repetition,
+    ServerError, Service, Trace,
 };
 use crate::parse::source;
 

@@ -6,8 +6,7 @@ use foldhash::HashMap;
 
 use super::etcd::EtcdRecord;
 use super::{Call, Calls, Name, WebhookUse};
-use crate::model::time::Duration;
-use crate::model::{Cause, Split};
+use crate::model::{Cause, Duration, Split};
 
 const SLOWEST: usize = 20;
 

@@ -4,8 +4,10 @@ use foldhash::HashMap;
 
 use super::drift::{self, Drift};
 use super::{Name, Names, Occurrence};
-use crate::model::time::{Duration, Instant, Interval, MINUTE, SECOND};
-use crate::model::{EventKind, LogKind, MemberId, SLOW, Service, UsedLog};
+use crate::model::{
+    Duration, EventKind, Instant, Interval, LogKind, MINUTE, MemberId, SECOND, SLOW, Service,
+    UsedLog,
+};
 
 /// For this long after it begins to serve, a server fills its caches and fails its probes.
 const WARMING_UP: Duration = Duration::seconds(5);

@@ -7,8 +7,10 @@ use foldhash::HashMap;
 
 use super::repeats::RepeatedRequests;
 use super::{Name, Names};
-use crate::model::time::{Duration, Instant, Interval, MINUTE, SECOND};
-use crate::model::{CountedRequest, Load, Observation, RequestLog, Requester};
+use crate::model::{
+    CountedRequest, Duration, Instant, Interval, Load, MINUTE, Observation, RequestLog, Requester,
+    SECOND,
+};
 
 /// The load during an incident is compared with that of this long before it.
 const BASELINE: Duration = MINUTE;

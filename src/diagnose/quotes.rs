@@ -4,8 +4,7 @@ use std::hash::Hash;
 
 use foldhash::HashMap;
 
-use crate::model::Slice;
-use crate::model::time::{Duration, Interval};
+use crate::model::{Duration, Interval, Slice};
 
 /// Of a run of like lines, each is kept that is the slowest so far. A pause this long ends a run,
 /// so every incident has its own.

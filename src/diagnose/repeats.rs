@@ -6,8 +6,7 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
-use crate::model::time::{Duration, Instant};
-use crate::model::{CountedRequest, Load, Observation};
+use crate::model::{CountedRequest, Duration, Instant, Load, Observation};
 
 /// Two accounts of one request end no further apart than this, though on two hosts' clocks.
 const MEMORY: Duration = Duration::seconds(2);

@@ -2,8 +2,7 @@
 
 use super::{Calls, Drift, Figures, Incident, Lease, Names, Occurrence, Ranked};
 use crate::inventory::{Platform, Visibility};
-use crate::model::UsedLog;
-use crate::model::time::{Interval, UtcOffset};
+use crate::model::{Interval, UsedLog, UtcOffset};
 
 /// What went wrong in some logs, and why. [`Reader::report`](crate::Reader::report) makes one.
 ///

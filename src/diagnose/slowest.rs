@@ -3,8 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::model::Trace;
-use crate::model::time::Duration;
+use crate::model::{Duration, Trace};
 
 pub struct Slowest {
     /// Streams rank below all else, and of two equals the first to come ranks higher.

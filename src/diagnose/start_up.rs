@@ -1,7 +1,8 @@
 //! Tells the health polls of a server that is starting. Its 500 means "not yet", and is no failure.
 
-use crate::model::time::{Duration, Instant};
-use crate::model::{Body, EventKind, Observation, RequestLog, SLOW, Service, Trace};
+use crate::model::{
+    Body, Duration, EventKind, Instant, Observation, RequestLog, SLOW, Service, Trace,
+};
 
 /// The kubelet polls a starting server every 10 s, so a longer pause means that it became ready.
 const LONGEST_PAUSE: Duration = Duration::seconds(15);

@@ -13,8 +13,7 @@ use foldhash::HashMap;
 use super::ClockGroupId;
 use super::corrections::{Correction, Corrections};
 use super::probe::{ProbeMatch, ZoneProbe};
-use crate::model::time::{Interval, UtcOffset, Yearless, Zone};
-use crate::model::{Clock, Observation, YearBasis, ZoneBasis};
+use crate::model::{Clock, Interval, Observation, UtcOffset, YearBasis, Yearless, Zone, ZoneBasis};
 
 /// How much of a group is compared with the other logs.
 const SAMPLE: usize = 256;

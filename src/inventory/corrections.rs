@@ -1,7 +1,6 @@
 //! Moves the times of each group to the year and the zone that were found for it.
 
-use crate::model::time::{Instant, Interval, UtcOffset, Zone};
-use crate::model::{Clock, Observation, ZoneBasis};
+use crate::model::{Clock, Instant, Interval, Observation, UtcOffset, Zone, ZoneBasis};
 
 #[derive(Clone, Copy)]
 pub(super) struct Correction {

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{ClockGroupId, Corrections};
-use crate::model::time::{Interval, UtcOffset};
 use crate::model::{
-    Body, Instance, LogKind, Observation, Origin, RequestLog, Service, UsedLog, ZoneBasis,
+    Body, Instance, Interval, LogKind, Observation, Origin, RequestLog, Service, UsedLog,
+    UtcOffset, ZoneBasis,
 };
 
 /// The rotations of one log, and one writer in it.

@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::model::time::{Duration, Interval, UtcOffset};
-use crate::model::{Body, EventKind, Observation, SLOW};
+use crate::model::{Body, Duration, EventKind, Interval, Observation, SLOW, UtcOffset};
 
 /// Two accounts of one piece of work agree in length this well, and two hosts' clocks that well.
 const SAME_LENGTH: Duration = Duration::millis(30);

@@ -6,8 +6,7 @@ use std::ops::Range;
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use super::redact::{self, Sensitivity};
-use super::{Target, attribute};
-use crate::model::time::{Duration, LocalTime, UtcOffset};
+use super::{Duration, LocalTime, Target, UtcOffset, attribute};
 
 /// A part of a block's text. Blocks are limited in size, so 32 bits are plenty.
 #[derive(Clone, Copy, Debug, Default, BorshSerialize, BorshDeserialize)]

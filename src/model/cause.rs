@@ -4,7 +4,7 @@ use std::ops::{AddAssign, Index};
 
 use strum::VariantArray;
 
-use crate::model::time::Duration;
+use super::Duration;
 
 /// Where time went.
 #[derive(

@@ -3,10 +3,9 @@
 use std::borrow::Cow;
 
 use super::{
-    Block, Body, Callee, Cause, Emitter, EtcdCall, Event, EventKind, Join, Layer, Request,
-    RequestRecord, Span, Trace, attribute as key,
+    Block, Body, Callee, Cause, Duration, Emitter, EtcdCall, Event, EventKind, Interval, Join,
+    Layer, MILLISECOND, NANOSECOND, Request, RequestRecord, Span, Trace, attribute as key,
 };
-use crate::model::time::{Duration, Interval, MILLISECOND, NANOSECOND};
 
 /// The status repeats an error that an attribute holds whole.
 const STATUS_BYTES: usize = 1024;

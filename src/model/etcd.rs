@@ -2,7 +2,7 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use crate::model::time::Duration;
+use super::Duration;
 
 /// etcd writes up to three records of a call, each with some of these fields.
 #[derive(Clone, Debug, Default, Hash, BorshSerialize, BorshDeserialize)]

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{IdPattern, Moment, Request, Trace, UnclearDay};
-use crate::model::time::{DAY, Duration, Interval, UtcOffset};
+use super::{DAY, Duration, IdPattern, Interval, Moment, Request, Trace, UnclearDay, UtcOffset};
 
 /// A trace must meet every condition, and within a list any one value.
 #[derive(Clone, Default)]
@@ -97,7 +96,7 @@ fn is_time_of_day(moment: Option<Moment>) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::time::{HOUR, LocalTime};
+    use crate::model::{HOUR, LocalTime};
 
     #[test]
     fn a_range_may_cross_a_midnight_that_the_logs_do_not() {

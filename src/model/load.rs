@@ -2,8 +2,7 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use super::RequestLog;
-use crate::model::time::Duration;
+use super::{Duration, RequestLog};
 
 /// The requests that one log shows to have ended in one second. Streams are left out.
 #[derive(Clone, Debug, Default, Hash, BorshSerialize, BorshDeserialize)]

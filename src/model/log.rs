@@ -5,8 +5,7 @@ use std::sync::Arc;
 use borsh::{BorshDeserialize, BorshSerialize};
 use serde::{Deserialize, Serialize};
 
-use super::Emitter;
-use crate::model::time::Interval;
+use super::{Emitter, Interval};
 
 /// One file, archive member or pipe, or one section of it under a banner.
 #[derive(Clone, Debug, Default)]

@@ -49,6 +49,7 @@ pub use record::{Latencies, RequestLog, RequestRecord};
 pub use request::{Request, SLOW, is_server_trouble, program, program_length};
 pub use span::{Callee, Join, Layer, Span};
 pub use target::Target;
+pub use time::*;
 pub use trace::{Subject, Trace};
 #[cfg(feature = "cli")]
 pub use tree::{Heading, IncidentMention, Row, Tree};

@@ -1,6 +1,6 @@
 //! One end of a range of time, as a user gave it.
 
-use crate::model::time::{DAY, Duration, Instant, Interval, LocalTime, UtcOffset};
+use super::{DAY, Duration, Instant, Interval, LocalTime, UtcOffset};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(not(feature = "cli"), expect(dead_code))]
@@ -52,7 +52,7 @@ impl Moment {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::time::HOUR;
+    use crate::model::HOUR;
 
     #[test]
     fn a_time_of_day_takes_the_only_day_that_it_can_mean() {

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use borsh::{BorshDeserialize, BorshSerialize};
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Emitter, EtcdCall, Event, Load, Position, RequestRecord};
-use crate::model::time::{Interval, UtcOffset};
+use super::{Block, Emitter, EtcdCall, Event, Interval, Load, Position, RequestRecord, UtcOffset};
 
 #[derive(Clone, Debug)]
 pub struct Observation {

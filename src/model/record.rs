@@ -2,8 +2,7 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use super::Operation;
-use crate::model::time::Duration;
+use super::{Duration, Operation};
 
 /// It lasts from receipt to completion, and holds nothing that must not be exported.
 #[derive(Clone, Debug, Default, Hash, BorshSerialize, BorshDeserialize)]

@@ -1,7 +1,6 @@
 //! What a request asked for, whichever log says so.
 
-use super::{Block, Operation, RequestRecord, Target};
-use crate::model::time::Duration;
+use super::{Block, Duration, Operation, RequestRecord, Target};
 
 /// The apiserver logs a block from this length, and a request with no block is a trace from it too.
 pub const SLOW: Duration = Duration::millis(500);

@@ -1,7 +1,6 @@
 //! One span of a trace. Its name and attributes stay in the evidence that it points to.
 
-use super::{Cause, ItemKind, Slice};
-use crate::model::time::{Duration, Interval};
+use super::{Cause, Duration, Interval, ItemKind, Slice};
 
 #[derive(Clone, Debug)]
 pub struct Span {

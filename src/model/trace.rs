@@ -4,10 +4,9 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::{
-    Block, Body, Callee, Cause, Clock, Layer, Observation, Operation, Origin, Request, RequestLog,
-    RequestRecord, Span, Split, Target, is_server_trouble,
+    Block, Body, Callee, Cause, Clock, Duration, Interval, Layer, Observation, Operation, Origin,
+    Request, RequestLog, RequestRecord, Span, Split, Target, is_server_trouble,
 };
-use crate::model::time::{Duration, Interval};
 
 /// One request, or one piece of other work, from however many logs tell of it.
 #[derive(Clone, Debug)]

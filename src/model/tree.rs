@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value as Json};
 
-use super::{AttributeValue, Callee, Cause, Join, Layer, SpanView, Trace};
-use crate::model::time::{Duration, Interval, UtcOffset};
+use super::{
+    AttributeValue, Callee, Cause, Duration, Interval, Join, Layer, SpanView, Trace, UtcOffset,
+};
 
 pub struct Tree {
     pub trace_id: String,

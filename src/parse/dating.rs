@@ -5,8 +5,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::model::time::{DAY, Duration, Instant, LocalTime, MINUTE, UtcOffset, Written, Zone};
-use crate::model::{Block, Clock, Grammar, Observation, YearBasis, ZoneBasis};
+use crate::model::{
+    Block, Clock, DAY, Duration, Grammar, Instant, LocalTime, MINUTE, Observation, UtcOffset,
+    Written, YearBasis, Zone, ZoneBasis,
+};
 use crate::parse::envelope::{self, STAMP_DELAY};
 
 pub struct Dater {

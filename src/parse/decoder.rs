@@ -9,8 +9,7 @@ use super::line_reader::{AuditCounts, LineReader, Undated};
 use super::source::block;
 use super::source::block::text::{Assembler, Damage, DamageKind, Draft};
 use super::source::table::Demand;
-use crate::model::time::{Instant, Interval, Zone};
-use crate::model::{Body, Log, Observation};
+use crate::model::{Body, Instant, Interval, Log, Observation, Zone};
 
 /// A line is read as soon as it is whole. A block is held a while, for lines that come out of order.
 pub struct Decoder {

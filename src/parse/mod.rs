@@ -21,4 +21,5 @@ pub mod source;
 pub use dating::{Dated, Dating};
 pub use decoder::Decoder;
 pub use line_reader::AuditCounts;
+pub use source::block::text::{Damage, DamageKind};
 pub use source::table::Demand;

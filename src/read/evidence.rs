@@ -8,8 +8,7 @@ use super::Summary;
 use super::spool::Spool;
 use crate::correlate::{Correlator, Counts};
 use crate::inventory::Corrections;
-use crate::model::time::Interval;
-use crate::model::{Finding, ZoneBasis};
+use crate::model::{Finding, Interval, ZoneBasis};
 use crate::read::input::InputError;
 
 /// All that the inputs say, ready to be correlated.

@@ -10,8 +10,7 @@ use super::share::{ShareOutcome, ShareReader, Survey};
 use super::spool::Spool;
 use super::{Evidence, Reader, Summary, outcome_of};
 use crate::inventory::ClockGroupId;
-use crate::model::Log;
-use crate::model::time::{Instant, UtcOffset};
+use crate::model::{Instant, Log, UtcOffset};
 use crate::parse::{Decoder, Demand};
 use crate::read::input::{InputError, Share};
 

@@ -23,8 +23,7 @@ pub use parser::Parser;
 pub use summary::Summary;
 
 use crate::diagnose::{Collector, Report};
-use crate::model::time::Zone;
-use crate::model::{Finding, Trace};
+use crate::model::{Finding, Trace, Zone};
 use crate::parse::Demand;
 use crate::read::input::{Input, Progress};
 

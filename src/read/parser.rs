@@ -4,8 +4,7 @@ use std::time::SystemTime;
 
 use super::Summary;
 use crate::correlate::Correlator;
-use crate::model::time::Zone;
-use crate::model::{Finding, Log, Trace};
+use crate::model::{Finding, Log, Trace, Zone};
 use crate::parse::{Decoder, Demand};
 
 /// Rebuilds traces from the text of one log, fed in pieces of any size.

@@ -5,10 +5,8 @@ use std::collections::BTreeMap;
 use crate::correlate::Counts;
 use crate::diagnose::Setting;
 use crate::inventory::{ServerFacts, UntestedReleases, Visibility};
-use crate::model::time::{Interval, MINUTE, UtcOffset};
-use crate::model::{Finding, LogKind, Trace, UsedLog, ZoneBasis};
-use crate::parse::AuditCounts;
-use crate::parse::source::block::text::{Damage, DamageKind};
+use crate::model::{Finding, Interval, LogKind, MINUTE, Trace, UsedLog, UtcOffset, ZoneBasis};
+use crate::parse::{AuditCounts, Damage, DamageKind};
 use crate::read::input::InputError;
 
 /// What a reading found, and what it could not use.

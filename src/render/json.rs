@@ -8,8 +8,7 @@ use super::wording::Wording;
 use crate::diagnose::{
     Call, Citation, Incident, Lease, Occurrence, Ranked, Reason, Report, Usage, UsageChange,
 };
-use crate::model::UsedLog;
-use crate::model::time::Interval;
+use crate::model::{Interval, UsedLog};
 
 #[derive(Serialize)]
 pub struct ReportJson<'a> {

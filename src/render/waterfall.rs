@@ -6,8 +6,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::text::{clip, safe};
 use super::wording::trace::{self, facts, label, notes, wait_row};
-use crate::model::time::{Duration, Instant, Interval};
-use crate::model::{Cause, Row, Tree};
+use crate::model::{Cause, Duration, Instant, Interval, Row, Tree};
 use crate::render::style;
 use crate::render::style::{ALARM, BOLD, DIM, WIDTH, fit};
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::follow::News;
 use crate::inventory::{ServerFacts, UntestedRelease};
-use crate::model::time::{LocalTime, UtcOffset};
+use crate::model::{LocalTime, UtcOffset};
 use crate::otlp::{Failure, Transport};
 use crate::{Damage, DamageKind};
 

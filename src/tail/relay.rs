@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::model::time::Instant;
+use crate::model::Instant;
 use crate::tail::follow::{Checkpoint, Logs, News, Start, Turn};
 use crate::tail::live::Live;
 

@@ -7,8 +7,7 @@ use super::account::PipeAccount;
 use super::metrics::Metrics;
 use super::notice::{Notice, Tell};
 use crate::inventory::{UntestedReleases, Visibility};
-use crate::model::time::{Interval, UtcOffset};
-use crate::model::{Clock, Filter, Finding, Trace, ZoneBasis};
+use crate::model::{Clock, Filter, Finding, Interval, Trace, UtcOffset, ZoneBasis};
 use crate::tail::live::Live;
 use crate::{Damage, DamageKind, Summary};
 

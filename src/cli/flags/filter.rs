@@ -8,8 +8,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use crate::cli::moment::{self, RepeatedHour};
 use crate::model::criteria::{CRITERIA, Criterion};
-use crate::model::time::{UtcOffset, Zone};
-use crate::model::{Filter, IdPattern, Wanted};
+use crate::model::{Filter, IdPattern, UtcOffset, Wanted, Zone};
 
 #[derive(clap::Args)]
 #[group(skip)]

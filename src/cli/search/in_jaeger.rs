@@ -8,8 +8,7 @@ use super::screen::Screen;
 use crate::cli::console::{Status, say};
 use crate::cli::flags::FilterFlags;
 use crate::cli::moment::now;
-use crate::model::time::{DAY, Instant, Interval, NANOSECOND, UtcOffset, Zone};
-use crate::model::{Filter, Moment};
+use crate::model::{DAY, Filter, Instant, Interval, Moment, NANOSECOND, UtcOffset, Zone};
 use crate::otlp::jaeger::{EARLIEST, Jaeger, SEARCH_DEPTH};
 use crate::render::text::number;
 
@@ -57,7 +56,7 @@ fn range(filter: &Filter, zone: Option<Zone>, now: Instant) -> Result<Interval> 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::time::{HOUR, LocalTime};
+    use crate::model::{HOUR, LocalTime};
 
     #[test]
     fn a_time_of_day_is_in_the_given_zone_and_starts_in_the_past() {

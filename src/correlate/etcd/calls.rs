@@ -2,8 +2,7 @@
 
 use super::super::group::Gaps;
 use super::super::matching::{DropJoinIf, Fit, Index, choose, key};
-use crate::model::time::Duration;
-use crate::model::{Body, EtcdCall, EtcdMethod, EtcdRecords, Join, Observation};
+use crate::model::{Body, Duration, EtcdCall, EtcdMethod, EtcdRecords, Join, Observation};
 
 /// The records of a call start and end microseconds apart, and etcd 3.4 rounds to milliseconds.
 const TOGETHER: Duration = Duration::millis(5);

@@ -14,8 +14,9 @@ use super::group::{Group, JoinedCall};
 use super::layout::shift_into;
 use super::matching::{DropJoinIf, Fit, Index, ROUNDING, SIBLINGS, choose};
 use super::schedule::{Cutoff, LONGEST_HOLD, WAIT, line_due};
-use crate::model::time::{Duration, Instant, Interval};
-use crate::model::{EtcdCall, EtcdMethod, EventKind, Join, Observation};
+use crate::model::{
+    Duration, EtcdCall, EtcdMethod, EventKind, Instant, Interval, Join, Observation,
+};
 use skew::{SkewSample, Skews};
 
 /// When a client gives up, etcd notices a moment after the request has ended.

@@ -11,8 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::super::group::Group;
 use super::super::matching::ROUNDING;
-use crate::model::time::{Duration, Instant, MINUTE};
-use crate::model::{Join, Observation};
+use crate::model::{Duration, Instant, Join, MINUTE, Observation};
 
 /// Sightings that are kept for each pair of hosts, and that count from those in hand.
 const KEPT: usize = 15;

@@ -2,7 +2,7 @@
 //! must not make one incident of a whole day.
 
 use super::signs::{ENOUGH_SIGNS, Sign, Weight};
-use crate::model::time::{Duration, Instant, Interval};
+use crate::model::{Duration, Instant, Interval};
 
 /// Signs are counted in windows that reach this far to each side of a moment.
 const REACH: Duration = Duration::seconds(1);

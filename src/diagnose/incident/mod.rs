@@ -18,8 +18,7 @@ pub use facts::Facts;
 pub use reason::{Explanation, Lack, Reason};
 
 use super::{Call, Citation, Lease, Member, Name, Ranked, Risk, UsageChange, figures, leases};
-use crate::model::time::{Duration, Instant, Interval, MINUTE};
-use crate::model::{Cause, SLOW, Split, program};
+use crate::model::{Cause, Duration, Instant, Interval, MINUTE, SLOW, Split, program};
 use scene::Scene;
 use stretches::Stretch;
 

@@ -1,8 +1,7 @@
 //! Why an incident happened.
 
 use crate::diagnose::{Member, Name, UsageChange};
-use crate::model::Cause;
-use crate::model::time::Duration;
+use crate::model::{Cause, Duration};
 
 /// The root cause of an incident.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]

@@ -6,7 +6,7 @@
 //! | Something else that stalls | At any time | In bursts |
 //! | A slow network | At any time | At any time |
 
-use crate::model::time::{Duration, Instant, Interval};
+use crate::model::{Duration, Instant, Interval};
 
 /// A process that is let run for a moment does all that it can within this.
 const BURST: Duration = Duration::millis(80);

@@ -5,8 +5,7 @@ use super::{Facts, signs};
 use crate::diagnose::etcd::{Activity, EtcdRecord};
 use crate::diagnose::history::{Interregnum, Restart};
 use crate::diagnose::{Call, Citation, Occurrence, UsageChange};
-use crate::model::time::{Duration, Instant, Interval};
-use crate::model::{Cause, EventKind, SLOW, Split};
+use crate::model::{Cause, Duration, EventKind, Instant, Interval, SLOW, Split};
 
 /// Hosts' clocks may be this far apart.
 pub const SKEW: Duration = Duration::millis(400);

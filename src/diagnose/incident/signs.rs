@@ -2,8 +2,7 @@
 
 use super::Facts;
 use crate::diagnose::{Call, Occurrence};
-use crate::model::time::Interval;
-use crate::model::{Alarm, Cause, EventKind, SLOW};
+use crate::model::{Alarm, Cause, EventKind, Interval, SLOW};
 
 /// This many signs make an incident.
 pub const ENOUGH_SIGNS: u64 = 3;

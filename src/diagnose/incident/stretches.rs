@@ -3,8 +3,7 @@
 use super::Facts;
 use super::bursts::Bursts;
 use super::signs::{self, ENOUGH_SIGNS, Sign, Weight};
-use crate::model::Cause;
-use crate::model::time::{Duration, Interval, MINUTE};
+use crate::model::{Cause, Duration, Interval, MINUTE};
 
 /// Trouble that pauses for longer is over.
 const LULL: Duration = Duration::seconds(3);

@@ -1,7 +1,7 @@
 //! How long a holder may take to renew its lease. Each program sets its own.
 
-use crate::model::Request;
-use crate::model::time::{Duration, parse};
+use crate::model::time::parse;
+use crate::model::{Duration, Request};
 
 /// What the control plane and controller-runtime use unless told otherwise.
 const COMMON: Duration = Duration::seconds(10);

@@ -2,7 +2,7 @@
 
 use super::Deadline;
 use crate::diagnose::{Citation, Name};
-use crate::model::time::Interval;
+use crate::model::Interval;
 
 /// A lease, with one of its renewals.
 #[derive(Clone, Debug)]

@@ -19,8 +19,7 @@ pub use deadline::Deadline;
 pub use lease::{Lease, Risk};
 
 use super::{Call, Name, Names, Occurrence};
-use crate::model::time::{Duration, Interval};
-use crate::model::{EventKind, Operation, Request, Service, Trace};
+use crate::model::{Duration, EventKind, Interval, Operation, Request, Service, Trace};
 use renewal::{Attempt, AttemptOutcome, Candidate};
 
 /// These leases elect nobody.

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Deadline, Lease, Risk};
 use crate::diagnose::Name;
-use crate::model::time::{Duration, Interval};
+use crate::model::{Duration, Interval};
 
 /// The most that passes between the requests of one attempt. After a success a holder rests longer.
 const TURNAROUND: Duration = Duration::millis(250);

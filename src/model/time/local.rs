@@ -159,7 +159,7 @@ impl fmt::Display for UtcOffset {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::time::SECOND;
+    use crate::model::SECOND;
 
     #[test]
     fn only_offsets_in_use_are_found() {

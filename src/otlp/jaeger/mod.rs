@@ -11,8 +11,7 @@ use opentelemetry_proto::tonic::trace::v1::ResourceSpans;
 use reqwest::Client;
 use url::Url;
 
-use crate::model::time::{DAY, Duration, Instant, Interval, MICROSECOND, SECOND};
-use crate::model::{IdPattern, Tree};
+use crate::model::{DAY, Duration, IdPattern, Instant, Interval, MICROSECOND, SECOND, Tree};
 use crate::otlp::{http_client, redacted};
 
 /// The traces of each stretch of time that are looked through for an id that is not a whole UUID.

@@ -8,8 +8,10 @@ use opentelemetry_proto::tonic::trace::v1::status::StatusCode;
 use opentelemetry_proto::tonic::trace::v1::{ResourceSpans, Span};
 use serde_json::{Map, Value as Json};
 
-use crate::model::time::{Duration, Instant, Interval, UtcOffset};
-use crate::model::{Cause, Heading, Layer, Row, Target, Tree, attribute as key};
+use crate::model::{
+    Cause, Duration, Heading, Instant, Interval, Layer, Row, Target, Tree, UtcOffset,
+    attribute as key,
+};
 
 pub fn grow(resources: Vec<ResourceSpans>) -> Vec<Tree> {
     let mut by_trace: BTreeMap<String, Vec<Row>> = BTreeMap::new();

@@ -1,6 +1,7 @@
 //! The header that klog puts before a message: `I0102 15:04:05.000000   1 file.go:12] `.
 
-use crate::model::time::{Duration, parse};
+use crate::model::Duration;
+use crate::model::time::parse;
 
 /// Where the dot is in `I0102 15:04:05.000000`.
 const DOT: usize = 14;

@@ -6,8 +6,7 @@ use bstr::ByteSlice;
 use regex::bytes::Regex;
 
 use super::{naming, pattern, stamp, streams};
-use crate::model::time::Written;
-use crate::model::{Emitter, Log, Position};
+use crate::model::{Emitter, Log, Position, Written};
 
 /// Why a line is handed out. A first or last line that holds an anchor is handed out for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

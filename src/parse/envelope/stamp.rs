@@ -3,7 +3,8 @@
 use bstr::ByteSlice;
 use memchr::memchr_iter;
 
-use crate::model::time::{Duration, Instant, Written, parse};
+use crate::model::time::parse;
+use crate::model::{Duration, Instant, Written};
 
 /// How late an envelope may stamp a line, for the two times to be compared.
 pub const STAMP_DELAY: Duration = Duration::seconds(30);
@@ -70,7 +71,7 @@ fn number_starts(text: &[u8]) -> impl Iterator<Item = usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::time::UtcOffset;
+    use crate::model::UtcOffset;
 
     #[test]
     fn a_stamp_has_what_the_envelope_states() {

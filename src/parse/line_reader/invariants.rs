@@ -3,8 +3,7 @@
 use bstr::ByteSlice;
 
 use super::{Demand, LineReader, Undated};
-use crate::model::time::Duration;
-use crate::model::{Body, IdPattern, Log, Position};
+use crate::model::{Body, Duration, IdPattern, Log, Position};
 use crate::parse::envelope::{Line, Selection};
 use crate::parse::source::limits::{CITATION_BYTES, LIST_ITEMS, NAME_BYTES, TALLIED_NAMES};
 use crate::parse::source::table::AUDIT_EVENT;

@@ -5,8 +5,9 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
-use crate::model::time::Duration;
-use crate::model::{CountedRequest, Load, Operation, RequestLog, Requester, program_length};
+use crate::model::{
+    CountedRequest, Duration, Load, Operation, RequestLog, Requester, program_length,
+};
 use crate::parse::source::limits::{TALLIED_NAMES, TALLIED_REQUESTS};
 use crate::parse::source::request::{LoggedRequest, Outline};
 use crate::parse::source::text;

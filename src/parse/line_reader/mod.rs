@@ -15,12 +15,10 @@ use self::undated::Pending;
 use super::envelope::{Line, Selection};
 use super::log_line::{LogLine, json_time, values_of};
 use super::source::audit::{self, Skip};
-use super::source::httplog;
 use super::source::request::LoggedRequest;
-use super::source::statement::Statement;
 use super::source::table::{self, AUDIT_EVENT, Demand};
-use crate::model::time::Written;
-use crate::model::{Body, Load};
+use super::source::{Statement, httplog};
+use crate::model::{Body, Load, Written};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct AuditCounts {

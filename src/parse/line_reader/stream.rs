@@ -4,14 +4,16 @@ use std::sync::Arc;
 
 use super::load::LoadCounter;
 use super::undated::{Pending, Undated};
-use crate::model::time::{DAY, Duration, SECOND, UtcOffset, Written, parse};
-use crate::model::{Body, Emitter, EventKind, Log, Operation, Repetition, RequestLog};
+use crate::model::time::parse;
+use crate::model::{
+    Body, DAY, Duration, Emitter, EventKind, Log, Operation, Repetition, RequestLog, SECOND,
+    UtcOffset, Written,
+};
 use crate::parse::envelope::Line;
 use crate::parse::log_line::LogLine;
 use crate::parse::source::limits::{LIST_ITEMS, STREAMS};
-use crate::parse::source::line_kind::EarlierLines;
 use crate::parse::source::request::{LoggedRequest, Outline};
-use crate::parse::source::statement::Statement;
+use crate::parse::source::{EarlierLines, Statement};
 
 /// Of a flood of one error, one line in this time is kept.
 const FLOOD_STEP: Duration = Duration::millis(100);

@@ -71,7 +71,7 @@ fn time(written: Written) -> String {
         Written::Instant(instant) => instant.to_string(),
         Written::Local(local) => local.format("%F %T%.f"),
         Written::Yearless(time) => time
-            .nearest(crate::model::time::LocalTime::date(2026, 1, 1).unwrap())
+            .nearest(crate::model::LocalTime::date(2026, 1, 1).unwrap())
             .unwrap()
             .format("%m%d %T%.f"),
     }

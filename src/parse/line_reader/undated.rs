@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::model::time::{Duration, Written};
-use crate::model::{Body, Origin, Position, Service};
+use crate::model::{Body, Duration, Origin, Position, Service, Written};
 use crate::parse::envelope::Line;
 use crate::parse::origins::Origins;
-use crate::parse::source::statement::Statement;
+use crate::parse::source::Statement;
 
 /// An observation whose zone and year are not known yet.
 #[derive(Debug)]

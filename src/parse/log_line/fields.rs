@@ -7,7 +7,8 @@ use std::borrow::Cow;
 use bstr::ByteSlice;
 use memchr::memchr;
 
-use crate::model::time::{Duration, Instant, parse};
+use crate::model::time::parse;
+use crate::model::{Duration, Instant};
 use crate::parse::envelope::{string_length, unescape};
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -11,7 +11,8 @@ use bstr::ByteSlice;
 
 pub use fields::{Field, Fields, Value, quoted, values_of};
 
-use crate::model::time::{Instant, MICROSECOND, Written, Yearless, parse};
+use crate::model::time::parse;
+use crate::model::{Instant, MICROSECOND, Written, Yearless};
 use crate::parse::envelope::{Line, klog};
 
 pub struct LogLine<'a> {

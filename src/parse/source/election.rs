@@ -2,9 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::line_kind::{LineKind, Source};
-use super::statement::Statement;
-use super::text;
+use super::{LineKind, Source, Statement, text};
 use crate::model::{EventKind, Service};
 use crate::parse::log_line::LogLine;
 

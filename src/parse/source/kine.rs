@@ -2,11 +2,10 @@
 
 use bstr::ByteSlice;
 
-use super::line_kind::{LineKind, Source};
-use super::statement::Statement;
 use super::text::between;
-use crate::model::time::{Written, parse};
-use crate::model::{EventKind, Service};
+use super::{LineKind, Source, Statement};
+use crate::model::time::parse;
+use crate::model::{EventKind, Service, Written};
 use crate::parse::log_line::{LogLine, Logger, Value};
 
 pub const SOURCE: Source = Source {

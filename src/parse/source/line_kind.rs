@@ -2,9 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::statement::Statement;
-use crate::model::Service;
-use crate::model::time::Written;
+use super::Statement;
+use crate::model::{Service, Written};
 use crate::parse::log_line::LogLine;
 
 /// A program whose log is read line by line.

@@ -8,10 +8,12 @@ mod etcd;
 pub mod httplog;
 mod kine;
 pub mod limits;
-pub mod line_kind;
+mod line_kind;
 pub mod request;
-pub mod statement;
+mod statement;
 pub mod table;
 pub mod text;
 
 pub use apiserver::failure_in;
+pub use line_kind::{EarlierLines, LineKind, Source};
+pub use statement::Statement;

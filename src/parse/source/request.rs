@@ -7,9 +7,8 @@ use percent_encoding::percent_decode;
 
 use super::limits::NAME_BYTES;
 use super::text;
-use crate::model::time::Duration;
 use crate::model::{
-    Operation, Request, RequestLog, RequestRecord, Target, is_server_trouble, redact,
+    Duration, Operation, Request, RequestLog, RequestRecord, Target, is_server_trouble, redact,
 };
 
 /// etcd logs a call from this length, so a shorter request has nothing to be joined with.

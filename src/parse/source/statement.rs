@@ -3,8 +3,7 @@
 use super::limits::CITATION_BYTES;
 use super::text;
 use crate::model::redact::Sensitivity;
-use crate::model::time::{Duration, Written};
-use crate::model::{Body, Event, EventKind, Service};
+use crate::model::{Body, Duration, Event, EventKind, Service, Written};
 
 pub struct Statement {
     /// When the work ended, where that is not the line's own time.

@@ -2,9 +2,10 @@
 
 use std::sync::{Arc, LazyLock};
 
-use super::line_kind::{EarlierLines, LineKind, Source};
-use super::statement::Statement;
-use super::{apiserver, audit, election, etcd, httplog, kine, text};
+use super::{
+    EarlierLines, LineKind, Source, Statement, apiserver, audit, election, etcd, httplog, kine,
+    text,
+};
 use crate::model::IdPattern;
 use crate::parse::envelope::{Anchor, Anchors, Prefilter, Selection, Shape};
 use crate::parse::log_line::LogLine;

@@ -5,8 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::id_search::{IdFindings, IdSearch};
 use super::skipped::{Ends, Skipped};
-use crate::model::IdPattern;
-use crate::model::time::Duration;
+use crate::model::{Duration, IdPattern};
 use crate::parse::envelope::Passed;
 use crate::parse::{Decoder, Demand};
 use crate::read::{Evidence, Reader};

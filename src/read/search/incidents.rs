@@ -2,8 +2,7 @@
 
 use crate::Summary;
 use crate::diagnose::{Collector, Incident, Report};
-use crate::model::time::Interval;
-use crate::model::{LogKind, Trace};
+use crate::model::{Interval, LogKind, Trace};
 
 pub struct Incidents {
     pub report: Report,

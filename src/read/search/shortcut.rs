@@ -8,8 +8,9 @@ use super::query::HELD_MATCHES;
 use super::skipped::Skipped;
 use crate::diagnose::{Collector, Reason};
 use crate::inventory::Visibility;
-use crate::model::time::{Duration, Interval};
-use crate::model::{Alarm, EventKind, Filter, Finding, IdPattern, SLOW, ServerError, ZoneBasis};
+use crate::model::{
+    Alarm, Duration, EventKind, Filter, Finding, IdPattern, Interval, SLOW, ServerError, ZoneBasis,
+};
 use crate::parse::source::block;
 use crate::parse::{Demand, envelope};
 use crate::{Reader, Summary, Trace};

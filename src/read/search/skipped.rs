@@ -1,6 +1,7 @@
 //! What a search near some ids passed over.
 
-use crate::model::time::{DAY, Duration, Interval, SECOND, UtcOffset, Yearless, parse};
+use crate::model::time::parse;
+use crate::model::{DAY, Duration, Interval, SECOND, UtcOffset, Yearless};
 use crate::parse::envelope::klog;
 
 /// A chunk's first and last klog headers are looked for this far from its ends.

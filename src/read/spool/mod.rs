@@ -16,8 +16,7 @@ use std::sync::{Arc, Mutex};
 use tempfile::SpooledTempFile;
 
 use crate::inventory::{ClockGroupId, Corrections, ZoneProbe};
-use crate::model::Observation;
-use crate::model::time::Instant;
+use crate::model::{Instant, Observation};
 use cursor::Cursor;
 pub use runs::SpoolSection;
 use runs::{RecordHeader, SortedRun, Store};
@@ -93,8 +92,8 @@ impl Spool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::time::{Duration, Interval};
     use crate::model::{Body, Event, EventKind, Position};
+    use crate::model::{Duration, Interval};
 
     #[test]
     fn observations_come_back_whole_and_in_order_from_a_file() {

@@ -6,8 +6,7 @@ use std::sync::{Arc, Mutex};
 use tempfile::SpooledTempFile;
 
 use crate::inventory::{ClockGroupId, ZoneProbe};
-use crate::model::Origin;
-use crate::model::time::{Instant, Interval};
+use crate::model::{Instant, Interval, Origin};
 
 pub type Store = Mutex<SpooledTempFile>;
 

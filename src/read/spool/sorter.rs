@@ -9,8 +9,7 @@ use foldhash::HashMap;
 
 use super::{RecordHeader, SortedRun, SpoolSection, Store};
 use crate::inventory::{ClockGroupId, ZoneProbe};
-use crate::model::time::Instant;
-use crate::model::{Observation, Origin};
+use crate::model::{Instant, Observation, Origin};
 
 const RUN_BYTES: usize = 4 << 20;
 const WRITE_BYTES: usize = 256 << 10;

@@ -5,8 +5,7 @@ pub mod little;
 use std::collections::BTreeMap;
 
 use crate::inventory::UntestedRelease;
-use crate::model::time::{Interval, UtcOffset};
-use crate::model::{LogKind, UsedLog, ZoneBasis};
+use crate::model::{Interval, LogKind, UsedLog, UtcOffset, ZoneBasis};
 use crate::render::text::{counted, number};
 use crate::{Damage, DamageKind, Summary};
 

@@ -8,7 +8,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde::Serialize;
 
-use crate::model::time::{Duration, Instant, Interval, MICROSECOND};
+use crate::model::{Duration, Instant, Interval, MICROSECOND};
 
 pub fn packed(data: &impl Serialize) -> io::Result<String> {
     packed_json(&serde_json::to_string(data)?)

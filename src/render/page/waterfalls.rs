@@ -9,8 +9,7 @@ use serde_json::{Map, Value};
 
 use super::packed::packed_json;
 use crate::diagnose::{Call, Names};
-use crate::model::time::{Duration, Instant, Interval, MILLISECOND};
-use crate::model::{Cause, Row, Trace, Tree};
+use crate::model::{Cause, Duration, Instant, Interval, MILLISECOND, Row, Trace, Tree};
 use crate::render::wording;
 
 const MOST_WATERFALLS: usize = 10_000;

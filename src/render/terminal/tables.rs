@@ -8,8 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{COLUMN, Section};
 use crate::diagnose::{Call, Lease, Occurrence, Ranked, Report, Risk, UsageChange};
-use crate::model::time::Interval;
-use crate::model::{Cause, Interest, Service};
+use crate::model::{Cause, Interest, Interval, Service};
 use crate::render::style;
 use crate::render::style::{WIDTH, fit};
 use crate::render::text::{clip, counted, number};

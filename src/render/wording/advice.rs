@@ -3,8 +3,7 @@
 use super::Wording;
 use crate::diagnose::{Explanation, Incident, Lack, Reason};
 use crate::inventory::Platform;
-use crate::model::program;
-use crate::model::time::{MINUTE, SECOND};
+use crate::model::{MINUTE, SECOND, program};
 
 /// `--vmodule=trace=2` would log less, but an apiserver that logs JSON refuses to start with it.
 pub const START_WITH_BLOCKS: &str = "start the apiserver with -v=2";

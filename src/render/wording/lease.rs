@@ -2,7 +2,7 @@
 
 use super::Wording;
 use crate::diagnose::{Deadline, Lease, Risk};
-use crate::model::time::Duration;
+use crate::model::Duration;
 
 impl Wording<'_> {
     /// The verdict on the worst renewal.

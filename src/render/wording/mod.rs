@@ -19,8 +19,7 @@ pub use incident::IncidentText;
 pub use lease::risk;
 
 use crate::diagnose::{Name, Report};
-use crate::model::time::Instant;
-use crate::model::{Cause, LogKind, Split};
+use crate::model::{Cause, Instant, LogKind, Split};
 use crate::render::text::{clip, number};
 
 const NAME_WIDTH: usize = 64;

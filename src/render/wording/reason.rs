@@ -2,8 +2,7 @@
 
 use super::{NAME_WIDTH, Wording, listed};
 use crate::diagnose::{Explanation, Member, Name, UsageChange};
-use crate::model::Cause;
-use crate::model::time::Duration;
+use crate::model::{Cause, Duration};
 use crate::render::text::{clip, counted, number};
 
 impl Wording<'_> {

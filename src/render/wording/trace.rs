@@ -1,7 +1,6 @@
 //! One trace in words, for the terminal and the page alike.
 
-use crate::model::time::MILLISECOND;
-use crate::model::{Cause, Layer, Row, Tree};
+use crate::model::{Cause, Layer, MILLISECOND, Row, Tree};
 
 /// What is known of a trace, by label.
 pub fn facts(tree: &Tree) -> Vec<(&'static str, String)> {

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::inventory::{ServerFacts, kind_of, kind_of_service};
-use crate::model::time::Instant;
-use crate::model::{Emitter, EventKind, Instance, LogKind, Observation};
+use crate::model::{Emitter, EventKind, Instance, Instant, LogKind, Observation};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

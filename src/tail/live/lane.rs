@@ -4,8 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::ledger::{Ledger, Standing};
-use crate::model::Log;
-use crate::model::time::{Duration, Instant};
+use crate::model::{Duration, Instant, Log};
 use crate::parse::Decoder;
 
 /// How long a block may stay unfinished, with all of the log read, before it is sent as incomplete.

@@ -11,10 +11,8 @@ use super::ledger::{LedgerKey, Print, Standing};
 use super::queue::{Queue, Queued};
 use super::zones::{Alignment, Vote, ZoneSample};
 use crate::correlate;
-use crate::model::time::{Duration, Instant, Zone};
-use crate::model::{Body, Log, Observation};
-use crate::parse::source::block::text::{Damage, DamageKind};
-use crate::parse::{Dating, Decoder, Demand};
+use crate::model::{Body, Duration, Instant, Log, Observation, Zone};
+use crate::parse::{Damage, DamageKind, Dating, Decoder, Demand};
 
 /// How long a log that cannot be read holds up the others.
 const PATIENCE: Duration = Duration::seconds(5);

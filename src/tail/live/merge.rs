@@ -14,8 +14,7 @@ use super::zones::VotesByLog;
 use super::{LineRef, Live, LiveLog};
 use crate::correlate::{HttplogHabit, SETTLE};
 use crate::inventory::Visibility;
-use crate::model::time::{Duration, Instant};
-use crate::model::{LogKind, Observation};
+use crate::model::{Duration, Instant, LogKind, Observation};
 
 /// A line is on disk, and has been seen there, this soon after the time that it states.
 const WRITE_DELAY: Duration = Duration::millis(300);

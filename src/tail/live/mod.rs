@@ -27,9 +27,8 @@ use foldhash::{HashMap, HashSet};
 
 use crate::correlate::EtcdState;
 use crate::inventory::{ServerFacts, Visibility};
-use crate::model::time::{Instant, Zone};
-use crate::model::{Finding, LogKind};
-use crate::parse::source::block::text::{Damage, DamageKind};
+use crate::model::{Finding, Instant, LogKind, Zone};
+use crate::parse::{Damage, DamageKind};
 #[cfg(test)]
 pub use lane::END_WAIT;
 pub use lane::Lane;

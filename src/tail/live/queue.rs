@@ -4,8 +4,7 @@ use std::collections::VecDeque;
 
 use super::Lane;
 use super::ledger::LedgerKey;
-use crate::model::Observation;
-use crate::model::time::{Duration, Instant};
+use crate::model::{Duration, Instant, Observation};
 
 /// How far out of order a log's lines come. A longer step back is the clock being set.
 const DISORDER: Duration = Duration::seconds(10);

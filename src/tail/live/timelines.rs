@@ -4,8 +4,7 @@
 //! they all of its own, so it gets another.
 
 use crate::correlate::{Correlator, EtcdState, HttplogHabit};
-use crate::model::time::{Duration, Instant};
-use crate::model::{Finding, Observation};
+use crate::model::{Duration, Finding, Instant, Observation};
 
 /// Longer than the correlator holds anything.
 const NEAR: Duration = Duration::seconds(120);

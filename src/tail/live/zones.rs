@@ -11,8 +11,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::inventory::{ProbeMatch, ZoneProbe, clear_winner};
-use crate::model::time::UtcOffset;
-use crate::model::{Clock, Observation, YearBasis, ZoneBasis};
+use crate::model::{Clock, Observation, UtcOffset, YearBasis, ZoneBasis};
 
 /// A probe has up to two, so this is about as many as a full queue holds.
 const KEPT_KEYS: usize = 8192;

@@ -4,8 +4,7 @@ use super::{Diagnosis, distinct, holds};
 use crate::diagnose::incident::scene::Scene;
 use crate::diagnose::incident::{Explanation, rhythm};
 use crate::diagnose::{Call, Work};
-use crate::model::time::{Duration, Interval};
-use crate::model::{Cause, Operation};
+use crate::model::{Cause, Duration, Interval, Operation};
 
 /// After a restart every client lists again, and the caches have yet to fill.
 const RELISTING: Duration = Duration::seconds(30);

@@ -6,8 +6,7 @@ use crate::diagnose::history::Interregnum;
 use crate::diagnose::incident::Explanation;
 use crate::diagnose::incident::scene::{SKEW, Scene};
 use crate::diagnose::{Member, Occurrence};
-use crate::model::time::{Duration, Interval};
-use crate::model::{EventKind, StorageFault};
+use crate::model::{Duration, EventKind, Interval, StorageFault};
 
 /// Followers wait for up to twice the election timeout before they notice that their leader is gone.
 const NOTICING: Duration = Duration::seconds(2);

@@ -6,8 +6,7 @@ use crate::diagnose::etcd::{Activity, EtcdRecord};
 use crate::diagnose::incident::scene::Scene;
 use crate::diagnose::incident::{Explanation, rhythm};
 use crate::diagnose::{Name, Occurrence};
-use crate::model::EventKind;
-use crate::model::time::{Duration, Instant, Interval};
+use crate::model::{Duration, EventKind, Instant, Interval};
 
 /// What a member does this near to the ends of a pause may be from before it, or after.
 const EDGE: Duration = Duration::millis(50);

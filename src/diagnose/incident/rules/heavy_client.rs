@@ -5,8 +5,7 @@ use crate::diagnose::etcd::{Activity, EtcdRecord};
 use crate::diagnose::incident::Explanation;
 use crate::diagnose::incident::scene::Scene;
 use crate::diagnose::{Call, Usage, Work, figures};
-use crate::model::time::Interval;
-use crate::model::{Cause, Operation, program};
+use crate::model::{Cause, Interval, Operation, program};
 
 /// A client is the cause if it asks this many times as often as before.
 const GROWTH: u64 = 5;

@@ -9,7 +9,7 @@ use memchr::{memchr, memchr_iter};
 
 use super::habits::{FirstLine, Habits};
 use super::outside;
-use crate::model::time::{DAY, Duration};
+use crate::model::{DAY, Duration};
 use crate::parse::envelope::anchor::{Hit, HitKind};
 use crate::parse::envelope::block_lines::{
     Audience, BlockReader, Layout, MarkedText, Surroundings,

@@ -10,8 +10,8 @@ use std::sync::{Arc, LazyLock};
 use serde_json::json;
 
 use super::*;
-use crate::model::time::{Written, parse};
-use crate::model::{Emitter, Log};
+use crate::model::time::parse;
+use crate::model::{Emitter, Log, Written};
 
 pub const STAMP: &str = "2026-01-02T10:00:01.5Z";
 
@@ -171,7 +171,7 @@ fn stamped_forms(lines: &[&str]) -> Vec<Form> {
 /// Asserts that of `lines`, just the `wanted` come out of every form, exact and with its stamp.
 fn assert_read_in_any_form(lines: &[&str], wanted: &[&str]) {
     assert_eq!(texts(&lines.join("\n")), wanted);
-    let second = |instant: crate::model::time::Instant| instant.floor(crate::model::time::SECOND);
+    let second = |instant: crate::model::Instant| instant.floor(crate::model::SECOND);
     let expected = parse::leading_instant(STAMP.as_bytes()).map(second);
     for Form { name, log } in stamped_forms(lines) {
         assert_eq!(texts(&log), wanted, "{name}");

@@ -4,9 +4,8 @@ use bstr::ByteSlice;
 
 use crate::model::EventKind;
 use crate::parse::log_line::{LogLine, Logger};
-use crate::parse::source::line_kind::{EarlierLines, LineKind};
-use crate::parse::source::statement::Statement;
 use crate::parse::source::text::{self, between};
+use crate::parse::source::{EarlierLines, LineKind, Statement};
 
 const OPENING: &str = "grpc: addrConn.createTransport failed to connect to {";
 

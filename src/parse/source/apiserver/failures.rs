@@ -4,12 +4,10 @@
 
 use bstr::ByteSlice;
 
-use crate::model::time::{Duration, parse};
-use crate::model::{EventKind, StorageFault, StorageUse};
+use crate::model::time::parse;
+use crate::model::{Duration, EventKind, StorageFault, StorageUse};
 use crate::parse::log_line::LogLine;
-use crate::parse::source::line_kind::LineKind;
-use crate::parse::source::statement::Statement;
-use crate::parse::source::text;
+use crate::parse::source::{LineKind, Statement, text};
 
 const IN_A_REQUEST: &str = "apiserver received an error that is not an metav1.Status: ";
 const IN_THE_BACKGROUND: [&str; 10] = [

@@ -6,9 +6,7 @@ use bstr::ByteSlice;
 
 use crate::model::EventKind;
 use crate::parse::log_line::{LogLine, Value, quoted};
-use crate::parse::source::line_kind::{EarlierLines, LineKind};
-use crate::parse::source::statement::Statement;
-use crate::parse::source::text;
+use crate::parse::source::{EarlierLines, LineKind, Statement, text};
 
 /// Where the kubelet, the scheduler and the controller managers listen.
 const OTHERS_PORTS: RangeInclusive<u64> = 10250..=10259;

@@ -12,7 +12,7 @@ mod timeouts;
 
 pub use failures::failure_in;
 
-use super::line_kind::Source;
+use super::Source;
 
 pub const SOURCE: Source = Source {
     may_have_written: |_| true,

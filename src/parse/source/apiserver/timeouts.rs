@@ -9,9 +9,7 @@ use crate::model::EventKind;
 use crate::model::time::parse;
 use crate::parse::log_line::{Fields, LogLine, Value, quoted};
 use crate::parse::source::limits::LIST_ITEMS;
-use crate::parse::source::line_kind::{EarlierLines, LineKind};
-use crate::parse::source::statement::Statement;
-use crate::parse::source::{request, text};
+use crate::parse::source::{EarlierLines, LineKind, Statement, request, text};
 
 struct MethodAndPath {
     method: String,

@@ -2,8 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::model::Latencies;
-use crate::model::time::Duration;
+use crate::model::{Duration, Latencies};
 use crate::parse::log_line::{Field, Value};
 use crate::parse::source::limits::LIST_ITEMS;
 use crate::parse::source::text;

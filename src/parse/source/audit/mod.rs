@@ -14,8 +14,9 @@ use super::limits::MESSAGE_BYTES;
 use super::request::{self, LoggedRequest, Outline};
 use super::text;
 use crate::model::redact::Sensitivity;
-use crate::model::time::{Duration, Instant, Interval};
-use crate::model::{Operation, RequestLog, RequestRecord, Target, is_server_trouble};
+use crate::model::{
+    Duration, Instant, Interval, Operation, RequestLog, RequestRecord, Target, is_server_trouble,
+};
 use crate::parse::log_line::{Field, Fields, Value};
 
 pub const ANCHOR: &[u8] = b"auditID";

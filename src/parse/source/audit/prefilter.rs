@@ -5,7 +5,8 @@
 use std::sync::LazyLock;
 
 use super::layout::{self, TIMESTAMP};
-use crate::model::time::{Duration, parse};
+use crate::model::Duration;
+use crate::model::time::parse;
 use crate::parse::envelope::Needle;
 use crate::parse::log_line::quoted;
 use crate::parse::source::request::is_notable;

@@ -1,7 +1,6 @@
 use serde_json::{Value as Json, json};
 
-use crate::model::time::Duration;
-use crate::model::{Latencies, Operation};
+use crate::model::{Duration, Latencies, Operation};
 use crate::parse::Demand;
 use crate::parse::line_reader::tests::{only, read, read_with, requests_with_ids, shown};
 

@@ -3,8 +3,7 @@
 
 use std::ops::Range;
 
-use crate::model::time::Duration;
-use crate::model::{Cause, ItemKind, Operation, SLOW, Target};
+use crate::model::{Cause, Duration, ItemKind, Operation, SLOW, Target};
 
 /// A read waits this long for the cache to reach its revision. Then it fails or, from 1.38, asks etcd.
 pub const CACHE_PATIENCE: Range<Duration> = Duration::millis(3000)..Duration::millis(3020);

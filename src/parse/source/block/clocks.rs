@@ -1,8 +1,9 @@
 //! Turns the clocks of a block's items, which have no date, into instants.
 
 use super::{Timing, catalogue};
-use crate::model::time::{DAY, Duration, Instant, MILLISECOND, MINUTE, SECOND};
-use crate::model::{Block, Grammar, Item, ItemKind};
+use crate::model::{
+    Block, DAY, Duration, Grammar, Instant, Item, ItemKind, MILLISECOND, MINUTE, SECOND,
+};
 
 /// The log truncates to milliseconds, and the wall clock may be stepped a little.
 const SLACK: Duration = Duration::seconds(5);

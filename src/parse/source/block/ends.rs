@@ -5,8 +5,7 @@
 
 use super::catalogue::Role;
 use super::timing::{Timing, last_read};
-use crate::model::time::{Duration, Instant, Interval, MILLISECOND, SECOND};
-use crate::model::{Block, ItemKind};
+use crate::model::{Block, Duration, Instant, Interval, ItemKind, MILLISECOND, SECOND};
 
 /// An end that is open by more than this is marked as an estimate.
 const CERTAIN: Duration = Duration::millis(20);

@@ -3,8 +3,7 @@
 use super::catalogue::{Blame, CACHE_PATIENCE, Role, expires, follows_success};
 pub use super::timing::{Timing, last_read};
 use super::{clocks, ends};
-use crate::model::time::Instant;
-use crate::model::{Block, Callee, Cause, Operation, SLOW};
+use crate::model::{Block, Callee, Cause, Instant, Operation, SLOW};
 
 pub fn timings(block: &Block, start: Instant) -> Vec<Timing> {
     let mut timings = clocks::read(block, start);

@@ -1,8 +1,7 @@
 //! One item of a block, with its meaning and its true times.
 
 use super::catalogue::{Meaning, Role};
-use crate::model::time::{Instant, Interval};
-use crate::model::{Block, ItemKind, Operation};
+use crate::model::{Block, Instant, Interval, ItemKind, Operation};
 
 /// One for each of a block's items.
 #[derive(Clone, Copy, Debug)]

@@ -8,14 +8,12 @@ use bstr::ByteSlice;
 
 use super::proto::{self, Message};
 use crate::model::redact::Sensitivity;
-use crate::model::time::{Duration, Instant, Written, parse};
-use crate::model::{Body, EtcdCall, EtcdMethod, EtcdRecords, EtcdStep};
+use crate::model::time::parse;
+use crate::model::{Body, Duration, EtcdCall, EtcdMethod, EtcdRecords, EtcdStep, Instant, Written};
 use crate::parse::envelope::Needle;
 use crate::parse::log_line::{LogLine, Value, quoted};
 use crate::parse::source::limits::{LIST_ITEMS, MESSAGE_BYTES};
-use crate::parse::source::line_kind::LineKind;
-use crate::parse::source::statement::Statement;
-use crate::parse::source::text;
+use crate::parse::source::{LineKind, Statement, text};
 
 /// The steps in which a member waits for others, or for its log to be synced and applied.
 const RAFT_STEPS: [&str; 4] = [

@@ -3,13 +3,12 @@
 use bstr::ByteSlice;
 
 use crate::model::EventKind::{self, *};
-use crate::model::MemberId;
-use crate::model::time::{Duration, parse};
+use crate::model::time::parse;
+use crate::model::{Duration, MemberId};
 use crate::parse::log_line::{LogLine, Value};
 use crate::parse::source::limits::LIST_ITEMS;
-use crate::parse::source::line_kind::LineKind;
-use crate::parse::source::statement::Statement;
 use crate::parse::source::text::{self, between};
+use crate::parse::source::{LineKind, Statement};
 
 /// The fields that are cited. Others may hold a request or a token.
 const CITED: [&str; 12] = [

@@ -6,7 +6,7 @@ mod proto;
 #[cfg(test)]
 mod tests;
 
-use super::line_kind::Source;
+use super::Source;
 use crate::model::Service;
 use crate::parse::log_line::Logger;
 

@@ -10,8 +10,8 @@ use bstr::ByteSlice;
 
 use super::request::{self, LoggedRequest, Outline};
 use super::text;
-use crate::model::time::{Duration, parse};
-use crate::model::{Latencies, Operation, RequestLog, RequestRecord, Target};
+use crate::model::time::parse;
+use crate::model::{Duration, Latencies, Operation, RequestLog, RequestRecord, Target};
 use crate::parse::log_line::{Field, Fields, LogLine, Value};
 
 /// The caller in a line's header. Up to 1.15 that is `wrap.go`.

@@ -8,7 +8,8 @@ use bstr::ByteSlice;
 use memchr::memmem::FinderRev;
 
 use super::{CLIENT_KEY, HttplogLine};
-use crate::model::time::{Duration, parse};
+use crate::model::Duration;
+use crate::model::time::parse;
 use crate::parse::envelope::Needle;
 use crate::parse::source::request::is_notable;
 

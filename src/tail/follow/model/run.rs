@@ -6,8 +6,7 @@ use std::time::Duration;
 use fastrand::Rng;
 
 use super::world::Disk;
-use crate::model::time::Instant;
-use crate::model::{Finding, Trace};
+use crate::model::{Finding, Instant, Trace};
 use crate::tail::follow::chain::{Chain, FileNotice, SavedFile, Start, Unreadable};
 use crate::tail::live::{END_WAIT, Live, LogNotes, ReadEvent};
 

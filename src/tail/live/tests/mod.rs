@@ -8,8 +8,7 @@ use std::io::Read;
 
 use super::END_WAIT;
 use crate::inventory::Visibility;
-use crate::model::Observation;
-use crate::model::time::{Duration, HOUR, Instant, SECOND, UtcOffset};
+use crate::model::{Duration, HOUR, Instant, Observation, SECOND, UtcOffset};
 use rig::{POLL, Receiver, Rig, Traces, batch};
 
 struct Capture {

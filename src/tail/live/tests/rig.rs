@@ -8,8 +8,7 @@ use fastrand::Rng;
 use super::super::{Lane, Live, LogNotes, ReadEvent};
 use crate::correlate::{Correlator, EtcdState, SETTLE};
 use crate::inventory::{Aligner, ClockGroupId, ZoneProbe};
-use crate::model::time::{Duration, Instant, SECOND, UtcOffset};
-use crate::model::{Finding, Log, Observation, Trace};
+use crate::model::{Duration, Finding, Instant, Log, Observation, SECOND, Trace, UtcOffset};
 use crate::parse::{Decoder, Demand};
 
 pub const POLL: Duration = Duration::millis(200);

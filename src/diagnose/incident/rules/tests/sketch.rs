@@ -14,10 +14,9 @@ use crate::diagnose::incident::scene::Scene;
 use crate::diagnose::incident::stretches::Stretch;
 use crate::diagnose::load::LoadLog;
 use crate::diagnose::{Call, Calls, Names, Reason, Usage, UsageChange, Work};
-use crate::model::time::{Duration, Instant};
 use crate::model::{
-    Body, Cause, Emitter, Event, EventKind, LogKind, Observation, Operation, Origin, Service,
-    UsedLog,
+    Body, Cause, Duration, Emitter, Event, EventKind, Instant, LogKind, Observation, Operation,
+    Origin, Service, UsedLog,
 };
 
 pub const APISERVER: &str = "apiserver";

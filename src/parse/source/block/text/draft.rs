@@ -7,8 +7,7 @@ use super::limits::{BLOCK_BYTES, BLOCK_ITEMS};
 use super::line::{BlockLine, BlockLineKind, KeptLine, has_error_field};
 use super::repeats::{self, Arrival, RepeatedLines};
 use super::tails::{HeaderTail, ItemTail};
-use crate::model::time::{Duration, MILLISECOND};
-use crate::model::{Log, Position, Slice};
+use crate::model::{Duration, Log, MILLISECOND, Position, Slice};
 use crate::parse::envelope::{Surroundings, klog};
 
 /// The lines to wait for the end of an error message that may have ended already.

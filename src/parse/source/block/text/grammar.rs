@@ -8,8 +8,7 @@ use super::line::{BlockLineKind, KeptLine};
 use super::nesting::{self, Integrity, ItemLine};
 use super::tails::{HeaderTail, ItemTail, OldStep};
 use super::{DamageKind, continuation, fields};
-use crate::model::time::Duration;
-use crate::model::{Block, Grammar, Item, ItemKind, Log, Slice};
+use crate::model::{Block, Duration, Grammar, Item, ItemKind, Log, Slice};
 use crate::parse::envelope;
 
 /// Lines that did not become spans.

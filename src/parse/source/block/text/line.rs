@@ -1,8 +1,7 @@
 //! One line of a block, and where it ends when the log has lost its line breaks.
 
 use super::tails::{HeaderTail, ItemTail, OldStep};
-use crate::model::Slice;
-use crate::model::time::{DAY, Duration};
+use crate::model::{DAY, Duration, Slice};
 use crate::parse::envelope::{CLIENT_TEXT, Layout, MarkedText, Marker, klog, marker, trim_padding};
 
 /// How much later than its end a block is logged, at most.

@@ -1,8 +1,7 @@
 //! Gives each item its parent: by the brackets where they are all there, else by indentation.
 
 use super::limits::BLOCK_DEPTH;
-use crate::model::time::{DAY, Duration, MILLISECOND, MINUTE, SECOND};
-use crate::model::{Item, ItemKind};
+use crate::model::{DAY, Duration, Item, ItemKind, MILLISECOND, MINUTE, SECOND};
 
 /// Sorting shuffled lines compares each with all others.
 const MOST_SORTED: usize = 256;

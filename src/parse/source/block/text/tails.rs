@@ -3,7 +3,8 @@
 
 use memchr::{memchr, memrchr_iter};
 
-use crate::model::time::{Duration, LocalTime, UtcOffset, parse};
+use crate::model::time::parse;
+use crate::model::{Duration, LocalTime, UtcOffset};
 
 /// ` (START) (total time: DURATION):`
 #[derive(Clone, Copy)]
