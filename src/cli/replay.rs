@@ -16,7 +16,7 @@ use super::sending::SendFlags;
 use crate::correlate;
 use crate::model::{Filter, Finding, Service, time};
 use crate::otlp::jaeger::Jaeger;
-use crate::otlp::{Batch, DeliveryEvent, Failure, Patience, Receipt, Shipper};
+use crate::otlp::send::{Batch, DeliveryEvent, Failure, Patience, Receipt, Shipper};
 use crate::parse::Demand;
 use crate::read::Evidence;
 use crate::render::delivery::explain;

@@ -10,10 +10,11 @@ use tokio::runtime::{Builder, Runtime};
 
 use super::console::say;
 use super::output::cannot_write;
-use crate::otlp::settings::{
+use crate::otlp::Resources;
+use crate::otlp::send::settings::{
     self, COMPRESSIONS, Choices, DestinationChoice, Environment, PROTOCOLS,
 };
-use crate::otlp::{Compression, Patience, Protocol, Resources, Shipper, Sink, Transport};
+use crate::otlp::send::{Compression, Patience, Protocol, Shipper, Sink, Transport};
 
 #[derive(clap::Args)]
 #[group(skip)]

@@ -15,7 +15,7 @@ use super::output::Output;
 use super::sending::SendFlags;
 use super::signals;
 use crate::model::Filter;
-use crate::otlp::Patience;
+use crate::otlp::send::Patience;
 use crate::parse::Demand;
 use crate::render::tail_log;
 use crate::tail::follow::{Checkpoint, Logs, Patterns, Start, StateDir, live_paths};

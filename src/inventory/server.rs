@@ -11,8 +11,8 @@ use crate::model::{Body, EventKind, Observation, RequestLog, Service};
 const QUIET_FROM: Release = Release { major: 1, minor: 31 };
 
 /// How much of the slow requests the logs would show, if there were any.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
-#[strum(serialize_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case", const_into_str)]
 pub enum Visibility {
     /// An audit log or httplog has every request.
     Requests,
@@ -21,13 +21,8 @@ pub enum Visibility {
     /// It logs none, by its version and its flags.
     #[strum(serialize = "none")]
     Blind,
+    #[default]
     Unknown,
-}
-
-impl Visibility {
-    pub fn as_str(self) -> &'static str {
-        self.into()
-    }
 }
 
 /// `tail` saves it, so its fields' names are part of the state's format.

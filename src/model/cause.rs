@@ -7,20 +7,14 @@ use strum::VariantArray;
 use super::Duration;
 
 /// Where time went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive()]
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
     strum::IntoStaticStr,
     strum::Display,
     strum::EnumString,
     VariantArray,
-    strum::VariantNames,
+    strum::VariantNames
 )]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]

@@ -22,52 +22,54 @@ pub struct Criterion {
 
 /// Saved state is found by the given filters in this order, so a new one goes last.
 pub static CRITERIA: &[Criterion] = &[
-    list("verb", "VERB", "Verb, such as list, update or PUT", |text| {
+    row("verb", "VERB", "Verb, such as list, update or PUT", |text| {
         of_request(text, |verb, its| {
             is_among(verb, &[Some(its.operation.name()), Some(its.verb()), its.logged_verb])
         })
     }),
-    list("resource", "RESOURCE", "Resource, such as leases or pods/status", |text| {
+    row("resource", "RESOURCE", "Resource, such as leases or pods/status", |text| {
         of_trace(text, is_on_resource)
     }),
     Criterion {
         short_flag: Some('n'),
-        ..list("namespace", "NAMESPACE", "Namespace of the object or the list", |text| {
+        ..row("namespace", "NAMESPACE", "Namespace of the object or the list", |text| {
             of_trace(text, |namespace, trace| trace.target().namespace == Some(namespace))
         })
     },
-    list("client", "CLIENT", "Client's program, such as kubelet, or its address", |text| {
+    row("client", "CLIENT", "Client's program, such as kubelet, or its address", |text| {
         of_request(text, |client, its| is_among(client, &[its.client(), its.address]))
     }),
     Criterion {
         choices: <Cause as VariantNames>::VARIANTS,
-        ..list("cause", "CAUSE", "Where most of the time went", |text| {
+        ..row("cause", "CAUSE", "Where most of the time went", |text| {
             of_trace(text, |cause, trace| trace.cause().as_str() == cause)
         })
     },
-    single("user-agent", "REGEX", "Regular expression on the user agent", |text| {
+    row("user-agent", "REGEX", "Regular expression on the user agent", |text| {
         let pattern = Regex::new(text).map_err(|error| error.to_string())?;
         of_request(text, move |_, its| its.user_agent.is_some_and(|agent| pattern.is_match(agent)))
-    }),
-    list("name", "NAME", "Name of the object, such as web-1 or shop/web-1", |text| {
+    })
+    .with_commas(),
+    row("name", "NAME", "Name of the object, such as web-1 or shop/web-1", |text| {
         of_trace(text, |name, trace| {
             let target = trace.target();
             target.name == Some(name) || target.object().is_some_and(|object| object == name)
         })
     }),
-    list(
+    row(
         "server",
         "NAME",
         "Apiserver or etcd member, by a word of its pod's, host's or file's name",
         |text| of_trace(text, |server, trace| ran_on(trace, server)),
     ),
-    list("webhook", "NAME", "Webhook that was called, or for a conversion its CRD", |text| {
+    row("webhook", "NAME", "Webhook that was called, or for a conversion its CRD", |text| {
         of_trace(text, |webhook, trace| called(trace, webhook))
     }),
-    single("user", "NAME", "User who asked, or who was impersonated; needs an audit log", |text| {
+    row("user", "NAME", "User who asked, or who was impersonated; needs an audit log", |text| {
         of_request(text, |user, its| [its.user, its.impersonated_user].contains(&Some(user)))
-    }),
-    list(
+    })
+    .with_commas(),
+    row(
         "status",
         "CODE",
         "HTTP status, such as 429 or 5xx; needs an audit log or httplog lines",
@@ -75,7 +77,7 @@ pub static CRITERIA: &[Criterion] = &[
     ),
 ];
 
-const fn list(
+const fn row(
     flag: &'static str,
     value_name: &'static str,
     help: &'static str,
@@ -84,14 +86,11 @@ const fn list(
     Criterion { flag, short_flag: None, value_name, help, is_list: true, choices: &[], parse }
 }
 
-/// For a value that may hold a comma.
-const fn single(
-    flag: &'static str,
-    value_name: &'static str,
-    help: &'static str,
-    parse: fn(&str) -> Result<Wanted, String>,
-) -> Criterion {
-    Criterion { is_list: false, ..list(flag, value_name, help, parse) }
+impl Criterion {
+    /// For a value that may itself hold a comma.
+    const fn with_commas(self) -> Self {
+        Self { is_list: false, ..self }
+    }
 }
 
 fn of_trace(text: &str, test: fn(&str, &Trace) -> bool) -> Result<Wanted, String> {

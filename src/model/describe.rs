@@ -158,7 +158,7 @@ impl Trace {
             }
             Body::Etcd(_) | Body::Load(_) | Body::Edge => Kind::Internal,
         };
-        out.text(key::ITEM, Some(span.layer.as_str()));
+        out.text(key::ITEM, Some(span.layer.into_str()));
         if is_root || is_own_block(span) {
             if let Some(request) = request {
                 describe_request(request, out);
@@ -274,7 +274,7 @@ fn describe_etcd_call<'a>(call: &'a EtcdCall, has_step_spans: bool, out: &mut At
 
 /// What we worked out, as against what the log states.
 fn describe_doubts(span: &Span, out: &mut Attributes<'_>) {
-    out.text(key::JOINED_BY, span.join.map(Join::as_str));
+    out.text(key::JOINED_BY, span.join.as_ref().map(Join::into_str));
     out.flag_if(key::INFERRED, span.join == Some(Join::KeyAndTime));
     if span.clock_offset.abs() >= MILLISECOND {
         out.millis(key::CLOCK_OFFSET_MS, span.clock_offset);

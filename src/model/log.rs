@@ -46,10 +46,9 @@ pub struct UsedLog {
     pub range: Interval,
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr,
-)]
-#[strum(serialize_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Serialize, Deserialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case", const_into_str)]
 pub enum LogKind {
     Apiserver,
     Audit,
@@ -57,10 +56,4 @@ pub enum LogKind {
     Kine,
     /// Any other program's.
     Other,
-}
-
-impl LogKind {
-    pub fn as_str(self) -> &'static str {
-        self.into()
-    }
 }

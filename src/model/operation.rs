@@ -2,18 +2,8 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Hash,
-    BorshSerialize,
-    BorshDeserialize,
-    strum::IntoStaticStr,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(BorshSerialize, BorshDeserialize, strum::IntoStaticStr)]
 #[cfg_attr(test, derive(serde::Serialize))]
 pub enum Operation {
     #[default]

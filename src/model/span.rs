@@ -2,7 +2,7 @@
 
 use super::{Cause, Duration, Interval, ItemKind, Slice};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Default, Debug)]
 pub struct Span {
     pub id: u64,
     /// An index into the trace's spans.
@@ -32,29 +32,15 @@ pub struct Span {
 
 impl Span {
     pub fn new(layer: Layer, evidence: usize, interval: Interval) -> Self {
-        Self {
-            id: 0,
-            parent: None,
-            layer,
-            evidence,
-            item: 0,
-            interval,
-            open_end: None,
-            plain_name: None,
-            blame: None,
-            own_cause: None,
-            callee: None,
-            join: None,
-            clock_offset: Duration::ZERO,
-            error_line: None,
-        }
+        Self { layer, evidence, interval, ..Self::default() }
     }
 }
 
-/// What a span was made from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
-#[strum(serialize_all = "kebab-case")]
+/// What a span was made from. Its name is the value of `klogspan.item`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
+#[strum(serialize_all = "kebab-case", const_into_str)]
 pub enum Layer {
+    #[default]
     Request,
     Block,
     Nested,
@@ -63,13 +49,6 @@ pub enum Layer {
     EtcdStep,
     /// A slow sync, an election or a defragmentation.
     EtcdEvent,
-}
-
-impl Layer {
-    /// The value of `klogspan.item`.
-    pub fn as_str(self) -> &'static str {
-        self.into()
-    }
 }
 
 impl From<ItemKind> for Layer {
@@ -92,17 +71,10 @@ pub enum Callee {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
-#[strum(serialize_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case", const_into_str)]
 pub enum Join {
     AuditId,
     Revision,
     /// Nothing proves it: it is the one candidate that fits.
     KeyAndTime,
-}
-
-impl Join {
-    /// The value of `klogspan.joined_by`.
-    pub fn as_str(self) -> &'static str {
-        self.into()
-    }
 }

@@ -17,10 +17,10 @@ const BUNDLE_CHUNKS: usize = 4;
 /// When this many bundles are waiting, so does the reading.
 const QUEUED_BUNDLES: usize = 2;
 
-pub enum Piece<'a, T> {
+pub enum Piece<T> {
     Start(Arc<Log>),
-    /// Some text, and what the look found in it. The buffer may be swapped for another.
-    Chunk(&'a mut Vec<u8>, T),
+    /// Some text, and what a look at it found, if there was time for one.
+    Chunk(Vec<u8>, Option<T>),
     End(FileEnding),
 }
 
@@ -31,21 +31,15 @@ pub enum FileEnding {
     Cut,
 }
 
-enum Sent<T> {
-    Start(Arc<Log>),
-    Chunk(Vec<u8>, Option<T>),
-    End(FileEnding),
-}
-
 /// Gives `take` the share's texts in order, until it fails.
 ///
-/// Each chunk gets one `look`, from whichever thread has the time. That keeps both busy, whether
-/// the unpacking, the look or the rest is the most work.
+/// The reading thread gives a chunk its `look` if it has the time, and otherwise `take` must. That keeps both
+/// busy, whether the unpacking, the look or the rest is the most work.
 pub fn read<T: Send>(
     share: &Share,
     progress: &Progress,
     look: impl Fn(&[u8]) -> T + Sync,
-    mut take: impl FnMut(Piece<'_, T>) -> io::Result<()>,
+    mut take: impl FnMut(&mut Piece<T>) -> io::Result<()>,
 ) -> (Vec<InputError>, io::Result<()>) {
     let (look, backlog) = (&look, &AtomicUsize::new(0));
     thread::scope(|threads| {
@@ -53,16 +47,11 @@ pub fn read<T: Send>(
         let (to_reuse, spare_buffers) = mpsc::channel();
         let outbox = ChunkSender { to_take, spare_buffers, backlog, bundle: Vec::new(), chunks: 0 };
         let reading = threads.spawn(move || outbox.fill(share, progress, look));
-        let taken = bundles.into_iter().try_for_each(|bundle: Vec<Sent<T>>| {
-            for sent in bundle {
-                match sent {
-                    Sent::Start(log) => take(Piece::Start(log))?,
-                    Sent::End(ending) => take(Piece::End(ending))?,
-                    Sent::Chunk(mut chunk, found) => {
-                        let found = found.unwrap_or_else(|| look(&chunk));
-                        take(Piece::Chunk(&mut chunk, found))?;
-                        _ = to_reuse.send(chunk);
-                    }
+        let taken = bundles.into_iter().try_for_each(|bundle: Vec<Piece<T>>| {
+            for mut piece in bundle {
+                take(&mut piece)?;
+                if let Piece::Chunk(buffer, _) = piece {
+                    _ = to_reuse.send(buffer);
                 }
             }
             backlog.fetch_sub(1, Ordering::Relaxed);
@@ -73,11 +62,11 @@ pub fn read<T: Send>(
 }
 
 struct ChunkSender<'a, T> {
-    to_take: mpsc::SyncSender<Vec<Sent<T>>>,
+    to_take: mpsc::SyncSender<Vec<Piece<T>>>,
     spare_buffers: mpsc::Receiver<Vec<u8>>,
     /// The bundles that have been sent, and are not done with.
     backlog: &'a AtomicUsize,
-    bundle: Vec<Sent<T>>,
+    bundle: Vec<Piece<T>>,
     chunks: usize,
 }
 
@@ -90,9 +79,9 @@ impl<T> ChunkSender<'_, T> {
     ) -> Vec<InputError> {
         let mut buffer = Vec::new();
         let errors = share.read(read, &mut |log: Arc<Log>, text: &mut dyn Read| {
-            self.bundle.push(Sent::Start(log));
+            self.bundle.push(Piece::Start(log));
             let outcome = input::chunks(text, &mut buffer, |chunk| self.add(chunk, &look));
-            self.bundle.push(Sent::End(if outcome.is_ok() {
+            self.bundle.push(Piece::End(if outcome.is_ok() {
                 FileEnding::Whole
             } else {
                 FileEnding::Cut
@@ -108,7 +97,7 @@ impl<T> ChunkSender<'_, T> {
         let has_time = self.backlog.load(Ordering::Relaxed) > 1;
         let found = has_time.then(|| look(chunk));
         let spare = self.spare_buffers.try_recv().unwrap_or_default();
-        self.bundle.push(Sent::Chunk(std::mem::replace(chunk, spare), found));
+        self.bundle.push(Piece::Chunk(std::mem::replace(chunk, spare), found));
         self.chunks += 1;
         if self.chunks < BUNDLE_CHUNKS { Ok(()) } else { self.send() }
     }

@@ -41,16 +41,17 @@ impl ShareReader<'_> {
         look: impl Fn(&[u8]) -> T + Sync,
         mut feed: impl FnMut(&mut Decoder, Option<(&mut Vec<u8>, T)>),
     ) -> ShareOutcome {
-        let read = ahead::read(share, progress, look, |piece| {
+        let read = ahead::read(share, progress, &look, |piece| {
             match piece {
-                Piece::Start(log) => self.decoder.open(log),
+                Piece::Start(log) => self.decoder.open(log.clone()),
                 Piece::Chunk(chunk, found) => {
                     self.summary.text_bytes += chunk.len() as u64;
+                    let found = found.take().unwrap_or_else(|| look(chunk));
                     feed(&mut self.decoder, Some((chunk, found)));
                 }
                 Piece::End(ending) => {
                     feed(&mut self.decoder, None);
-                    if ending == FileEnding::Cut {
+                    if *ending == FileEnding::Cut {
                         self.decoder.interrupt();
                     }
                 }

@@ -1,6 +1,6 @@
 //! Why spans did not arrive.
 
-use crate::otlp::{Failure, Transport};
+use crate::otlp::send::{Failure, Transport};
 
 /// What happened, and what to do about it.
 pub fn explain(failure: &Failure, transport: &Transport) -> Vec<String> {

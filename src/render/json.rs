@@ -164,7 +164,7 @@ impl<'a> ReportJson<'a> {
         Self {
             verdict: if report.is_empty() { Vec::new() } else { words.verdict() },
             incidents: incidents.map(|it| IncidentJson::new(report, &words, it)).collect(),
-            visibility: report.visibility.as_str(),
+            visibility: report.visibility.into_str(),
             filters: &report.filters,
             sources: report.sources.iter().map(source).collect(),
             traces: report.traces,
@@ -230,7 +230,7 @@ fn citation(citation: &Citation) -> CitationJson<'_> {
 }
 
 fn source(log: &UsedLog) -> SourceJson<'_> {
-    SourceJson { kind: log.kind.as_str(), name: &log.name, range: range(log.range) }
+    SourceJson { kind: log.kind.into_str(), name: &log.name, range: range(log.range) }
 }
 
 fn load<'a>(report: &'a Report, change: &UsageChange) -> LoadJson<'a> {
@@ -279,7 +279,7 @@ fn lease<'a>(report: &'a Report, lease: &Lease) -> LeaseJson<'a> {
         start: lease.renewal.start.to_string(),
         duration_ms: lease.renewal.length().as_millis(),
         failed: lease.has_failed,
-        risk: lease.risk.as_str(),
+        risk: lease.risk.into_str(),
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::metrics::Metrics;
 use super::notice::{Notice, Tell};
 use crate::Trace;
-use crate::otlp::{Batch, DeliveryEvent, Failure, Receipt, Shipper, Transport};
+use crate::otlp::send::{Batch, DeliveryEvent, Failure, Receipt, Shipper, Transport};
 
 /// How often a receiver is quoted whose words are never the same twice.
 const QUOTE_EVERY: Duration = Duration::from_mins(1);
@@ -40,17 +40,8 @@ pub struct Dispatch {
 
 impl Dispatch {
     pub fn new(shipper: Shipper, metrics: Arc<Metrics>, tell: Tell) -> Self {
-        Self {
-            shipper,
-            metrics,
-            tell,
-            unsent: VecDeque::new(),
-            unsettled: HashMap::new(),
-            stuck: HashSet::new(),
-            settled: Vec::new(),
-            failure: None,
-            last_quote: None,
-        }
+        let (unsent, unsettled, stuck, settled, failure, last_quote) = Default::default();
+        Self { shipper, metrics, tell, unsent, unsettled, stuck, settled, failure, last_quote }
     }
 
     /// Reading waits until there is: the log is the queue.

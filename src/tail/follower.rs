@@ -15,7 +15,7 @@ use super::saver::Saver;
 use crate::Summary;
 use crate::correlate::SETTLE;
 use crate::model::Finding;
-use crate::otlp::Failure;
+use crate::otlp::send::Failure;
 use crate::read::input::STDIN;
 use crate::tail::follow::Start;
 
@@ -64,18 +64,8 @@ impl Follower {
         metrics: Arc<Metrics>,
         tell: Tell,
     ) -> Self {
-        let now = Instant::now();
-        Self {
-            relay,
-            saver,
-            review,
-            dispatch,
-            metrics,
-            tell,
-            last_look: now,
-            next_save: now,
-            next_ticket: 0,
-        }
+        let (last_look, next_save) = (Instant::now(), Instant::now());
+        Self { relay, saver, review, dispatch, metrics, tell, last_look, next_save, next_ticket: 0 }
     }
 
     pub fn run(mut self, start: Start, stop: &AtomicBool) -> Result<RunResult> {

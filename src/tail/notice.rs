@@ -6,7 +6,7 @@ use std::path::Path;
 use super::follow::News;
 use crate::inventory::{ServerFacts, UntestedRelease};
 use crate::model::{LocalTime, UtcOffset};
-use crate::otlp::{Failure, Transport};
+use crate::otlp::send::{Failure, Transport};
 use crate::{Damage, DamageKind};
 
 /// Where notices go.

@@ -28,15 +28,8 @@ impl Review {
         account: Option<PipeAccount>,
         tell: Tell,
     ) -> Self {
-        Self {
-            filter,
-            metrics,
-            tell,
-            account,
-            visibility: Visibility::Unknown,
-            inferred_offsets: BTreeSet::new(),
-            untested: UntestedReleases::default(),
-        }
+        let (visibility, inferred_offsets, untested) = Default::default();
+        Self { filter, metrics, tell, account, visibility, inferred_offsets, untested }
     }
 
     /// The traces to send.

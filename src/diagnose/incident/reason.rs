@@ -165,56 +165,41 @@ pub enum Explanation {
 }
 
 impl Explanation {
-    pub fn reason(&self) -> Reason {
+    /// Its reason, and whether that was inferred.
+    fn traits(&self) -> (Reason, bool) {
+        let (stated, inferred) = (|reason| (reason, false), |reason| (reason, true));
         match self {
-            Self::OverQuota => Reason::EtcdQuota,
-            Self::NoQuorum { .. } => Reason::EtcdQuorum,
-            Self::Defragmented { .. } => Reason::EtcdDefrag,
-            Self::SlowSync { .. } | Self::LateThoughRunning { .. } | Self::SlowApplies { .. } => {
-                Reason::EtcdDisk
-            }
-            Self::MemberPaused { .. } => Reason::EtcdPaused,
-            Self::Election { .. } => Reason::EtcdElection,
-            Self::CutOff { .. } | Self::SlowRaft { .. } => Reason::EtcdPeers,
-            Self::Unreachable { .. } => Reason::EtcdUnreachable,
-            Self::UnseenByEtcd { .. } => Reason::PathToEtcd,
-            Self::ApiserverPaused { .. } => Reason::ApiserverPaused,
-            Self::Restart { .. } => Reason::ApiserverRestart,
-            Self::Flood(_) | Self::SlowLists { .. } | Self::LargeReads { .. } => {
-                Reason::HeavyClient
-            }
-            Self::Callee { cause: Cause::Conversion, .. } => Reason::Conversion,
-            Self::Callee { cause: Cause::Kms, .. } => Reason::Kms,
-            Self::Callee { cause: Cause::Auth, .. } => Reason::Auth,
-            Self::Callee { cause: Cause::Proxy, .. } => Reason::Proxy,
-            Self::Callee { .. } => Reason::Webhook,
-            Self::SlowSql { .. } => Reason::Sql,
+            Self::OverQuota => stated(Reason::EtcdQuota),
+            Self::NoQuorum { lost, .. } if lost.len() < 2 => inferred(Reason::EtcdQuorum),
+            Self::NoQuorum { .. } => stated(Reason::EtcdQuorum),
+            Self::Defragmented { .. } => stated(Reason::EtcdDefrag),
+            Self::SlowSync { .. } => stated(Reason::EtcdDisk),
+            Self::LateThoughRunning { .. } | Self::SlowApplies { .. } => inferred(Reason::EtcdDisk),
+            Self::MemberPaused { .. } => inferred(Reason::EtcdPaused),
+            Self::Election { .. } => stated(Reason::EtcdElection),
+            Self::CutOff { .. } | Self::SlowRaft { .. } => inferred(Reason::EtcdPeers),
+            Self::Unreachable { .. } => stated(Reason::EtcdUnreachable),
+            Self::UnseenByEtcd { .. } => inferred(Reason::PathToEtcd),
+            Self::ApiserverPaused { .. } => inferred(Reason::ApiserverPaused),
+            Self::Restart { .. } => stated(Reason::ApiserverRestart),
+            Self::Flood(_) | Self::SlowLists { .. } => inferred(Reason::HeavyClient),
+            Self::LargeReads { .. } => inferred(Reason::HeavyClient),
+            Self::Callee { cause: Cause::Conversion, .. } => stated(Reason::Conversion),
+            Self::Callee { cause: Cause::Kms, .. } => stated(Reason::Kms),
+            Self::Callee { cause: Cause::Auth, .. } => stated(Reason::Auth),
+            Self::Callee { cause: Cause::Proxy, .. } => stated(Reason::Proxy),
+            Self::Callee { .. } => stated(Reason::Webhook),
+            Self::SlowSql { .. } => stated(Reason::Sql),
         }
+    }
+
+    pub fn reason(&self) -> Reason {
+        self.traits().0
     }
 
     /// Whether it was found by elimination or from a pattern, where no line states it.
     pub fn is_inferred(&self) -> bool {
-        match self {
-            Self::NoQuorum { lost, .. } => lost.len() < 2,
-            Self::OverQuota
-            | Self::Defragmented { .. }
-            | Self::SlowSync { .. }
-            | Self::Election { .. }
-            | Self::Unreachable { .. }
-            | Self::Restart { .. }
-            | Self::Callee { .. }
-            | Self::SlowSql { .. } => false,
-            Self::LateThoughRunning { .. }
-            | Self::SlowApplies { .. }
-            | Self::MemberPaused { .. }
-            | Self::CutOff { .. }
-            | Self::SlowRaft { .. }
-            | Self::UnseenByEtcd { .. }
-            | Self::ApiserverPaused { .. }
-            | Self::Flood(_)
-            | Self::SlowLists { .. }
-            | Self::LargeReads { .. } => true,
-        }
+        self.traits().1
     }
 
     /// The client that made the trouble.

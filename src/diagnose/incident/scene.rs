@@ -59,15 +59,10 @@ impl<'a> Scene<'a> {
         self.etcd.iter().copied().filter(|record| record.activity == activity).collect()
     }
 
-    /// The part of the calls' time that this cause has.
-    pub fn share(&self, cause: Cause) -> f64 {
-        self.split.share(cause)
-    }
-
     /// Whether the logs put most of the time somewhere that trouble in etcd cannot reach.
     pub fn is_elsewhere_than_storage(&self) -> bool {
         let elsewhere = |&cause: &Cause| cause.is_callee() || cause == Cause::Response;
-        Cause::ALL.into_iter().filter(elsewhere).map(|cause| self.share(cause)).sum::<f64>()
+        Cause::ALL.into_iter().filter(elsewhere).map(|cause| self.split.share(cause)).sum::<f64>()
             > MOST_OF_THE_TIME
     }
 

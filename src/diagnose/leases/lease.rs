@@ -23,7 +23,7 @@ pub struct Lease {
 
 /// What a renewal meant for leader election.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
-#[strum(serialize_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case", const_into_str)]
 pub enum Risk {
     None,
     Unknown,
@@ -31,10 +31,4 @@ pub enum Risk {
     #[strum(serialize = "at-risk")]
     Real,
     Lost,
-}
-
-impl Risk {
-    pub fn as_str(self) -> &'static str {
-        self.into()
-    }
 }

@@ -9,9 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Duration;
 
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Serialize, Deserialize)]
 pub struct Instant(Duration);
 
 impl Instant {

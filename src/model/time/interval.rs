@@ -5,9 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Duration, Instant, UtcOffset};
 
 /// Both ends belong to it.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Interval {
     pub start: Instant,
     pub end: Instant,

@@ -10,9 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::{DAY, Duration, HOUR, Instant, MINUTE};
 
 /// A date and a time with no zone.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(BorshSerialize, BorshDeserialize)]
 pub struct LocalTime(pub(super) Duration);
 
 impl LocalTime {
@@ -97,21 +96,8 @@ impl Sub for LocalTime {
 }
 
 /// How far a clock is ahead of UTC.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    BorshSerialize,
-    BorshDeserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Serialize, Deserialize, BorshSerialize, BorshDeserialize)]
 pub struct UtcOffset(Duration);
 
 impl UtcOffset {

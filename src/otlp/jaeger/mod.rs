@@ -12,7 +12,7 @@ use reqwest::Client;
 use url::Url;
 
 use crate::model::{DAY, Duration, IdPattern, Instant, Interval, MICROSECOND, SECOND, Tree};
-use crate::otlp::{http_client, redacted};
+use crate::otlp::send::{http_client, redacted};
 
 /// The traces of each stretch of time that are looked through for an id that is not a whole UUID.
 pub const SEARCH_DEPTH: usize = 5000;

@@ -33,15 +33,8 @@ pub struct Unwrapper {
 
 impl Unwrapper {
     pub fn new(input: Arc<Log>, anchors: Arc<Anchors>) -> Self {
-        Self {
-            anchors,
-            section: input.clone(),
-            input,
-            records: Records::default(),
-            dated: DatedLines::default(),
-            headings: Headings::default(),
-            habits: Habits::default(),
-        }
+        let (records, dated, headings, habits) = Default::default();
+        Self { anchors, section: input.clone(), input, records, dated, headings, habits }
     }
 
     /// Goes on with another input. A line may run on into a rotation.

@@ -22,6 +22,7 @@ const FLOOD_STEP: Duration = Duration::millis(100);
 #[derive(Default)]
 pub struct Streams(Vec<Stream>);
 
+#[derive(Default)]
 pub struct Stream {
     log: Arc<Log>,
     emitter: Emitter,
@@ -34,7 +35,7 @@ pub struct Stream {
     floods: Vec<(EventKind, Duration)>,
     seconds: Vec<OpenSecond>,
     /// The end of the earliest request so far, on the scale of [`on_a_scale`].
-    earliest_request: Duration,
+    earliest_request: Option<Duration>,
 }
 
 /// A second whose requests are being counted.
@@ -55,7 +56,8 @@ impl Streams {
             if self.0.len() == STREAMS {
                 self.0.remove(0).flush(out);
             }
-            self.0.push(Stream::new(line.log.clone(), emitter, label.map(Into::into)));
+            let (log, label) = (line.log.clone(), label.map(Into::into));
+            self.0.push(Stream { log, emitter, label, ..Stream::default() });
             self.0.len() - 1
         });
         self.0[index..].rotate_left(1);
@@ -74,21 +76,6 @@ impl Streams {
 }
 
 impl Stream {
-    fn new(log: Arc<Log>, emitter: Emitter, label: Option<String>) -> Self {
-        let (earlier, floods, seconds) = Default::default();
-        Self {
-            log,
-            emitter,
-            label,
-            earlier,
-            has_local_clock: false,
-            defrag_began: None,
-            floods,
-            seconds,
-            earliest_request: Duration::MAX,
-        }
-    }
-
     fn is_in(&self, log: &Arc<Log>) -> bool {
         Arc::ptr_eq(&self.log, log) || self.log.family == log.family
     }
@@ -150,11 +137,12 @@ impl Stream {
         request: &impl LoggedRequest,
         out: &mut Pending,
     ) {
-        self.earliest_request = self.earliest_request.min(on_a_scale(end));
+        let earliest = self.earliest_request.get_or_insert(Duration::MAX);
+        *earliest = on_a_scale(end).min(*earliest);
         if let Some(length) = request.initial_list() {
             let end = shifted(end, length - outline.length);
             // Before the log begins, this would be the only request that is known.
-            if on_a_scale(end) >= self.earliest_request {
+            if on_a_scale(end) >= *earliest {
                 let list = Outline { operation: Operation::List, length, ..request.outline() };
                 self.tally_at(line, end, list.log, out).add(&list, on_a_scale(end), request);
             }

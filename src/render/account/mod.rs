@@ -40,7 +40,7 @@ fn logs(logs: &[UsedLog], offset: UtcOffset) -> Vec<String> {
     let mut lines = Vec::new();
     for same_kind in logs.chunk_by(|one, other| one.kind == other.kind).filter(|_| logs.len() > 1) {
         let line = |name: &str, range: Interval| {
-            format!("read {:<9} {}  {name}", same_kind[0].kind.as_str(), range.describe(offset))
+            format!("read {:<9} {}  {name}", same_kind[0].kind.into_str(), range.describe(offset))
         };
         if same_kind.len() <= LISTED_LOGS {
             lines.extend(same_kind.iter().map(|log| line(&log.name, log.range)));

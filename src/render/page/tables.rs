@@ -136,7 +136,7 @@ fn tallied(name: &str, Ranked { tally, .. }: &Ranked) -> [Cell; 4] {
 pub fn sources(report: &Report) -> Option<Table> {
     use Column::{Name, Words};
     let row = |log: &UsedLog| {
-        [plain(&log.name), plain(log.kind.as_str()), plain(log.range.describe(report.clock))]
+        [plain(&log.name), plain(log.kind.into_str()), plain(log.range.describe(report.clock))]
     };
     Table::new(
         "Logs",

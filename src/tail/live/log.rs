@@ -43,23 +43,26 @@ pub struct LogNotes {
 }
 
 /// How far a log is read beyond the first observation in its queue.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Lookahead {
     /// For lines that are out of order.
+    #[default]
     Seconds,
     /// For work that lines up two logs whose times are hours apart.
     FullQueue,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 enum ReadState {
     Behind,
+    #[default]
     CaughtUp,
     Blocked,
     /// No more will be read.
     Ended,
 }
 
+#[derive(Default)]
 pub struct LiveLog {
     zone: Option<Zone>,
     /// Here `delivered` has only what was saved, and has not been met again.
@@ -84,23 +87,7 @@ pub struct LiveLog {
 
 impl LiveLog {
     pub(super) fn new(zone: Option<Zone>, notes: LogNotes) -> Self {
-        Self {
-            zone,
-            notes,
-            lanes: BTreeMap::new(),
-            now: Instant::default(),
-            supply: ReadState::CaughtUp,
-            blocked_since: None,
-            has_been_read_through: false,
-            fed: 0,
-            growth: VecDeque::new(),
-            queue: Queue::default(),
-            lookahead: Lookahead::Seconds,
-            sightings: Vec::new(),
-            has_doubtful_times: false,
-            edges: Vec::new(),
-            damage: Vec::new(),
-        }
+        Self { zone, notes, ..Self::default() }
     }
 
     pub(super) fn look(&mut self, now: Instant, unread: Unread) {

@@ -58,6 +58,7 @@ struct InFlightBatch {
 
 /// Call [`look`](Self::look) with what is on disk, [`LiveLog::take`] with what is read of it,
 /// [`findings`](Self::findings), and [`acknowledge`](Self::acknowledge) as those are delivered.
+#[derive(Default)]
 pub struct Live {
     zone: Option<Zone>,
     /// With fewer logs than this, some that the user named have yet to appear.
@@ -85,19 +86,8 @@ impl Live {
         saved_notes: BTreeMap<String, LogNotes>,
         memory: EtcdState,
     ) -> Self {
-        Self {
-            zone,
-            expected_logs,
-            now: Instant::default(),
-            logs: BTreeMap::new(),
-            saved_notes,
-            matcher: ZoneMatcher::default(),
-            timelines: Timelines::new(memory.clone()),
-            held: HashMap::default(),
-            next_serial: 0,
-            in_flight: VecDeque::new(),
-            memory,
-        }
+        let timelines = Timelines::new(memory.clone());
+        Self { zone, expected_logs, saved_notes, timelines, memory, ..Self::default() }
     }
 
     /// Takes all the logs that there are at `now`.

@@ -24,6 +24,7 @@ struct Timeline {
     used: Instant,
 }
 
+#[derive(Default)]
 pub struct Timelines {
     /// The one that was used last comes last.
     all: Vec<Timeline>,
@@ -37,7 +38,7 @@ pub struct Timelines {
 
 impl Timelines {
     pub fn new(saved_memory: EtcdState) -> Self {
-        Self { all: Vec::new(), next_id: 0, saved_memory, findings: Vec::new(), has_changed: false }
+        Self { saved_memory, ..Self::default() }
     }
 
     pub fn ids(&self) -> impl Iterator<Item = TimelineId> {

@@ -12,9 +12,9 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
 use crate::inventory::Visibility;
-use crate::otlp::Receipt;
+use crate::otlp::send::Receipt;
 use crate::tail::follow::Logs;
-use trouble::{ClusterMetrics, add};
+use trouble::{ClusterMetrics, plain};
 
 /// The loop looks five times a second, whatever the receiver does.
 const STUCK_AFTER: Duration = Duration::from_mins(1);
@@ -37,53 +37,32 @@ pub struct Metrics {
 }
 
 impl Metrics {
+    #[rustfmt::skip]
     pub fn new() -> Self {
         let mut registry = Registry::with_prefix("klogspan");
-        let trouble = ClusterMetrics::new(&mut registry);
-        let mut counter = |name, help| add(&mut registry, name, help, Counter::default());
-        let spans_sent = counter("spans_sent", "Spans that the receiver accepted");
-        let spans_rejected = counter("spans_rejected", "Spans that the receiver refused for good");
-        let retries = counter("retries", "Requests that were tried again");
-        let gaps = counter("gaps", "Places where some of the log may have been lost");
-        let damaged_lines =
-            counter("damaged_lines", "Trace lines that were not part of a whole block");
-        let mut gauge = |name, help| add(&mut registry, name, help, Gauge::default());
-        let delivery_failing = gauge("delivery_failing", "1 while a request is being retried");
-        let logs = gauge("logs", "Logs being followed");
-        let unreadable_files =
-            gauge("unreadable_files", "Files, folders and links that cannot be read");
-        let bytes_behind = gauge("bytes_behind", "Bytes of log that are not yet delivered");
-        let last_delivery =
-            gauge("last_delivery_timestamp_seconds", "When the receiver last accepted spans");
-        let visibility = add(
-            &mut registry,
-            "visibility",
-            "1 for what the logs can show of slow requests: requests, blocks, none or unknown",
-            Family::default(),
-        );
-        let last_look = Mutex::new(Instant::now());
+        let it = &mut registry;
         Self {
+            trouble: ClusterMetrics::new(it),
+            spans_sent: plain(it, "spans_sent", "Spans that the receiver accepted"),
+            spans_rejected: plain(it, "spans_rejected", "Spans that the receiver refused for good"),
+            retries: plain(it, "retries", "Requests that were tried again"),
+            gaps: plain(it, "gaps", "Places where some of the log may have been lost"),
+            damaged_lines: plain(it, "damaged_lines", "Trace lines that were not part of a whole block"),
+            delivery_failing: plain(it, "delivery_failing", "1 while a request is being retried"),
+            logs: plain(it, "logs", "Logs being followed"),
+            unreadable_files: plain(it, "unreadable_files", "Files, folders and links that cannot be read"),
+            bytes_behind: plain(it, "bytes_behind", "Bytes of log that are not yet delivered"),
+            last_delivery: plain(it, "last_delivery_timestamp_seconds", "When the receiver last accepted spans"),
+            visibility: plain(it, "visibility", "1 for what the logs can show of slow requests: requests, blocks, none or unknown"),
+            last_look: Mutex::new(Instant::now()),
             registry,
-            trouble,
-            spans_sent,
-            spans_rejected,
-            retries,
-            gaps,
-            damaged_lines,
-            delivery_failing,
-            logs,
-            unreadable_files,
-            bytes_behind,
-            last_delivery,
-            visibility,
-            last_look,
         }
     }
 
     pub fn set_visibility(&self, visibility: Visibility) {
         use Visibility::{Blind, Blocks, Requests, Unknown};
         for level in [Requests, Blocks, Blind, Unknown] {
-            let gauge = self.visibility.get_or_create(&[("level", level.as_str())]);
+            let gauge = self.visibility.get_or_create(&[("level", level.into_str())]);
             gauge.set(i64::from(level == visibility));
         }
     }

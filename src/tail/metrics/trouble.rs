@@ -6,11 +6,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::Histogram;
-use prometheus_client::registry::Registry;
+use prometheus_client::registry::{Metric, Registry};
 
 use crate::diagnose::StartUp;
 use crate::model::{Cause, EventKind, Finding, Observation, SLOW, Service, Trace};
-use prometheus_client::registry::Metric;
 
 const BUCKETS: [f64; 8] = [0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 120.0];
 /// The statuses that an apiserver fails with. Any other is `other`.
@@ -67,52 +66,18 @@ pub struct ClusterMetrics {
 }
 
 impl ClusterMetrics {
-    pub fn new(registry: &mut Registry) -> Self {
+    #[rustfmt::skip]
+    pub fn new(it: &mut Registry) -> Self {
         let histogram = || Histogram::new(BUCKETS);
         Self {
-            blocks: add(registry, "blocks", "Blocks rebuilt", Counter::default()),
-            durations: add(
-                registry,
-                "slow_request_duration_seconds",
-                "Requests that left a block or took 500 ms, less streams",
-                Family::new_with_constructor(histogram),
-            ),
-            causes: add(
-                registry,
-                "slow_requests",
-                "The same requests, by where most of their time went",
-                at_zero("cause", Cause::ALL.map(Cause::as_str)),
-            ),
-            failures: add(
-                registry,
-                "failed_requests",
-                "Requests that ended in 429 or 5xx or, with no known status, logged an error",
-                at_zero("code", CODES.into_iter().chain([OTHER])),
-            ),
-            webhook_calls: add(
-                registry,
-                "slow_webhook_call_duration_seconds",
-                "Calls of a webhook that a block shows to have taken 500 ms",
-                Family::new_with_constructor(histogram),
-            ),
-            webhook_failures: add(
-                registry,
-                "webhook_failures",
-                "Calls of an admission webhook that failed, whether or not that was ignored",
-                Family::default(),
-            ),
-            etcd_calls: add(
-                registry,
-                "etcd_slow_calls",
-                "Calls that etcd logged as slow",
-                Counter::default(),
-            ),
-            etcd_events: add(
-                registry,
-                "etcd_events",
-                "Events in etcd's log",
-                at_zero("kind", ETCD_EVENTS.map(|(label, _)| label)),
-            ),
+            blocks: plain(it, "blocks", "Blocks rebuilt"),
+            durations: add(it, "slow_request_duration_seconds", "Requests that left a block or took 500 ms, less streams", Family::new_with_constructor(histogram)),
+            causes: add(it, "slow_requests", "The same requests, by where most of their time went", at_zero("cause", Cause::ALL.map(Cause::as_str))),
+            failures: add(it, "failed_requests", "Requests that ended in 429 or 5xx or, with no known status, logged an error", at_zero("code", CODES.into_iter().chain([OTHER]))),
+            webhook_calls: add(it, "slow_webhook_call_duration_seconds", "Calls of a webhook that a block shows to have taken 500 ms", Family::new_with_constructor(histogram)),
+            webhook_failures: plain(it, "webhook_failures", "Calls of an admission webhook that failed, whether or not that was ignored"),
+            etcd_calls: plain(it, "etcd_slow_calls", "Calls that etcd logged as slow"),
+            etcd_events: add(it, "etcd_events", "Events in etcd's log", at_zero("kind", ETCD_EVENTS.map(|(label, _)| label))),
             resources: LabelValues::default(),
             webhooks: LabelValues::default(),
             start_up: Mutex::default(),
@@ -170,7 +135,12 @@ impl ClusterMetrics {
     }
 }
 
-pub fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+/// Registers a metric that needs no setting up.
+pub fn plain<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+    add(registry, name, help, M::default())
+}
+
+fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
     registry.register(name, help, metric.clone());
     metric
 }

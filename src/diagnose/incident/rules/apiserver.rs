@@ -73,8 +73,8 @@ fn waited_for_storage(scene: &Scene<'_>) -> bool {
         let is_wanted = |call: &&&Call| matches!(call.work, Work::Request(it) if wanted(it));
         scene.calls.iter().filter(is_wanted).count()
     };
-    let in_storage = scene.share(Cause::Etcd) + scene.share(Cause::EtcdOrResponse);
-    let is_all_unknown = in_storage + scene.share(Cause::Unknown) > NEARLY_ALL;
+    let in_storage = scene.split.share(Cause::Etcd) + scene.split.share(Cause::EtcdOrResponse);
+    let is_all_unknown = in_storage + scene.split.share(Cause::Unknown) > NEARLY_ALL;
     let were_served = !scene.calls.iter().any(|call| call.status == Some(429));
     let is_of_all_kinds =
         count(|it| it == Operation::Get) >= SEVERAL && count(Operation::is_write) >= SEVERAL;

@@ -192,17 +192,9 @@ impl<'w, 'a, 's, R: BlockReader> Walk<'w, 'a, 's, R> {
         line: &'w [u8],
         around: Surroundings<'w>,
     ) -> Self {
-        Self {
-            peeler,
-            line,
-            around,
-            claimed: 0,
-            messages_from: 0,
-            given: 0,
-            objects_from: 0,
-            counted: 0,
-            taken: Taken::Nothing,
-        }
+        let ([claimed, messages_from, given, objects_from, counted], taken) =
+            ([0; 5], Taken::Nothing);
+        Self { peeler, line, around, claimed, messages_from, given, objects_from, counted, taken }
     }
 
     pub fn run(mut self, mut next: Option<Hit>) -> Taken {

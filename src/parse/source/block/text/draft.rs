@@ -22,17 +22,14 @@ pub struct Bound {
 }
 
 /// Whether lines with no marker may belong to a draft, and how many more of them.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Listening {
+    #[default]
     No,
     /// Its last line has an error message, which may go on.
-    InError {
-        lines_left: usize,
-    },
+    InError { lines_left: usize },
     /// An error message has been interrupted or, newest first, may be about to end.
-    InCase {
-        lines_left: usize,
-    },
+    InCase { lines_left: usize },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,6 +39,7 @@ pub(super) enum LineOrder {
 }
 
 /// Every slice in `lines`, `header` and `end` is of `text`. A refused draft has none of them.
+#[derive(Default)]
 pub struct Draft {
     pub(super) id: u64,
     pub log: Arc<Log>,
@@ -67,15 +65,7 @@ impl Draft {
             log: around.log.clone(),
             position: around.position,
             last_offset: around.position.last_offset,
-            text: String::new(),
-            lines: Vec::new(),
-            header: None,
-            end: None,
-            marked_lines: 0,
-            refusal: None,
-            listening: Listening::No,
-            has_klog_header: false,
-            repeats: RepeatedLines::default(),
+            ..Self::default()
         }
     }
 

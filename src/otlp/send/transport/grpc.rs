@@ -22,7 +22,7 @@ use super::{
     Accepted, Answer, BAD_PEM, CONNECT_TIMEOUT, Refusal, RefusalKind, USER_AGENT, is_about_size,
     lock, unreachable,
 };
-use crate::otlp::destination::{Compression, Destination};
+use crate::otlp::send::destination::{Compression, Destination};
 
 const EXPORT: &str = "/opentelemetry.proto.collector.trace.v1.TraceService/Export";
 const TCP_KEEPALIVE: Duration = Duration::from_secs(30);

@@ -1,7 +1,7 @@
 //! The account of a batch.
 
-use crate::otlp::parcel::Parcel;
-use crate::otlp::transport::{Accepted, Refusal};
+use crate::otlp::send::parcel::Parcel;
+use crate::otlp::send::transport::{Accepted, Refusal};
 
 const MOST_REMARKS: usize = 5;
 

@@ -26,8 +26,9 @@ use super::{
     Answer, BAD_PEM, CONNECT_TIMEOUT, Refusal, RefusalKind, USER_AGENT, lock, unreachable,
 };
 use crate::model::Emitter;
-use crate::otlp::destination::{Compression, Destination, Protocol, is_loopback};
-use crate::otlp::{Parcel, Resources};
+use crate::otlp::Resources;
+use crate::otlp::send::Parcel;
+use crate::otlp::send::destination::{Compression, Destination, Protocol, is_loopback};
 
 /// No more of an answer is read.
 const ANSWER_BYTES: usize = 4 << 20;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Failure;
-use crate::otlp::transport::RefusalKind;
+use crate::otlp::send::transport::RefusalKind;
 
 const DEFAULT_DEADLINE: Duration = Duration::from_mins(1);
 /// By default, how long to try a receiver that has never answered.

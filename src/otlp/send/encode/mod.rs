@@ -37,7 +37,8 @@ mod tests {
     use prost::Message;
 
     use super::*;
-    use crate::otlp::{Batch, Resources};
+    use crate::otlp::Resources;
+    use crate::otlp::send::Batch;
 
     #[test]
     fn all_encodings_agree_with_the_exporters() {

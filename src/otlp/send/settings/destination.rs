@@ -11,7 +11,7 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::environment::{Environment, entries};
-use crate::otlp::{
+use crate::otlp::send::{
     ClientCertificate, Compression, Destination, Protocol, TlsFiles, is_loopback, redacted,
 };
 

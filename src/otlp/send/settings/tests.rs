@@ -1,7 +1,7 @@
 use Protocol::*;
 
 use super::*;
-use crate::otlp::{Compression, Destination, Protocol};
+use crate::otlp::send::{Compression, Destination, Protocol};
 use anyhow::Result;
 use std::time::Duration;
 
