@@ -78,8 +78,8 @@ impl Output {
     /// Earlier output stays whole until [`Writing::finish`].
     pub fn create(self) -> Result<Writing> {
         let target = match self.occupant {
-            Occupant::EarlierOutput => Target::beside(&self.path),
-            _ => File::create(&self.path).map(Target::InPlace),
+            Occupant::EarlierOutput => OutputFile::beside(&self.path),
+            _ => File::create(&self.path).map(OutputFile::InPlace),
         };
         Ok(Writing { target: target.with_context(|| cannot_write(&self.path))?, output: self })
     }
@@ -88,17 +88,17 @@ impl Output {
 /// An output that is being written.
 pub struct Writing {
     output: Output,
-    target: Target,
+    target: OutputFile,
 }
 
-enum Target {
+enum OutputFile {
     /// There was nothing to lose.
     InPlace(File),
     /// `earlier` has its links resolved, so that a link stays one.
     Beside { draft: NamedTempFile, guard: RemovedOnSignal, earlier: PathBuf },
 }
 
-impl Target {
+impl OutputFile {
     fn beside(path: &Path) -> io::Result<Self> {
         let earlier = fs::canonicalize(path)?;
         let folder = earlier.parent().unwrap_or(&earlier);
@@ -120,8 +120,8 @@ pub enum OutputState {
 impl Writing {
     pub fn file(&self) -> &File {
         match &self.target {
-            Target::InPlace(file) => file,
-            Target::Beside { draft, .. } => draft.as_file(),
+            OutputFile::InPlace(file) => file,
+            OutputFile::Beside { draft, .. } => draft.as_file(),
         }
     }
 
@@ -130,17 +130,17 @@ impl Writing {
         let Output { path, occupant } = &self.output;
         match self.target {
             // In an input folder, the next run could not tell an empty file from a new log.
-            Target::InPlace(file) if *occupant == Occupant::Nothing && is_empty(&file) => {
+            OutputFile::InPlace(file) if *occupant == Occupant::Nothing && is_empty(&file) => {
                 drop(file);
                 fs::canonicalize(path).and_then(fs::remove_file).map(|()| OutputState::Discarded)
             }
-            Target::InPlace(_) => Ok(OutputState::Kept),
-            Target::Beside { draft, guard, earlier } if status == Status::Done => {
+            OutputFile::InPlace(_) => Ok(OutputState::Kept),
+            OutputFile::Beside { draft, guard, earlier } if status == Status::Done => {
                 // Ctrl-C also ends the program that fed us, and that looks like the input's end.
                 guard.end_if_signalled();
                 draft.persist(earlier).map(|_| OutputState::Kept).map_err(Into::into)
             }
-            Target::Beside { .. } => {
+            OutputFile::Beside { .. } => {
                 self.output.leave_alone();
                 Ok(OutputState::Discarded)
             }

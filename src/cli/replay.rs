@@ -59,7 +59,7 @@ pub fn run(flags: ReplayFlags) -> Result<Status> {
 
     let is_data_on_screen = flags.send.output.as_deref() == Some("-".as_ref());
     let bar = if is_data_on_screen { ProgressBar::hidden() } else { progress::bar(&reader) };
-    let (evidence, filter) = flags.read.gather(&reader, &Demand::Notable)?;
+    let (mut evidence, filter) = flags.read.gather(&reader, &Demand::Notable)?;
     let shift =
         if flags.shift_to_now { shift_to_now(&evidence, &filter)? } else { time::Duration::ZERO };
 
@@ -68,7 +68,7 @@ pub fn run(flags: ReplayFlags) -> Result<Status> {
     let (mut traces, mut blocks, mut spans) = (0, 0, 0);
     let mut services = BTreeSet::new();
     let mut was_cut_short = false;
-    let summary = evidence.finish(|finding| {
+    let summary = evidence.account(|finding| {
         if let Finding::Trace(mut trace) = finding
             && filter.matches(&trace)
         {

@@ -11,7 +11,7 @@ use super::console::{Status, conclude, say, stdout, write_json};
 use super::flags::ReadFlags;
 use super::output::{Output, OutputState, cannot_write};
 use super::progress;
-use crate::diagnose::{Collector, Report, Setting};
+use crate::diagnose::Report;
 use crate::model::Finding;
 use crate::parse::Demand;
 use crate::read::Evidence;
@@ -51,16 +51,8 @@ pub fn run(flags: ReportFlags) -> Result<Status> {
     let output = flags.html.as_deref().map(|path| flags.read.claim_output(path)).transpose()?;
     let bar = progress::bar(&reader);
     let (mut evidence, filter) = flags.read.gather(&reader, &Demand::WithLoad)?;
-    let mut collector = Collector::new(filter);
-    let summary = evidence.account(|finding| {
-        collector.add(&finding);
-        ControlFlow::Continue(())
-    });
-    let report = collector.finish(Setting {
-        filters: flags.read.filter.as_flags(),
-        renew_deadline: flags.renew_deadline.map(Into::into),
-        ..summary.setting()
-    });
+    let (mut report, summary) = evidence.report(filter, flags.renew_deadline.map(Into::into));
+    report.filters = flags.read.filter.as_flags();
     drop(bar);
 
     // First, so that a closed pipe does not keep the page from being written.

@@ -124,7 +124,7 @@ impl Calls {
     ) -> &Call {
         let target = request.map_or_else(|| trace.target(), |request| request.target);
         let name = match request {
-            Some(request) => target.title(request.operation.name()),
+            Some(request) => target.title(request.operation.into_str()),
             None => trace.name(),
         };
         let client = names.intern_given(request.and_then(Request::client));

@@ -19,8 +19,6 @@ pub struct Setting {
     pub visibility: Visibility,
     pub platform: Platform,
     pub clock: UtcOffset,
-    /// The filters, as the user wrote them.
-    pub filters: Vec<String>,
     /// How long the holders of leases may take to renew them, if the user knows.
     pub renew_deadline: Option<Duration>,
 }
@@ -43,7 +41,6 @@ pub struct Collector {
 }
 
 impl Collector {
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn new(filter: Filter) -> Self {
         Self { filter, ..Self::default() }
     }
@@ -170,7 +167,7 @@ impl Collector {
             drifts,
             visibility: setting.visibility,
             platform: setting.platform,
-            filters: setting.filters,
+            filters: Vec::new(),
             calls,
             names,
         }

@@ -24,7 +24,7 @@ pub struct Criterion {
 pub static CRITERIA: &[Criterion] = &[
     row("verb", "VERB", "Verb, such as list, update or PUT", |text| {
         of_request(text, |verb, its| {
-            is_among(verb, &[Some(its.operation.name()), Some(its.verb()), its.logged_verb])
+            is_among(verb, &[Some(its.operation.into_str()), Some(its.verb()), its.logged_verb])
         })
     }),
     row("resource", "RESOURCE", "Resource, such as leases or pods/status", |text| {

@@ -117,7 +117,7 @@ impl Trace {
                 request.target.title(request.operation.method()).into()
             }
             (Body::Block(_), Some(request)) if is_own_block(span) => {
-                request.target.title(request.operation.name()).into()
+                request.target.title(request.operation.into_str()).into()
             }
             (Body::Block(block), _) => {
                 span.plain_name.as_deref().unwrap_or_else(|| block.name(span.item)).into()

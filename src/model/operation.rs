@@ -2,9 +2,11 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
+/// Each is named as a block's name spells it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[derive(BorshSerialize, BorshDeserialize, strum::IntoStaticStr)]
 #[cfg_attr(test, derive(serde::Serialize))]
+#[strum(const_into_str)]
 pub enum Operation {
     #[default]
     Get,
@@ -21,11 +23,6 @@ pub enum Operation {
 }
 
 impl Operation {
-    /// As a block's name spells it.
-    pub fn name(self) -> &'static str {
-        self.into()
-    }
-
     pub fn method(self) -> &'static str {
         match self {
             Self::Get | Self::List | Self::Watch | Self::WatchList => "GET",

@@ -49,7 +49,7 @@ impl Trace {
     /// What it is, such as `Update leases`.
     pub fn name(&self) -> String {
         match self.request() {
-            Some(request) => request.target.title(request.operation.name()),
+            Some(request) => request.target.title(request.operation.into_str()),
             None => self.span_name(&self.spans[0], None).into_owned(),
         }
     }

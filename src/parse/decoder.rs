@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::dating::{Dater, Dating};
 use super::envelope::{self, CandidateLines, Line, Passed, Sinks, Unwrapper};
-use super::line_reader::{AuditCounts, LineReader, Undated};
+use super::line_reader::{LineReader, Undated};
 use super::source::block;
 use super::source::block::text::{Assembler, Damage, DamageKind, Draft};
 use super::source::table::Demand;
@@ -15,7 +15,7 @@ use crate::model::{Body, Instant, Interval, Log, Observation, Zone};
 pub struct Decoder {
     unwrapper: Unwrapper,
     blocks: Assembler,
-    lines: LineReader,
+    pub lines: LineReader,
     dater: Dater,
     /// The lines of blocks that are in no observation.
     damage: BTreeMap<DamageKind, Damage>,
@@ -90,10 +90,6 @@ impl Decoder {
 
     pub fn take_damage(&mut self) -> BTreeMap<DamageKind, Damage> {
         std::mem::take(&mut self.damage)
-    }
-
-    pub fn audit_counts(&self) -> AuditCounts {
-        self.lines.audit_counts
     }
 
     /// Passes over `bytes` without looking for blocks or anchors in them.

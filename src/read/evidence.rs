@@ -7,8 +7,9 @@ use std::ops::ControlFlow;
 use super::Summary;
 use super::spool::Spool;
 use crate::correlate::{Correlator, Counts};
+use crate::diagnose::{Collector, Report, Setting};
 use crate::inventory::Corrections;
-use crate::model::{Finding, Interval, ZoneBasis};
+use crate::model::{Duration, Filter, Finding, Interval, ZoneBasis};
 use crate::read::input::InputError;
 
 /// All that the inputs say, ready to be correlated.
@@ -46,12 +47,21 @@ impl Evidence {
         Ok(correlator.counts())
     }
 
-    /// Calls `take` with each finding, and returns an account of all that it was given.
-    pub fn finish(mut self, take: impl FnMut(Finding) -> ControlFlow<()>) -> Summary {
-        self.account(take)
+    /// `renew_deadline` is how long the holders of leases may take to renew them, if the user knows.
+    pub fn report(
+        &mut self,
+        filter: Filter,
+        renew_deadline: Option<Duration>,
+    ) -> (Report, Summary) {
+        let mut collector = Collector::new(filter);
+        let summary = self.account(|finding| {
+            collector.add(&finding);
+            ControlFlow::Continue(())
+        });
+        (collector.finish(Setting { renew_deadline, ..summary.setting() }), summary)
     }
 
-    /// Like [`Self::finish`], for a caller that goes through the findings once more afterwards.
+    /// Calls `take` with each finding, and returns an account of all that it was given.
     pub fn account(&mut self, mut take: impl FnMut(Finding) -> ControlFlow<()>) -> Summary {
         let mut summary = std::mem::take(&mut self.summary);
         self.summary.offset = summary.offset;

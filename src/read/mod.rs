@@ -22,8 +22,8 @@ pub use evidence::Evidence;
 pub use parser::Parser;
 pub use summary::Summary;
 
-use crate::diagnose::{Collector, Report};
-use crate::model::{Finding, Trace, Zone};
+use crate::diagnose::Report;
+use crate::model::{Filter, Finding, Trace, Zone};
 use crate::parse::Demand;
 use crate::read::input::{Input, Progress};
 
@@ -69,7 +69,7 @@ impl Reader {
     /// Reads all inputs. Then calls `take` with each trace, in about the order of their ends, until
     /// it asks to stop.
     pub fn read(&self, mut take: impl FnMut(Trace) -> ControlFlow<()>) -> Summary {
-        self.gather(&Demand::Notable).finish(|finding| match finding {
+        self.gather(&Demand::Notable).account(|finding| match finding {
             Finding::Trace(trace) => take(trace),
             _ => ControlFlow::Continue(()),
         })
@@ -77,12 +77,7 @@ impl Reader {
 
     /// Reads all inputs, and finds their incidents. The summary says what could not be read.
     pub fn report(&self) -> (Report, Summary) {
-        let mut collector = Collector::default();
-        let summary = self.gather(&Demand::WithLoad).finish(|finding| {
-            collector.add(&finding);
-            ControlFlow::Continue(())
-        });
-        (collector.finish(summary.setting()), summary)
+        self.gather(&Demand::WithLoad).report(Filter::default(), None)
     }
 
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]

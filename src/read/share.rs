@@ -83,7 +83,7 @@ impl ShareReader<'_> {
         let spooled = spooled.and_then(|()| self.spool());
         let Self { mut summary, mut decoder, sorter, .. } = self;
         summary.errors = errors;
-        summary.audit = decoder.audit_counts();
+        summary.audit = decoder.lines.audit_counts;
         summary.add_damage(decoder.take_damage());
         (summary, spooled.and_then(|()| sorter.finish()))
     }

@@ -55,14 +55,13 @@ impl Summary {
             || (kind == LogKind::Audit && self.audit.events > 0)
     }
 
-    /// The setting of a report with no filter.
+    /// The setting of a report on these logs.
     pub(crate) fn setting(&self) -> Setting {
         Setting {
             sources: self.logs.clone(),
             visibility: self.visibility(),
             platform: self.server.platform(),
             clock: self.offset,
-            filters: Vec::new(),
             renew_deadline: None,
         }
     }

@@ -90,7 +90,8 @@ impl Listing {
     /// A folder that matches stands for all that is below it.
     fn add_glob(&mut self, glob: &str) {
         let before = self.files.len() + self.errors.len();
-        let from_here = if glob.starts_with("**") { format!("./{glob}") } else { glob.into() };
+        let plain = glob.trim_start_matches("./");
+        let from_here = if plain.starts_with("**") { format!("./{plain}") } else { plain.into() };
         match Pattern::new(glob).and_then(|_| Route::of(&from_here)) {
             Ok(route) => {
                 let folders = [&route.steps[..], &[Step::Matching(route.file.clone())]].concat();

@@ -45,9 +45,9 @@ pub fn near_the_ids(reader: &Reader, filter: &Filter) -> Option<Shortcut> {
 }
 
 fn search(reader: &Reader, filter: &Filter, demand: &Demand) -> Option<Shortcut> {
-    let (evidence, skipped) = focus::gather(reader, &filter.audit_ids, demand);
+    let (mut evidence, skipped) = focus::gather(reader, &filter.audit_ids, demand);
     let (mut traces, mut collector) = (Vec::new(), Collector::default());
-    let partial = evidence.finish(|finding| {
+    let partial = evidence.account(|finding| {
         collector.add(&finding);
         if let Finding::Trace(trace) = finding
             && filter.matches(&trace)

@@ -5,8 +5,8 @@
 //!              └─▶ pipe, state
 //! ```
 //!
-//! It hands out bytes and takes back positions; `pipeline::Live` makes sense of them. `chain`
-//! (rotation) and `fingerprint` (identity) do no I/O and read no clock, and `model` tests them with
+//! It hands out bytes and takes back positions; `live` makes sense of them. `chain`
+//! (rotation) and `fingerprint` (identity) do no I/O and read no clock, and `tests` drives them with
 //! random scripts. `disk`, `pipe` and `state` are the real world.
 
 mod chain;
@@ -14,11 +14,11 @@ mod disk;
 mod files;
 mod fingerprint;
 mod logs;
-#[cfg(test)]
-mod model;
 mod patterns;
 mod pipe;
 mod state;
+#[cfg(test)]
+mod tests;
 
 pub use chain::{FileNotice, Start};
 pub use disk::live_paths;

@@ -110,7 +110,7 @@ impl ClusterMetrics {
         let is_slow = trace.block().is_some() || trace.interval().length() >= SLOW;
         if is_slow && !request.is_stream() {
             let labels = [
-                ("verb", request.operation.name().to_ascii_lowercase()),
+                ("verb", request.operation.into_str().to_ascii_lowercase()),
                 ("resource", self.resources.label(request.target.resource)),
             ];
             self.durations.get_or_create(&labels).observe(trace.duration().as_secs_f64());
