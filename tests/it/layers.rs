@@ -1,6 +1,7 @@
 //! Data flows one way, and a name means one thing. `docs/architecture.md` says what each folder is for.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use regex::Regex;
 
@@ -25,6 +26,7 @@ struct Module {
     /// Without its tests, its comments and its imports.
     code: String,
     imports: Vec<Path>,
+    definitions: BTreeSet<String>,
 }
 
 fn pattern(source: &str) -> Regex {
@@ -33,9 +35,10 @@ fn pattern(source: &str) -> Regex {
 
 /// The paths of `a::{b, c::{d, e}}`.
 fn paths(tree: &str) -> Vec<Path> {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| pattern(r"as \w+|\w+|[{},]"));
     let (mut open, mut found) = (vec![Path::new()], Vec::new());
     let mut path = Path::new();
-    for token in pattern(r"as \w+|\w+|[{},]").find_iter(&format!("{tree},")).map(|it| it.as_str()) {
+    for token in TOKEN.find_iter(&format!("{tree},")).map(|it| it.as_str()) {
         match token {
             "{" => open.push(path.clone()),
             "," | "}" => {
@@ -55,6 +58,8 @@ fn modules() -> BTreeMap<Path, Module> {
     let (tests, comment) =
         (pattern(r"#\[cfg\(test\)\]\n(pub )?mod \w+ \{"), pattern(r"(?m)^ *//.*"));
     let import = pattern(r"(?m)^ *(?:pub(?:\(\w+\))? )?use ([^;]+);");
+    let definition =
+        pattern(r"(?m)^(?:pub\S* )?(?:struct|enum|trait|type|(?:const )?fn|const|static) (\w+)");
     let mut modules = BTreeMap::new();
     for file in glob::glob("src/**/*.rs").unwrap().map(Result::unwrap) {
         let name = file.strip_prefix("src").unwrap().with_extension("");
@@ -64,7 +69,9 @@ fn modules() -> BTreeMap<Path, Module> {
             let text = std::fs::read_to_string(&file).unwrap();
             let code = comment.replace_all(tests.split(&text).next().unwrap(), "");
             let imports = import.captures_iter(&code).flat_map(|it| paths(&it[1])).collect();
-            modules.insert(path, Module { code: import.replace_all(&code, "").into(), imports });
+            let definitions = definition.captures_iter(&code).map(|it| it[1].into()).collect();
+            let code = import.replace_all(&code, "").into();
+            modules.insert(path, Module { code, imports, definitions });
         }
     }
     modules
@@ -75,24 +82,20 @@ fn definer(modules: &BTreeMap<Path, Module>, from: &Path, path: &[String]) -> Op
     let (name, rest) = path.split_first()?;
     let mut imports = modules[from].imports.iter().filter(|import| import.len() > 1);
     let child = [&from[..], std::slice::from_ref(name)].concat();
-    let defines = |kind| modules[from].code.contains(&format!("{kind} {name}"));
     match name.as_str() {
         "crate" => definer(modules, &Path::new(), rest),
         "super" => definer(modules, &from[..from.len() - 1].into(), rest),
         _ if modules.contains_key(&child) && !rest.is_empty() => definer(modules, &child, rest),
         _ => match imports.find(|import| import.last() == Some(name) && import[0] != *name) {
             Some(import) => definer(modules, from, &[import, rest].concat()),
-            None => {
-                let kinds = ["struct", "enum", "trait", "type", "fn", "const", "static"];
-                kinds.into_iter().any(defines).then(|| from.clone())
-            }
+            None => modules[from].definitions.contains(name).then(|| from.clone()),
         },
     }
 }
 
 /// For each module, the others whose definitions its code names.
 fn dependencies() -> BTreeMap<Path, BTreeSet<Path>> {
-    let (modules, name) = (modules(), pattern(r"\b[A-Za-z_]\w*(::\w+)*"));
+    let (modules, name) = (modules(), pattern(r"(?-u)\w+(::\w+)*"));
     let used_by = |(path, module): (&Path, &Module)| {
         let names: BTreeSet<_> = name.find_iter(&module.code).map(|it| it.as_str()).collect();
         let names = names.iter().map(|it| Path::from_iter(it.split("::").map(String::from)));
@@ -114,11 +117,16 @@ fn a_folder_uses_only_those_before_it_and_no_files_use_each_other_in_a_circle() 
     for (module, used) in &left {
         assert!(used.iter().all(|used| layer(used) <= layer(module)), "{module:?} uses {used:?}");
     }
-    while let Some(free) = left.keys().find(|it| left[*it].iter().all(|it| !left.contains_key(it)))
-    {
-        left.remove(&free.clone());
+    // What uses nothing that is left, or is used by nothing that is left, is in no circle.
+    loop {
+        let before = left.clone();
+        let used: BTreeSet<_> = before.values().flatten().collect();
+        left.retain(|it, uses| used.contains(it) && uses.iter().any(|it| before.contains_key(it)));
+        if left.len() == before.len() {
+            break;
+        }
     }
-    assert!(left.is_empty(), "these are in a circle, or use one: {:?}", left.keys());
+    assert!(left.is_empty(), "these use each other in a circle: {:?}", left.keys());
 }
 
 #[test]

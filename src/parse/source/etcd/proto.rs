@@ -8,10 +8,10 @@ use crate::parse::source::text;
 const USUAL_ITEMS: usize = 16;
 
 /// Its items at all depths, with their names.
-pub struct Message<'a>(Vec<(&'a [u8], Item<'a>)>);
+pub struct Message<'a>(Vec<(&'a [u8], ProtoItem<'a>)>);
 
 #[derive(Clone, Copy)]
-enum Item<'a> {
+enum ProtoItem<'a> {
     /// The start of a nested message.
     Opening,
     Bytes(&'a [u8]),
@@ -27,7 +27,7 @@ impl<'a> Message<'a> {
 
     /// The first such key, at any depth.
     pub fn key(&self, name: &str) -> Option<String> {
-        let Item::Bytes(escaped) = self.first(name)? else { return None };
+        let ProtoItem::Bytes(escaped) = self.first(name)? else { return None };
         if escaped.contains(&b'\\') { key(&unescape(escaped)) } else { key(escaped) }
     }
 
@@ -36,21 +36,21 @@ impl<'a> Message<'a> {
     }
 
     pub fn word(&self, name: &str) -> Option<&'a [u8]> {
-        if let Item::Word(word) = self.first(name)? { Some(word) } else { None }
+        if let ProtoItem::Word(word) = self.first(name)? { Some(word) } else { None }
     }
 
     /// The name of the first nested message that is no header: `txn`, `lease_grant`.
     pub fn operation(&self) -> Option<&'a [u8]> {
-        let is_operation = |name, item| matches!(item, Item::Opening) && name != b"header";
+        let is_operation = |name, item| matches!(item, ProtoItem::Opening) && name != b"header";
         self.0.iter().find(|&&(name, item)| is_operation(name, item)).map(|&(name, _)| name)
     }
 
-    fn first(&self, wanted: &str) -> Option<Item<'a>> {
+    fn first(&self, wanted: &str) -> Option<ProtoItem<'a>> {
         self.0.iter().find(|(name, _)| *name == wanted.as_bytes()).map(|&(_, item)| item)
     }
 
     /// Strings are stepped over whole, so nothing inside a stored value is taken for a name.
-    fn items(mut rest: &'a [u8]) -> impl Iterator<Item = (&'a [u8], Item<'a>)> {
+    fn items(mut rest: &'a [u8]) -> impl Iterator<Item = (&'a [u8], ProtoItem<'a>)> {
         let is_in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
         let word = move |text: &'a [u8]| text.split_at(text.iter().take_while(is_in_word).count());
         std::iter::from_fn(move || {
@@ -58,14 +58,14 @@ impl<'a> Message<'a> {
                 let (name, after) = word(rest);
                 let (item, after) = match after {
                     [] => return None,
-                    [b':', b'<' | b'{', after @ ..] => (Item::Opening, after),
+                    [b':', b'<' | b'{', after @ ..] => (ProtoItem::Opening, after),
                     [b':', b'"', ..] => {
                         let (contents, after) = quoted(&after[1..])?;
-                        (Item::Bytes(contents), after)
+                        (ProtoItem::Bytes(contents), after)
                     }
                     [b':', after @ ..] => {
                         let (value, after) = word(after);
-                        (Item::Word(value), after)
+                        (ProtoItem::Word(value), after)
                     }
                     [_, after @ ..] => {
                         rest = after;
