@@ -175,6 +175,7 @@ fn search_draws_the_same_waterfall_from_jaeger() {
     let without = |label: &str, text: String| {
         text.lines().filter(|line| !line.contains(label)).collect::<Vec<_>>().join("\n")
     };
+    let incident = Regex::new(r"  incident  .*\n( {12}.*\n)*").unwrap();
     for id in ["6373e54f-95ea-4f88-a5c1-ac5671302ef7", "D008C3FC"] {
         let fetched =
             run(&["search", "--audit-id", id, "--jaeger", &stack.ui()]).expect(0, &[]).out;
@@ -184,7 +185,7 @@ fn search_draws_the_same_waterfall_from_jaeger() {
             run(&["search", "--audit-id", id, EXAMPLE, "--audit-log", EXAMPLE_AUDIT]).out,
         );
         // An incident takes all of the logs to find, and one trace does not hold it.
-        let local = Regex::new(r"  incident  .*\n( {12}.*\n)*").unwrap().replace(&local, "");
+        let local = incident.replace(&local, "");
         let fetched = without("in Jaeger", fetched);
         assert_eq!(fetched.lines().collect::<BTreeSet<_>>(), local.lines().collect());
     }

@@ -20,7 +20,7 @@ const MOST_FOLDERS: usize = 1000;
 pub struct DiskRotations {
     path: PathBuf,
     /// What the path has resolved to, the latest last.
-    targets: Vec<Target>,
+    targets: Vec<LinkTarget>,
     folders: Folders,
     /// The name of the last file in the last listing.
     newest: Option<PathBuf>,
@@ -28,7 +28,7 @@ pub struct DiskRotations {
 
 impl DiskRotations {
     pub fn new(path: PathBuf, targets: Vec<PathBuf>, folders: Folders) -> Self {
-        let targets = targets.into_iter().map(|path| Target::new(path, &folders)).collect();
+        let targets = targets.into_iter().map(|path| LinkTarget::new(path, &folders)).collect();
         let mut family = Self { path, targets, folders, newest: None };
         family.resolve();
         family
@@ -66,7 +66,7 @@ impl DiskRotations {
         };
         if self.targets.last().is_none_or(|latest| latest.path != path) {
             self.targets.retain(|earlier| earlier.path != path);
-            self.targets.push(Target::new(path, &self.folders));
+            self.targets.push(LinkTarget::new(path, &self.folders));
             self.targets.drain(..self.targets.len().saturating_sub(TARGETS));
         }
     }
@@ -106,14 +106,14 @@ impl Rotations for DiskRotations {
 }
 
 /// A live path, and the folders that hold its rotations.
-struct Target {
+struct LinkTarget {
     path: PathBuf,
     olddirs: BTreeSet<PathBuf>,
     /// Folders that have held a live file of the same name, which is another server's log.
     foreign: BTreeSet<PathBuf>,
 }
 
-impl Target {
+impl LinkTarget {
     fn new(path: PathBuf, folders: &Folders) -> Self {
         let mut target = Self { path, olddirs: BTreeSet::new(), foreign: BTreeSet::new() };
         target.find_olddirs(folders);
