@@ -86,7 +86,7 @@ impl EtcdLog {
                 }
             }
             // The length that these state is a timer's, which may have fired late.
-            EventKind::SlowReadIndex | EventKind::Routine | EventKind::SlowSync => {
+            _ if event.kind.traits().shows_work => {
                 self.add(seen, Interval::at(seen.interval.end), Activity::Upkeep, "", names);
             }
             _ => {}

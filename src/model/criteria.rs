@@ -111,7 +111,7 @@ fn of_request(
 }
 
 fn status(text: &str) -> Result<Wanted, String> {
-    let text = text.to_ascii_lowercase();
+    let text = text.trim_start_matches(['+', '0']).to_ascii_lowercase();
     let bound = |digit| text.replace('x', digit).parse().ok().filter(|it| (100..600).contains(it));
     match (bound("0"), bound("9")) {
         (Some(low), Some(high)) if !text.trim_end_matches('x').contains('x') => {

@@ -10,6 +10,8 @@ pub struct EventTraits {
     pub repetition: Repetition,
     pub alarm: Alarm,
     pub error: ServerError,
+    /// A member of etcd that writes it was running then, and so was not short of CPU.
+    pub shows_work: bool,
 }
 
 /// How soon a person would want to hear of it. The soonest comes first.
@@ -66,35 +68,35 @@ impl EventKind {
     pub fn traits(&self) -> EventTraits {
         use {Alarm::*, EventKind::*, Interest::*, Repetition::*, ServerError::*};
         let (kine, any_program) = (Some(LogKind::Kine), Some(LogKind::Other));
-        let (log, interest, repetition, alarm, error) = match *self {
-            Started { .. } =>          (None, Outage, Single, Silent, No),
-            Serving | Stopping =>      (None, Detail, Single, Silent, No),
-            IsMember { .. } =>         (None, Bookkeeping, Single, Silent, No),
-            Members { .. } =>          (None, Bookkeeping, Single, Silent, No),
-            SlowSync =>                (None, Delay, Runs, Grave, No),
-            LateHeartbeat =>           (None, Symptom, Runs, EachLineIfSlow, No),
-            SlowReadIndex =>           (None, Detail, Runs, Silent, No),
-            LeaderLost { .. } =>       (None, Delay, Single, Silent, No),
-            LeaderElected { .. } =>    (None, Detail, Single, Silent, No),
-            PeerLost { .. } =>         (None, Symptom, Single, Silent, No),
-            PeerBack | DefragBegan =>  (None, Detail, Single, Silent, No),
-            Defragmented =>            (None, Delay, Single, GraveIfSlow, No),
-            Routine =>                 (None, Bookkeeping, Runs, Silent, No),
-            NoSpace =>                 (None, Outage, Floods, Grave, No),
-            Flag { .. } =>             (None, Bookkeeping, Single, Silent, No),
-            TimedOut { .. } =>         (None, FailedRequest, Runs, EverySecondLine, Own),
-            ConversionFailed { .. } => (None, FailedRequest, Floods, EachLineWhileNew, Callee(Cause::Conversion)),
-            KmsFailed =>               (None, FailedRequest, Floods, EachLineWhileNew, Callee(Cause::Kms)),
-            AuthFailed =>              (None, FailedRequest, Runs, EachLineWhileNew, Callee(Cause::Auth)),
-            DialFailed { .. } =>       (None, Symptom, Floods, EachLineWhileNew, Own),
-            KineStarted =>             (kine, Bookkeeping, Single, Silent, No),
-            SlowSql =>                 (kine, Delay, Runs, EachLineIfSlow, No),
-            LeaseAcquired { .. } =>    (any_program, Bookkeeping, Single, Silent, No),
-            LeaseNotRenewed { .. } =>  (any_program, Outage, Single, Silent, No),
-            LeadershipLost =>          (any_program, Outage, Single, Silent, No),
+        let (log, interest, repetition, alarm, error, shows_work) = match *self {
+            Started { .. } =>          (None, Outage, Single, Silent, No, false),
+            Serving | Stopping =>      (None, Detail, Single, Silent, No, false),
+            IsMember { .. } =>         (None, Bookkeeping, Single, Silent, No, false),
+            Members { .. } =>          (None, Bookkeeping, Single, Silent, No, false),
+            SlowSync =>                (None, Delay, Runs, Grave, No, true),
+            LateHeartbeat =>           (None, Symptom, Runs, EachLineIfSlow, No, false),
+            SlowReadIndex =>           (None, Detail, Runs, Silent, No, true),
+            LeaderLost { .. } =>       (None, Delay, Single, Silent, No, false),
+            LeaderElected { .. } =>    (None, Detail, Single, Silent, No, false),
+            PeerLost { .. } =>         (None, Symptom, Single, Silent, No, false),
+            PeerBack | DefragBegan =>  (None, Detail, Single, Silent, No, false),
+            Defragmented =>            (None, Delay, Single, GraveIfSlow, No, false),
+            Routine =>                 (None, Bookkeeping, Runs, Silent, No, true),
+            NoSpace =>                 (None, Outage, Floods, Grave, No, false),
+            Flag { .. } =>             (None, Bookkeeping, Single, Silent, No, false),
+            TimedOut { .. } =>         (None, FailedRequest, Runs, EverySecondLine, Own, false),
+            ConversionFailed { .. } => (None, FailedRequest, Floods, EachLineWhileNew, Callee(Cause::Conversion), false),
+            KmsFailed =>               (None, FailedRequest, Floods, EachLineWhileNew, Callee(Cause::Kms), false),
+            AuthFailed =>              (None, FailedRequest, Runs, EachLineWhileNew, Callee(Cause::Auth), false),
+            DialFailed { .. } =>       (None, Symptom, Floods, EachLineWhileNew, Own, false),
+            KineStarted =>             (kine, Bookkeeping, Single, Silent, No, false),
+            SlowSql =>                 (kine, Delay, Runs, EachLineIfSlow, No, false),
+            LeaseAcquired { .. } =>    (any_program, Bookkeeping, Single, Silent, No, false),
+            LeaseNotRenewed { .. } =>  (any_program, Outage, Single, Silent, No, false),
+            LeadershipLost =>          (any_program, Outage, Single, Silent, No, false),
             WebhookFailed { failed_open, .. } => {
                 let alarm = if failed_open { EachLineIfSlow } else { EachLine };
-                (None, FailedRequest, Runs, alarm, Callee(Cause::Webhook))
+                (None, FailedRequest, Runs, alarm, Callee(Cause::Webhook), false)
             }
             StorageFailed { fault, during } => {
                 let (repetition, alarm) = match during {
@@ -102,9 +104,9 @@ impl EventKind {
                     StorageUse::Background => (Floods, Silent),
                 };
                 let is_refusal = matches!(fault, StorageFault::NoSpace | StorageFault::NoLeader);
-                (None, Symptom, repetition, if is_refusal { Grave } else { alarm }, Own)
+                (None, Symptom, repetition, if is_refusal { Grave } else { alarm }, Own, false)
             }
         };
-        EventTraits { log, interest, repetition, alarm, error }
+        EventTraits { log, interest, repetition, alarm, error, shows_work }
     }
 }

@@ -37,6 +37,22 @@ fn a_glob_leads_to_files_and_folders() {
 }
 
 #[test]
+fn a_glob_leads_no_further_than_it_says() {
+    let scratch = Scratch::new();
+    scratch.write("logs/top.log", numbered(0..1));
+    scratch.write("logs/below/0.log", numbered(1..3));
+    scratch.write("outside/0.log", numbered(3..7));
+    std::os::unix::fs::symlink("..", scratch.path("logs/below/back")).unwrap();
+    std::os::unix::fs::symlink("../..", scratch.path("logs/below/up")).unwrap();
+    for (glob, blocks) in [("logs", 3), ("logs/**", 3), ("logs/**/*", 3), ("logs/b*/0.log", 2)] {
+        let reader = klogspan::Reader::new([scratch.path(glob)]);
+        assert_eq!(reader.read(|_| ControlFlow::Continue(())).blocks, blocks, "{glob}");
+    }
+    let only_folders = klogspan::Reader::new([scratch.path("outside/*/")]);
+    assert_eq!(only_folders.read(|_| ControlFlow::Continue(())).errors.len(), 1);
+}
+
+#[test]
 fn a_linked_folder_is_read_once() {
     let node = node();
     node.write("logs/own.log", numbered(20..21));

@@ -97,7 +97,7 @@ impl Unwrapper {
         self.dated = DatedLines::of_section_at(self.records.fed());
     }
 
-    /// CandidateLines waiting for the rest of the lines that have not grown since `offset` bytes had been fed.
+    /// Stops waiting for the rest of the lines that have not grown since `offset` bytes had been fed.
     pub fn expire(&mut self, offset: u64, sinks: &mut Sinks<'_, impl BlockReader>) {
         if offset == self.records.fed() && self.is_waiting_text_of_use() {
             self.scan(Supply::Ended, sinks);

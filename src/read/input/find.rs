@@ -28,7 +28,9 @@ impl Listing {
         for input in inputs {
             match input {
                 Input::Path(path) if path.is_dir() => {
-                    listing.add_routes(&[all_below(vec![Step::Into(path.into())])]);
+                    let steps = vec![Step::Into(path.into()), Step::AnyDepth];
+                    let file = Pattern::new("*").expect("the pattern is a constant");
+                    listing.add_routes(&[Route { steps, file }]);
                 }
                 Input::Path(path) => match as_glob(path) {
                     Some(glob) => listing.add_glob(glob),
@@ -54,6 +56,11 @@ impl Listing {
             let read = |path: &Path| match Folder::read(path) {
                 Ok(folder) => Some(Box::new(folder)),
                 Err(cause) if is_absent(&cause) => None,
+                // A folder that may be entered but not listed still gives up a file by its name.
+                Err(_) if path.join(route.file.as_str()).is_file() => Some(Box::new(Folder {
+                    files: vec![route.file.as_str().into()],
+                    ..Folder::default()
+                })),
                 Err(cause) => {
                     self.fail(path, cause);
                     None
@@ -92,11 +99,11 @@ impl Listing {
         let before = self.files.len() + self.errors.len();
         let plain = glob.trim_start_matches("./");
         let from_here = if plain.starts_with("**") { format!("./{plain}") } else { plain.into() };
-        match Pattern::new(glob).and_then(|_| Route::of(&from_here)) {
-            Ok(route) => {
-                let folders = [&route.steps[..], &[Step::Matching(route.file.clone())]].concat();
-                self.add_routes(&[route, all_below(folders)]);
-            }
+        let names_folders = ["/", "/.", "/.."].iter().any(|end| glob.ends_with(end));
+        let globs = [format!("{from_here}/**"), from_here];
+        let routes = globs.iter().take(if names_folders { 1 } else { 2 }).map(|it| Route::of(it));
+        match Pattern::new(glob).and_then(|_| routes.collect::<Result<Vec<_>, _>>()) {
+            Ok(routes) => self.add_routes(&routes),
             Err(error) => self.fail(glob.as_ref(), io::Error::other(error)),
         }
         if self.files.len() + self.errors.len() == before {
@@ -107,11 +114,6 @@ impl Listing {
     fn fail(&mut self, path: &Path, cause: io::Error) {
         self.errors.push(InputError { name: path.display().to_string(), cause });
     }
-}
-
-fn all_below(mut steps: Vec<Step>) -> Route {
-    steps.push(Step::AnyDepth);
-    Route { steps, file: Pattern::new("*").expect("the pattern is a constant") }
 }
 
 /// A link that leads nowhere has only its name to go by, and most, like `/var/log/README`, are no loss.

@@ -8,13 +8,11 @@ use std::{fs, io};
 use glob::{Pattern, PatternError};
 
 /// A glob taken apart: the way to some folders, and the names that are wanted there.
-#[derive(Clone)]
 pub struct Route {
     pub steps: Vec<Step>,
     pub file: Pattern,
 }
 
-#[derive(Clone)]
 pub enum Step {
     Into(OsString),
     Matching(Pattern),
@@ -22,7 +20,7 @@ pub enum Step {
     AnyDepth,
 }
 
-/// What a folder holds, sorted by name. Pipes and devices are left out.
+/// What a folder holds. Pipes and devices are left out.
 #[derive(Default)]
 pub struct Folder {
     pub subfolders: Vec<OsString>,
@@ -65,13 +63,13 @@ impl Route {
         mut read: impl FnMut(&Path) -> Option<F>,
     ) -> Vec<(PathBuf, F)> {
         let (mut found, mut visited) = (Vec::new(), HashSet::new());
-        // Each place has the number of steps that led to it. Links wait at the back, so that a
-        // folder is first reached by its own name.
-        let mut places = VecDeque::from([(PathBuf::new(), 0)]);
-        while let Some((path, steps)) = places.pop_front() {
+        // Each place has the number of steps that led to it, and the folder at which `**` began.
+        // Links wait at the back, so that a folder is first reached by its own name.
+        let mut places = VecDeque::from([(PathBuf::new(), 0, None)]);
+        while let Some((path, steps, mut root)) = places.pop_front() {
             let step = self.steps.get(steps);
             if let Some(Step::Into(name)) = step {
-                places.push_front((path.join(name), steps + 1));
+                places.push_front((path.join(name), steps + 1, root));
                 continue;
             }
             let Some(folder) = read(&path) else { continue };
@@ -81,7 +79,10 @@ impl Route {
             }
             let (pattern, next) = match step {
                 Some(Step::Matching(pattern)) => (Some(pattern), steps + 1),
-                Some(Step::AnyDepth) => (None, steps),
+                Some(Step::AnyDepth) => {
+                    root.get_or_insert(real_path);
+                    (None, steps)
+                }
                 Some(Step::Into(_)) | None => {
                     found.push((path, folder));
                     continue;
@@ -92,18 +93,17 @@ impl Route {
                     |name: &&OsString| pattern.is_none_or(|it| it.matches(&name.to_string_lossy()));
                 names.iter().filter(fits).map(|name| path.join(name)).collect()
             };
-            // A link to a folder that holds this one would lead `**` in a circle.
-            let leads_on = |link: &PathBuf| {
-                let is_above = fs::canonicalize(link).is_ok_and(|it| real_path.starts_with(it));
-                link.is_dir() && (pattern.is_some() || !is_above)
-            };
+            // A link to a folder that holds the root would lead far beyond what was asked for.
+            let holds_root = |it: PathBuf| root.as_ref().is_some_and(|root| root.starts_with(it));
+            let leads_on =
+                |it: &PathBuf| it.is_dir() && !fs::canonicalize(it).is_ok_and(holds_root);
             for subfolder in matching(&folder.as_ref().subfolders) {
-                places.push_front((subfolder, next));
+                places.push_front((subfolder, next, root.clone()));
             }
             let links = matching(&folder.as_ref().links).into_iter().filter(leads_on);
-            places.extend(links.map(|link| (link, next)));
+            places.extend(links.map(|link| (link, next, root.clone())));
             if pattern.is_none() {
-                places.push_front((path, steps + 1));
+                places.push_front((path, steps + 1, root));
             }
         }
         found

@@ -45,9 +45,9 @@ struct IncidentCard<'a> {
     headline: String,
     cause: &'static str,
     why: String,
-    evidence: Vec<TimelineRow<'a>>,
+    evidence: Vec<CitedLine<'a>>,
     effects: Vec<String>,
-    losses: Vec<Option<TimelineRow<'a>>>,
+    losses: Vec<Option<CitedLine<'a>>>,
     next: String,
     servers: Vec<&'a str>,
     load: Option<Table>,
@@ -60,11 +60,11 @@ struct LoggedEvent<'a> {
     source: &'a str,
     words: String,
     count: u64,
-    line: TimelineRow<'a>,
+    line: CitedLine<'a>,
 }
 
 #[derive(Serialize)]
-struct TimelineRow<'a> {
+struct CitedLine<'a> {
     place: String,
     text: &'a str,
 }
@@ -136,8 +136,8 @@ fn logged<'a>(words: &Wording<'a>, event: &'a Occurrence) -> LoggedEvent<'a> {
     }
 }
 
-fn line(citation: &Citation) -> TimelineRow<'_> {
-    TimelineRow { place: format!("{}:{}", citation.file, citation.line), text: &citation.text }
+fn line(citation: &Citation) -> CitedLine<'_> {
+    CitedLine { place: format!("{}:{}", citation.file, citation.line), text: &citation.text }
 }
 
 /// The events of the rarest kinds, in order, so that a flood of timeouts does not crowd out a restart.

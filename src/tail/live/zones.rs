@@ -1,4 +1,4 @@
-//! Lines up a log that shows no zone with those that do, by the rule of `pipeline::align`.
+//! Lines up a log that shows no zone with those that do, by the rule of `inventory::align`.
 //!
 //! A whole log is not at hand, so each piece of slow work is compared with the last few thousand.
 //! One that is written live meets its other account while both wait in their queues.

@@ -17,7 +17,7 @@ use diagnosis::{cite_each_writer, holds};
 
 /// The first that holds gives the reason. So a cause stands before what it can bring on, and what a
 /// line states before what is inferred.
-const RULES: [fn(&Scene<'_>) -> Option<Diagnosis>; 18] = [
+const RULES: &[fn(&Scene<'_>) -> Option<Diagnosis>] = &[
     etcd_down::over_quota,
     etcd_down::no_quorum,
     etcd_slow::defragmentation,

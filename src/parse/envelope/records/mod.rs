@@ -79,7 +79,7 @@ impl Records {
         *self = Self { buffer, cursor: end, floor: end, object_floor: end, ..Self::default() };
     }
 
-    /// CandidateLines waiting for an LF that would show how this file's lines end.
+    /// Stops waiting for an LF that would show how this file's lines end.
     pub fn end_file(&mut self) {
         self.buffer.settle_line_ends();
     }

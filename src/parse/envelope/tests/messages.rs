@@ -146,3 +146,16 @@ fn a_banner_in_skipped_text_still_counts() {
         assert_eq!(services.last(), Some(&Service::Other("coredns".into())), "{size}");
     }
 }
+
+#[test]
+fn any_number_of_anchors_are_found() {
+    let phrase = |number| &*format!("phrase {number} of many").leak();
+    let anchor = |text| Anchor { text, shape: Shape::Message, is_wanted: |_, _| true };
+    let anchors = Anchors::new((0..500).map(|number| anchor(phrase(number).as_bytes())).collect());
+    let mut found = Vec::new();
+    let lines = &mut |line: Line<'_>| found.push(line.selection);
+    let log = format!("{}\nphrase 500 of many\n{}\n", phrase(0), phrase(499));
+    let mut unwrapper = Unwrapper::new(Log::named("log"), Arc::new(anchors));
+    unwrapper.feed(log.as_bytes(), None, &mut Sinks { blocks: &mut NoBlocks, lines });
+    assert_eq!(found, [0, 499].map(Selection::Anchor));
+}

@@ -30,7 +30,9 @@ pub const LINES: &[LineKind] = &[
         let length = time_given(&kind, &words).unwrap_or_default();
         Some(Statement::event(kind, &words).lasting(length))
     }),
-    LineKind::holding(&["etcdserver: ", "rpc error: "], |line, _| storage_error(line)),
+    LineKind::holding(&["etcdserver: ", "rpc error: ", "kms plugin"], |line, _| {
+        storage_error(line)
+    }),
     LineKind::holding(&["conversion webhook"], |line, _| storage_error(line)).reaching_far(),
 ];
 

@@ -44,7 +44,7 @@ struct Unpacking {
 }
 
 impl DiskFile {
-    /// Fails as [`Rotations::open`](crate::tail::follow::files::Family::open) says.
+    /// Fails as [`Rotations::open`](crate::tail::follow::files::Rotations::open) says.
     pub fn open(name: &str, id: FileId) -> io::Result<Self> {
         let file = Arc::new(File::open(name)?);
         if id_of(&file.metadata()?) != id {

@@ -166,15 +166,8 @@ impl BlockBuilder {
     fn with_fields(&mut self, kind: ItemKind, name: Slice, range: Range<usize>) -> Item {
         let first = self.fields.len();
         fields::split(&self.text, range, &mut self.fields);
-        Item {
-            kind,
-            name,
-            fields: Slice::new(first..self.fields.len()),
-            duration: Duration::ZERO,
-            clock: Duration::ZERO,
-            parent: 0,
-            subtree_end: 0,
-        }
+        let (fields, zero) = (Slice::new(first..self.fields.len()), Duration::ZERO);
+        Item { kind, name, fields, duration: zero, clock: zero, parent: 0, subtree_end: 0 }
     }
 
     fn item(&mut self, line: &KeptLine, later: &[KeptLine]) -> Option<ItemLine> {
