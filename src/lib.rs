@@ -49,7 +49,7 @@ mod render;
 #[cfg(feature = "cli")]
 mod tail;
 
-pub use diagnose::{Citation, Incident, Reason, Report};
+pub use diagnose::{Citation, Health, Incident, Reason, Report};
 pub use model::time::{UnknownZone, Zone};
 pub use model::{Cause, Trace};
 #[cfg(fuzzing)]

@@ -10,8 +10,11 @@ use crate::render::text::safe;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
     Done = 0,
+    /// For `report --check` it means an incident.
     NothingFound = 1,
     Failed = 2,
+    /// For `report --check`, which finds no incident but cannot rule one out.
+    Unknown = 3,
 }
 
 /// Writes one line to standard error. It may hold text from a log or a receiver.

@@ -11,7 +11,7 @@ use super::console::{Status, conclude, say, stdout, write_json};
 use super::flags::ReadFlags;
 use super::output::{Output, OutputState, cannot_write};
 use super::progress;
-use crate::diagnose::Report;
+use crate::diagnose::{Health, Report};
 use crate::model::Finding;
 use crate::parse::Demand;
 use crate::read::Evidence;
@@ -35,6 +35,9 @@ pub struct ReportFlags {
     /// Print JSON instead
     #[arg(long)]
     json: bool,
+    /// Exit with 0 if all is clear, 1 for an incident, and 3 if the logs cannot tell
+    #[arg(long)]
+    check: bool,
     /// Also write the report as one self-contained page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
@@ -77,7 +80,12 @@ pub fn run(flags: ReportFlags) -> Result<Status> {
             say("there is no browser here; copy that one file to a machine that has one");
         }
     }
-    Ok(status)
+    Ok(match report.status() {
+        _ if !flags.check || status == Status::Failed => status,
+        Health::Clear => Status::Done,
+        Health::Incident => Status::NothingFound,
+        Health::Unknown => Status::Unknown,
+    })
 }
 
 fn render_page(report: &Report, evidence: &Evidence, flags: &ReadFlags) -> Result<String> {

@@ -70,7 +70,8 @@ impl Correlator {
         let novelty = self.seen.admit(&observation);
         let is_block = matches!(observation.body, Body::Block(_));
         self.counts.duplicate_blocks += u64::from(is_block && novelty != Novelty::New);
-        if novelty == Novelty::Repeat {
+        // A repeated load still shows what its log covers, and its requests are counted once later.
+        if novelty == Novelty::Repeat && !matches!(observation.body, Body::Load(_)) {
             return;
         }
         match observation.body {

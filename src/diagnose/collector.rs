@@ -7,7 +7,7 @@ use super::incident::{self, Facts};
 use super::leases::{self, LeaseLog};
 use super::load::LoadLog;
 use super::{Call, Calls, Figures, Name, Names, Report, StartUp, Work, clients, drift, figures};
-use crate::inventory::{Platform, Visibility};
+use crate::inventory::{BlindSpot, Blindness, Platform, Visibility};
 use crate::model::{
     Body, Duration, Filter, Finding, Interval, LogKind, Observation, Subject, Trace, UsedLog,
     UtcOffset,
@@ -17,6 +17,7 @@ use crate::model::{
 pub struct Setting {
     pub sources: Vec<UsedLog>,
     pub visibility: Visibility,
+    pub blind_spots: Vec<BlindSpot>,
     pub platform: Platform,
     pub clock: UtcOffset,
     /// How long the holders of leases may take to renew them, if the user knows.
@@ -165,7 +166,8 @@ impl Collector {
             start_up_polls: self.start_up_polls,
             sources: setting.sources,
             drifts,
-            visibility: setting.visibility,
+            visibility: least_visibility(setting.visibility, &setting.blind_spots),
+            blind_spots: setting.blind_spots,
             platform: setting.platform,
             filters: Vec::new(),
             calls,
@@ -178,4 +180,20 @@ fn only_apiserver(sources: &[UsedLog], names: &mut Names) -> Option<Name> {
     let mut servers = sources.iter().filter(|log| log.kind == LogKind::Apiserver);
     let first = &servers.next()?.name;
     servers.all(|log| log.name == *first).then(|| names.intern(first))
+}
+
+/// One server that shows less, or one run of it, is enough to hide a slow request.
+fn least_visibility(at_best: Visibility, blind_spots: &[BlindSpot]) -> Visibility {
+    let in_spot = |spot: &BlindSpot| match spot.why {
+        Blindness::NoRequestLog(visibility) => visibility,
+        // One audit log may well hold the requests of all servers.
+        Blindness::FewerLogsThanServers { .. } => at_best,
+        _ if at_best == Visibility::Blind => Visibility::Blind,
+        _ => Visibility::Unknown,
+    };
+    let has = |visibility| blind_spots.iter().any(|spot| in_spot(spot) == visibility);
+    [Visibility::Blind, Visibility::Unknown, Visibility::Blocks]
+        .into_iter()
+        .find(|&it| has(it))
+        .unwrap_or(at_best)
 }

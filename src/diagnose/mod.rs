@@ -36,7 +36,7 @@ pub use incident::{Explanation, Incident, Lack, Reason};
 pub use leases::{Deadline, Lease, Risk};
 pub use load::{Usage, UsageChange};
 pub use names::{Name, Names};
-pub use report::Report;
+pub use report::{Health, Report};
 #[cfg(feature = "cli")]
 pub use slowest::Slowest;
 pub use start_up::StartUp;

@@ -1,7 +1,7 @@
 //! All that a report says.
 
-use super::{Calls, Drift, Figures, Incident, Lease, Names, Occurrence, Ranked};
-use crate::inventory::{Platform, Visibility};
+use super::{Calls, Drift, Figures, Incident, Lease, Names, Occurrence, Ranked, Risk};
+use crate::inventory::{BlindSpot, Platform, Visibility};
 use crate::model::{Interval, UsedLog, UtcOffset};
 
 /// What went wrong in some logs, and why. [`Reader::report`](crate::Reader::report) makes one.
@@ -42,12 +42,36 @@ pub struct Report {
     /// The members whose times were moved. `sources` has them as they were logged.
     pub(crate) drifts: Vec<Drift>,
     pub(crate) visibility: Visibility,
+    pub(crate) blind_spots: Vec<BlindSpot>,
     pub(crate) platform: Platform,
     /// As flags, such as `--cause webhook`.
     pub(crate) filters: Vec<String>,
 }
 
+/// Whether the control plane was in trouble.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Health {
+    /// There was an incident, or a lease was lost.
+    Incident,
+    /// There was none, and the logs could have shown every request.
+    Clear,
+    /// They show none, but have blind spots.
+    Unknown,
+}
+
 impl Report {
+    /// The `status` of the JSON.
+    pub fn status(&self) -> Health {
+        if !self.incidents.is_empty() || self.leases.iter().any(|lease| lease.risk == Risk::Lost) {
+            Health::Incident
+        } else if self.blind_spots.is_empty() {
+            Health::Clear
+        } else {
+            Health::Unknown
+        }
+    }
+
     /// The worst first.
     pub fn incidents(&self) -> &[Incident] {
         &self.incidents

@@ -2,6 +2,7 @@
 
 mod align;
 mod corrections;
+mod coverage;
 mod logs;
 mod probe;
 mod release;
@@ -11,6 +12,7 @@ pub use align::Aligner;
 #[cfg(feature = "cli")]
 pub use align::clear_winner;
 pub use corrections::{ClockGroupId, Corrections};
+pub use coverage::{BlindSpot, Blindness, Coverage, RAGGED_EDGE};
 pub use logs::LogCatalogue;
 #[cfg(feature = "cli")]
 pub use logs::{kind_of, kind_of_service};

@@ -70,6 +70,13 @@ impl Filter {
         self.conditions.iter().all(|values| values.iter().any(is_met))
     }
 
+    /// From `since` to `until`. For an end that is not given, that of `logs` stands in.
+    pub fn range_or(&self, logs: Interval, offset: UtcOffset) -> Interval {
+        let [since, until] = [self.since, self.until].map(|moment| moment?.instant(offset));
+        let start = since.unwrap_or(until.map_or(logs.start, |until| until.min(logs.start)));
+        Interval::new(start, until.unwrap_or(logs.end).max(start))
+    }
+
     /// Whether any of `interval` lies between `since` and `until`.
     pub fn covers(&self, interval: Interval, offset: UtcOffset) -> bool {
         let instant = |moment: Option<Moment>| moment?.instant(offset);

@@ -10,6 +10,8 @@ pub struct Load {
     pub log: RequestLog,
     pub requesters: Vec<Requester>,
     pub requests: Vec<CountedRequest>,
+    /// Some audit policies log only writes.
+    pub has_reads: bool,
 }
 
 /// One user, through one program.

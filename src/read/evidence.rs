@@ -53,12 +53,13 @@ impl Evidence {
         filter: Filter,
         renew_deadline: Option<Duration>,
     ) -> (Report, Summary) {
-        let mut collector = Collector::new(filter);
+        let mut collector = Collector::new(filter.clone());
         let summary = self.account(|finding| {
             collector.add(&finding);
             ControlFlow::Continue(())
         });
-        (collector.finish(Setting { renew_deadline, ..summary.setting() }), summary)
+        let blind_spots = summary.blind_spots(&filter);
+        (collector.finish(Setting { renew_deadline, blind_spots, ..summary.setting() }), summary)
     }
 
     /// Calls `take` with each finding, and returns an account of all that it was given.

@@ -4,8 +4,12 @@ use std::collections::BTreeMap;
 
 use crate::correlate::Counts;
 use crate::diagnose::Setting;
-use crate::inventory::{ServerFacts, UntestedReleases, Visibility};
-use crate::model::{Finding, Interval, LogKind, MINUTE, Trace, UsedLog, UtcOffset, ZoneBasis};
+use crate::inventory::{
+    BlindSpot, Blindness, Coverage, RAGGED_EDGE, ServerFacts, UntestedReleases, Visibility,
+};
+use crate::model::{
+    Filter, Finding, Interval, LogKind, MINUTE, Trace, UsedLog, UtcOffset, ZoneBasis,
+};
 use crate::parse::{AuditCounts, Damage, DamageKind};
 use crate::read::input::InputError;
 
@@ -36,6 +40,7 @@ pub struct Summary {
     pub(crate) unused: Vec<String>,
     pub(crate) text_bytes: u64,
     pub(crate) server: ServerFacts,
+    pub(crate) coverage: Coverage,
     pub(crate) untested: UntestedReleases,
 }
 
@@ -45,6 +50,7 @@ impl Summary {
             Finding::Trace(trace) => self.note_trace(trace),
             Finding::Context(seen) | Finding::Unremarkable(seen) => {
                 self.server.note(seen);
+                self.coverage.note(seen);
                 self.untested.note(seen);
             }
         }
@@ -63,7 +69,32 @@ impl Summary {
             platform: self.server.platform(),
             clock: self.offset,
             renew_deadline: None,
+            blind_spots: Vec::new(),
         }
+    }
+
+    /// Within the filter's times, or else those of the logs. The load must have been read.
+    pub(crate) fn blind_spots(&self, filter: &Filter) -> Vec<BlindSpot> {
+        let of_the_logs = self.logs.iter().map(|log| log.range).reduce(Interval::hull);
+        let range = of_the_logs.map(|logs| filter.range_or(logs, self.offset));
+        let throughout = |why| BlindSpot { server: None, interval: range, why };
+        let mut spots = match range {
+            Some(range) => self.coverage.blind_spots(&self.logs, range),
+            None => vec![throughout(Blindness::NoKnownLog)],
+        };
+        if let Some(logs) = of_the_logs.filter(|logs| logs.length() > RAGGED_EDGE * 2) {
+            let required = filter.range_or(logs.padded(-RAGGED_EDGE), self.offset);
+            let is_required =
+                |spot: &BlindSpot| spot.interval.is_none_or(|it| it.overlaps(required));
+            spots.retain(|spot| spot.why != Blindness::Silence || is_required(spot));
+        }
+        if self.audit.unreadable > 0 {
+            spots.push(throughout(Blindness::UnreadableEvents(self.audit.unreadable)));
+        }
+        if !self.errors.is_empty() {
+            spots.push(throughout(Blindness::UnreadableInput));
+        }
+        spots
     }
 
     pub(crate) fn visibility(&self) -> Visibility {
@@ -98,6 +129,7 @@ impl Summary {
         self.has_audit_ids = self.has_audit_ids || trace.audit_id().is_some();
         for seen in &trace.evidence {
             self.server.note(seen);
+            self.coverage.note(seen);
             if let Some(cut) = seen.block().filter(|block| !block.is_complete) {
                 let damage = self.damage.entry(DamageKind::Cut).or_default();
                 damage.add(cut.items.len() as u64, &seen.origin.file, seen.position.line);

@@ -8,13 +8,16 @@ use super::wording::Wording;
 use crate::diagnose::{
     Call, Citation, Incident, Lease, Occurrence, Ranked, Reason, Report, Usage, UsageChange,
 };
+use crate::inventory::BlindSpot;
 use crate::model::{Interval, UsedLog};
 
 #[derive(Serialize)]
 pub struct ReportJson<'a> {
+    status: &'static str,
     verdict: Vec<String>,
     incidents: Vec<IncidentJson<'a>>,
     visibility: &'static str,
+    blind_spots: Vec<BlindSpotJson<'a>>,
     filters: &'a [String],
     sources: Vec<SourceJson<'a>>,
     traces: u64,
@@ -65,6 +68,15 @@ pub struct IncidentJson<'a> {
     load: Vec<LoadJson<'a>>,
     clients: Vec<TallyJson<'a>>,
     namespaces: Vec<TallyJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct BlindSpotJson<'a> {
+    server: Option<&'a str>,
+    start: Option<String>,
+    end: Option<String>,
+    why: String,
+    remedy: String,
 }
 
 #[derive(Serialize)]
@@ -162,9 +174,11 @@ impl<'a> ReportJson<'a> {
         let percentiles =
             [("p50", times.p50), ("p90", times.p90), ("p99", times.p99), ("max", times.max)];
         Self {
+            status: report.status().into(),
             verdict: if report.is_empty() { Vec::new() } else { words.verdict() },
             incidents: incidents.map(|it| IncidentJson::new(report, &words, it)).collect(),
             visibility: report.visibility.into_str(),
+            blind_spots: report.blind_spots.iter().map(|it| blind_spot(&words, it)).collect(),
             filters: &report.filters,
             sources: report.sources.iter().map(source).collect(),
             traces: report.traces,
@@ -218,6 +232,12 @@ impl<'a> IncidentJson<'a> {
 
 fn range(interval: Interval) -> RangeJson {
     RangeJson { start: interval.start.to_string(), end: interval.end.to_string() }
+}
+
+fn blind_spot<'a>(words: &Wording<'_>, spot: &'a BlindSpot) -> BlindSpotJson<'a> {
+    let (start, end) = spot.interval.map(range).map(|it| (it.start, it.end)).unzip();
+    let (why, remedy) = words.blind_spot(spot);
+    BlindSpotJson { server: spot.server.as_deref(), start, end, why, remedy }
 }
 
 fn citation(citation: &Citation) -> CitationJson<'_> {

@@ -281,7 +281,7 @@ fn an_upgraded_connection_or_a_profile_is_never_slow() {
     for (url, status) in [(console, 101), ("/debug/pprof/profile", 200)] {
         let request = Block { url: url.into(), ..Block::numbered(0).during(0, 30_000) };
         joined("", lines(&[event(&request, "ann", status)]), &["search"])
-            .expect(1, &["nothing was slow"]);
+            .expect(1, &["no logged request took 500 ms"]);
     }
 }
 

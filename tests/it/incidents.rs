@@ -132,7 +132,7 @@ fn an_audit_log_clears_only_the_time_that_it_covers() {
     };
     let server = klog(0, "server.go:147] Version: v1.34.3") + &klog(HOUR, "a.go:1] synced");
     for (last, visibility, words) in
-        [(HOUR - 9000, "requests", "nothing was slow: no"), (9000, "none", "covers only")]
+        [(HOUR - 9000, "unknown", "no logged request took"), (9000, "none", "covers only")]
     {
         let scratch = Scratch::new();
         let audit = scratch.write("audit.log", event(2000) + &event(last));

@@ -5,6 +5,7 @@ mod accuracy;
 mod audit;
 #[cfg(unix)]
 mod browser;
+mod coverage;
 mod delivery;
 mod deploy;
 #[cfg(unix)]

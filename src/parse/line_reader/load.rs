@@ -39,6 +39,7 @@ impl LoadCounter {
                 requesters.push(Requester { user, client, is_exempt: request.is_exempt() });
                 requesters.len() as u16 - 1
             });
+        self.load.has_reads |= matches!(outline.operation, Operation::Get | Operation::List);
         // Up to 1.21 httplog has no id.
         let instead_of_an_id = outline.id.is_empty().then_some((end, outline.length));
         self.load.requests.push(CountedRequest {

@@ -54,7 +54,7 @@ pub fn explain(summary: &Summary, matched: u64) -> Vec<String> {
             line("no whole Trace[...] block found; each starts at a line with \"(total time:\"")
         }
         Visibility::Requests => {
-            line("nothing was slow: no finished request took 500 ms, or ended in 429 or 5xx")
+            line("no logged request took 500 ms, or ended in 429 or 5xx")
         }
         Visibility::Blocks => vec![format!(
             "no Trace[...] block found, though kube-apiserver {version} logs one for each request that spends 500 ms in its handler; an audit log would also show queueing and quick failures"

@@ -8,18 +8,19 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 
+use super::text::counted;
 use super::wording::Wording;
-use crate::diagnose::Report;
+use crate::diagnose::{Health, Report};
 use crate::render::style;
 use crate::render::style::{BOLD, DIM, WIDTH};
 use section::{COLUMN, Section, beside};
 use tables::Tables;
 
 pub fn draw(out: &mut impl Write, report: &Report) -> io::Result<()> {
-    if report.is_empty() {
-        return Ok(());
-    }
     let words = Wording::new(report);
+    if report.is_empty() {
+        return status(out, report, &words);
+    }
     if let Some(filters) = words.filters() {
         paragraph(out, &filters, BOLD)?;
         writeln!(out)?;
@@ -29,6 +30,10 @@ pub fn draw(out: &mut impl Write, report: &Report) -> io::Result<()> {
         paragraph(out, sentence, if index == 0 { BOLD } else { Style::new() })?;
     }
     paragraph(out, &words.scope(), DIM)?;
+    if report.status() == Health::Unknown {
+        writeln!(out)?;
+        status(out, report, &words)?;
+    }
 
     let tables = Tables { report, words: &words };
     let figures = &report.figures;
@@ -49,6 +54,33 @@ pub fn draw(out: &mut impl Write, report: &Report) -> io::Result<()> {
         tables.other_programs(),
     ];
     sections.iter().try_for_each(|section| section.draw(out))
+}
+
+/// For a report with no incident: whether that can be trusted, and if not, the longest blind spots.
+fn status(out: &mut impl Write, report: &Report, words: &Wording<'_>) -> io::Result<()> {
+    const LISTED: usize = 3;
+    if let Some(filters) = words.filters().filter(|_| report.is_empty()) {
+        paragraph(out, &filters, DIM)?;
+    }
+    if report.blind_spots.is_empty() {
+        return paragraph(out, "No incident, and the logs show requests throughout.", BOLD);
+    }
+    paragraph(out, "The logs show no incident, but they cannot rule one out.", BOLD)?;
+    let mut spots = Vec::from_iter(&report.blind_spots);
+    spots.sort_by_key(|spot| spot.interval.map(|interval| -interval.length()));
+    for spot in spots.iter().take(LISTED) {
+        let time = spot.interval.map(|interval| interval.describe(report.clock));
+        let place: Vec<&str> =
+            [spot.server.as_deref(), time.as_deref()].into_iter().flatten().collect();
+        let (why, remedy) = words.blind_spot(spot);
+        writeln!(out)?;
+        paragraph(out, &place.join(", "), DIM)?;
+        paragraph(out, &format!("{why} {remedy}"), Style::new())?;
+    }
+    if let Some(more @ 1..) = spots.len().checked_sub(LISTED) {
+        writeln!(out, "\n--json has {}.", counted(more as u64, "more blind spot"))?;
+    }
+    Ok(())
 }
 
 fn paragraph(out: &mut impl Write, words: &str, style: Style) -> io::Result<()> {

@@ -3,6 +3,7 @@
 //! What comes back may hold text from a log, so it is not yet safe to print.
 
 pub mod advice;
+mod blind_spot;
 mod event;
 mod incident;
 mod lease;

@@ -113,6 +113,9 @@ impl Wording<'_> {
         let streams = counted(report.streams, "stream");
         match report.visibility {
             _ if !report.filters.is_empty() => "No slow request passes the filters.".into(),
+            Visibility::Requests if !report.incidents.is_empty() => {
+                "The trouble left no slow or failed request in the log of requests.".into()
+            }
             Visibility::Requests => "No logged request was slow, or failed.".into(),
             _ if report.streams > 0 => {
                 format!(
@@ -121,7 +124,7 @@ impl Wording<'_> {
             }
             Visibility::Blocks => "The apiserver logged no slow request.".into(),
             Visibility::Blind | Visibility::Unknown => {
-                "These logs show no request, so they cannot tell whether any was slow.".into()
+                "These logs show no slow request, but they could not show every one.".into()
             }
         }
     }
@@ -172,7 +175,8 @@ impl Wording<'_> {
             _ if figures.statuses.is_empty() => {
                 format!("{failed} logged an error; the audit log would show all failures.")
             }
-            (0, 0) => "None failed.".into(),
+            (0, 0) if self.report.blind_spots.is_empty() => "None failed.".into(),
+            (0, 0) => "No failure was logged, but the logs do not show every request.".into(),
             (_, 0) => format!("{failed} failed."),
             (0, _) => {
                 format!("No failure is known, but the audit log lacks {lacking} of the requests.")

@@ -1,0 +1,65 @@
+//! What the logs could not show, and what would.
+
+use super::Wording;
+use super::advice::START_WITH_BLOCKS;
+use crate::inventory::{BlindSpot, Blindness, Platform, Visibility};
+use crate::render::text::{counted, number};
+
+impl Wording<'_> {
+    /// Why the logs are blind there, and the remedy.
+    pub fn blind_spot(&self, spot: &BlindSpot) -> (String, String) {
+        let is_hosted = self.report.platform == Platform::Hosted;
+        let add_audit_log = if is_hosted {
+            "Turn on the provider's audit log, and add it to the inputs."
+        } else {
+            "Add each apiserver's audit log to the inputs."
+        };
+        let (why, remedy): (String, &str) = match spot.why {
+            Blindness::NoKnownLog => (
+                "The input holds no line that klogspan knows from a control plane's logs.".into(),
+                "Give it the apiserver's log, its audit log and etcd's log.",
+            ),
+            Blindness::NoApiserverLog => {
+                ("No log of an apiserver or of its requests covers this time.".into(), add_audit_log)
+            }
+            Blindness::NoRequestLog(Visibility::Blocks | Visibility::Requests) => (
+                "Its log shows the requests that were slow in their handler, but not those that waited in the queue or failed quickly.".into(),
+                add_audit_log,
+            ),
+            Blindness::NoRequestLog(visibility) => {
+                let why = if visibility == Visibility::Blind {
+                    "From Kubernetes 1.31 an apiserver logs no slow request below -v=2, and this one logged none."
+                } else {
+                    "Its log does not state its version, and from Kubernetes 1.31 an apiserver logs no slow request below -v=2."
+                };
+                let or_else = format!(" Or {START_WITH_BLOCKS}.");
+                return (why.into(), format!("{add_audit_log}{}", if is_hosted { "" } else { &or_else }));
+            }
+            Blindness::Silence => (
+                "It has no request that ended in this time. A part of the log is missing, its policy leaves most requests out, or the server answered nothing.".into(),
+                "Add the files that cover this time, or narrow the range with --since and --until.",
+            ),
+            Blindness::NoReads => (
+                "It has no get and no list, so its policy probably logs only writes.".into(),
+                "Use an audit log that has reads too. On AKS that is kube-audit, not kube-audit-admin.",
+            ),
+            Blindness::FewerLogsThanServers { logs, servers } => (
+                format!(
+                    "There are {} apiservers but {} of requests, so some server's requests may be missing.",
+                    number(servers as u64),
+                    counted(logs as u64, "log")
+                ),
+                "Give each apiserver's audit log as a file of its own.",
+            ),
+            Blindness::UnreadableEvents(count) => (
+                format!("{} could not be read.", counted(count, "audit event")),
+                "Get the audit log as the apiserver wrote it, at the Metadata level.",
+            ),
+            Blindness::UnreadableInput => (
+                "An input could not be read to its end.".into(),
+                "Mend the error that is reported with it, and run this again.",
+            ),
+        };
+        (why, remedy.into())
+    }
+}
