@@ -186,8 +186,8 @@ fn only_apiserver(sources: &[UsedLog], names: &mut Names) -> Option<Name> {
 fn least_visibility(at_best: Visibility, blind_spots: &[BlindSpot]) -> Visibility {
     let in_spot = |spot: &BlindSpot| match spot.why {
         Blindness::NoRequestLog(visibility) => visibility,
-        // One audit log may well hold the requests of all servers.
-        Blindness::FewerLogsThanServers { .. } => at_best,
+        // Neither shows that a request which was served is missing from the logs.
+        Blindness::FewerLogsThanServers { .. } | Blindness::Unhealthy => at_best,
         _ if at_best == Visibility::Blind => Visibility::Blind,
         _ => Visibility::Unknown,
     };

@@ -8,7 +8,6 @@ use crate::model::{
 const LONGEST_PAUSE: Duration = Duration::seconds(15);
 /// kubeadm's start-up probe gives up after four minutes.
 const LONGEST_START: Duration = Duration::seconds(300);
-const HEALTH_PATHS: [&str; 3] = ["/healthz", "/livez", "/readyz"];
 
 /// It takes findings in the order in which the correlator hands them out. An audit event does not
 /// say which server it is from, so the start of any server counts.
@@ -46,10 +45,10 @@ impl StartUp {
     pub fn explains(&mut self, trace: &Trace) -> bool {
         let (Some(start), Some(record)) = (&mut self.latest, trace.record()) else { return false };
         let end = trace.interval().end;
-        let is_poll = HEALTH_PATHS.iter().any(|path| record.path.starts_with(path));
         let is_during_the_start =
             (end - start.last_sign).abs() <= LONGEST_PAUSE && end - start.began <= LONGEST_START;
-        let is_explained = is_poll && is_during_the_start && trace.interval().length() < SLOW;
+        let is_explained =
+            record.is_health_check() && is_during_the_start && trace.interval().length() < SLOW;
         if is_explained {
             start.last_sign = end;
         }

@@ -35,6 +35,8 @@ pub enum Blindness {
     /// A log of requests has none that ended in this time.
     Silence,
     NoReads,
+    /// Health checks failed, as after a restart. No log has the requests that found the server down.
+    Unhealthy,
     FewerLogsThanServers {
         logs: usize,
         servers: usize,
@@ -48,6 +50,8 @@ pub enum Blindness {
 pub struct Coverage {
     request_logs: BTreeMap<(RequestLog, Arc<str>), RequestCoverage>,
     apiservers: BTreeMap<Arc<str>, Runs>,
+    /// The times in which health checks kept failing.
+    unhealthy: Vec<Interval>,
 }
 
 #[derive(Debug, Default)]
@@ -78,6 +82,12 @@ impl Coverage {
                 _ if load.requests.is_empty() => {}
                 Some(last) if seen.interval.start <= last.end => *last = last.hull(seen.interval),
                 _ => log.busy.push(seen.interval),
+            }
+        } else if seen.request().is_some_and(|it| it.is_health_check() && it.status >= Some(500)) {
+            let near = seen.interval.padded(RAGGED_EDGE);
+            match self.unhealthy.last_mut() {
+                Some(last) if last.overlaps(near) => *last = last.hull(near),
+                _ => self.unhealthy.push(near),
             }
         } else if seen.origin.emitter.service == Service::Apiserver
             && matches!(seen.body, Body::Block(_) | Body::Event(_))
@@ -115,6 +125,14 @@ impl Coverage {
                 spots.push(spot(range, Blindness::NoReads));
             }
             logs += 1;
+        }
+        // A log may begin with its server's start.
+        let begins_in = |time: &Interval| {
+            let mut firsts = self.request_logs.values().filter_map(|log| log.busy.first());
+            firsts.any(|first| time.contains(Interval::at(first.start)))
+        };
+        for &time in self.unhealthy.iter().filter(|it| it.overlaps(range) && !begins_in(it)) {
+            spots.push(BlindSpot { server: None, interval: Some(time), why: Blindness::Unhealthy });
         }
         let at_once = |log: &&UsedLog| {
             apiservers

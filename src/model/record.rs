@@ -36,6 +36,10 @@ pub struct RequestRecord {
 }
 
 impl RequestRecord {
+    pub fn is_health_check(&self) -> bool {
+        ["/healthz", "/livez", "/readyz"].iter().any(|path| self.path.starts_with(path))
+    }
+
     pub fn audit_id(&self) -> Option<&str> {
         Some(&*self.id).filter(|id| !id.is_empty())
     }

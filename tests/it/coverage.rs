@@ -136,3 +136,13 @@ fn the_time_of_a_real_incident_is_never_clear_whatever_is_cut_from_the_logs() {
         assert_ne!(report["status"], "clear", "{incident}");
     }
 }
+
+#[test]
+fn a_restart_is_not_clear_by_the_audit_log_alone() {
+    let log =
+        [("audit.log", read_gzipped("tests/fixtures/incidents/1.34.3-etcd3.6/audit.jsonl.gz"))];
+    let restart = report(&log, &["--since", "13:29:13", "--until", "13:29:15"]);
+    assert!(blind_spots(&restart).iter().any(|it| it.ends_with("Health checks fai")), "{restart}");
+    let quiet = "tests/fixtures/incidents/1.34.3-etcd3.6-quiet/audit.jsonl.gz";
+    assert_eq!(report(&[("audit.log", read_gzipped(quiet))], &[])["status"], "clear");
+}

@@ -39,6 +39,10 @@ impl Wording<'_> {
                 "It has no request that ended in this time. A part of the log is missing, its policy leaves most requests out, or the server answered nothing.".into(),
                 "Add the files that cover this time, or narrow the range with --since and --until.",
             ),
+            Blindness::Unhealthy => (
+                "Health checks failed, as they do after a restart, and no log shows the requests that find a server down.".into(),
+                "The apiserver's own log for this time shows whether it restarted.",
+            ),
             Blindness::NoReads => (
                 "It has no get and no list, so its policy probably logs only writes.".into(),
                 "Use an audit log that has reads too. On AKS that is kube-audit, not kube-audit-admin.",
