@@ -186,8 +186,10 @@ fn only_apiserver(sources: &[UsedLog], names: &mut Names) -> Option<Name> {
 fn least_visibility(at_best: Visibility, blind_spots: &[BlindSpot]) -> Visibility {
     let in_spot = |spot: &BlindSpot| match spot.why {
         Blindness::NoRequestLog(visibility) => visibility,
-        // Neither shows that a request which was served is missing from the logs.
-        Blindness::FewerLogsThanServers { .. } | Blindness::Unhealthy => at_best,
+        // None of these shows that a request which was served is missing from the logs.
+        Blindness::FewerLogsThanServers { .. } | Blindness::Unhealthy | Blindness::Refusals => {
+            at_best
+        }
         _ if at_best == Visibility::Blind => Visibility::Blind,
         _ => Visibility::Unknown,
     };

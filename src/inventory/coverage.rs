@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use super::{ServerFacts, Visibility};
 use crate::model::{
-    Body, Duration, EventKind, Instant, Interval, LogKind, Observation, RequestLog, SECOND,
-    Service, UsedLog,
+    Body, Duration, EventKind, Instant, Interval, LogKind, Observation, RequestLog, Service,
+    UsedLog,
 };
 
-/// In a log with requests in nearly every second, a longer silence is a hole, a hang or a restart.
-const LONGEST_BUSY_SILENCE: Duration = Duration::seconds(2);
+/// A silence in which a log would usually have this many requests is a hole, a hang or a restart.
+const MISSED_REQUESTS: i64 = 20;
+/// A stale token or two are everyday. This many 401s in a second, and a quarter of all, are not.
+const MANY_REFUSALS: usize = 5;
 /// Even an idle apiserver renews its own lease every 10 s.
 const LONGEST_IDLE_SILENCE: Duration = Duration::seconds(12);
 /// A server logs this long before it serves, and files are not all fetched at one moment.
@@ -35,6 +37,8 @@ pub enum Blindness {
     /// A log of requests has none that ended in this time.
     Silence,
     NoReads,
+    /// Many requests failed to authenticate, which may be the fault of either side.
+    Refusals,
     /// Health checks failed, as after a restart. No log has the requests that found the server down.
     Unhealthy,
     FewerLogsThanServers {
@@ -58,7 +62,10 @@ pub struct Coverage {
 struct RequestCoverage {
     /// The runs of seconds in which requests ended.
     busy: Vec<Interval>,
+    requests: i64,
     has_reads: bool,
+    /// The times in which many requests were refused with 401.
+    refusals: Vec<Interval>,
 }
 
 /// An upgrade or a flag changes what a server logs, so each of its runs has facts of its own.
@@ -77,18 +84,16 @@ impl Coverage {
         if let Body::Load(load) = &seen.body {
             let log = self.request_logs.entry((load.log, server())).or_default();
             log.has_reads |= load.has_reads;
-            match log.busy.last_mut() {
-                // An audit log's first and last lines are an empty load, whatever their stage.
-                _ if load.requests.is_empty() => {}
-                Some(last) if seen.interval.start <= last.end => *last = last.hull(seen.interval),
-                _ => log.busy.push(seen.interval),
+            log.requests += load.requests.len() as i64;
+            // An audit log's first and last lines are an empty load, whatever their stage.
+            if !load.requests.is_empty() {
+                extend(&mut log.busy, seen.interval);
+            }
+            if load.unauthenticated as usize >= MANY_REFUSALS.max(load.requests.len() / 3) {
+                extend(&mut log.refusals, seen.interval.padded(RAGGED_EDGE));
             }
         } else if seen.request().is_some_and(|it| it.is_health_check() && it.status >= Some(500)) {
-            let near = seen.interval.padded(RAGGED_EDGE);
-            match self.unhealthy.last_mut() {
-                Some(last) if last.overlaps(near) => *last = last.hull(near),
-                _ => self.unhealthy.push(near),
-            }
+            extend(&mut self.unhealthy, seen.interval.padded(RAGGED_EDGE));
         } else if seen.origin.emitter.service == Service::Apiserver
             && matches!(seen.body, Body::Block(_) | Body::Event(_))
         {
@@ -121,6 +126,8 @@ impl Coverage {
                 why,
             };
             spots.extend(log.silences(range).map(|hole| spot(hole, Blindness::Silence)));
+            let refusals = log.refusals.iter().filter(|time| time.overlaps(range));
+            spots.extend(refusals.map(|&time| spot(time, Blindness::Refusals)));
             if !log.has_reads && !log.busy.is_empty() {
                 spots.push(spot(range, Blindness::NoReads));
             }
@@ -174,8 +181,8 @@ impl RequestCoverage {
     /// The parts of `range` in which the log is silent for longer than is usual for it.
     fn silences(&self, range: Interval) -> impl Iterator<Item = Interval> {
         let busy_time: Duration = self.busy.iter().map(|it| it.length()).sum();
-        let is_busy = busy_time >= SECOND * 5 * self.busy.len() as i64;
-        let longest = if is_busy { LONGEST_BUSY_SILENCE } else { LONGEST_IDLE_SILENCE };
+        let longest =
+            (busy_time / self.requests.max(1) * MISSED_REQUESTS).min(LONGEST_IDLE_SILENCE);
         let starts = [Instant::MIN].into_iter().chain(self.busy.iter().map(|it| it.end));
         let ends = self.busy.iter().map(|it| it.start).chain([Instant::MAX]);
         let counts = move |&(start, end): &(Instant, Instant)| {
@@ -212,5 +219,13 @@ impl Runs {
         }
         let run = self.later.iter_mut().rfind(|(start, _)| *start <= time);
         run.map_or(&mut self.first, |(_, facts)| facts).note(seen);
+    }
+}
+
+/// Adds a time that is no earlier than the others, and joins it to the last if they touch.
+fn extend(times: &mut Vec<Interval>, time: Interval) {
+    match times.last_mut() {
+        Some(last) if time.start <= last.end => *last = last.hull(time),
+        _ => times.push(time),
     }
 }

@@ -10,6 +10,8 @@ pub struct Load {
     pub log: RequestLog,
     pub requesters: Vec<Requester>,
     pub requests: Vec<CountedRequest>,
+    /// How many were refused with 401. An audit log does not say whose, so its requests leave them out.
+    pub unauthenticated: u32,
     /// Some audit policies log only writes.
     pub has_reads: bool,
 }

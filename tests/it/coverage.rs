@@ -69,17 +69,24 @@ fn a_silence_counts_by_how_busy_the_log_is() {
     let status = |text| report(&[("audit.log", text)], &[])["status"].clone();
     let idle = |period: i64| audit((0..60).map(|index| index * period), "ResponseComplete", "get");
     assert_eq!([13, 14].map(|period| status(idle(period))), ["clear", "unknown"]);
-    assert_eq!(
-        [102, 103].map(|end| status(reads(0..100) + &reads(end..200))),
-        ["clear", "unknown"]
-    );
+    // Ten in each second, with ids of their own.
+    let busy = |seconds: Range<i64>| -> String {
+        let copy = |second, copy| reads(second..second + 1).replace("id-", &format!("{copy}-"));
+        seconds.flat_map(|second| (0..10).map(move |it| copy(second, it))).collect()
+    };
+    assert_eq!([32, 33].map(|end| status(busy(0..30) + &busy(end..60))), ["clear", "unknown"]);
 }
 
 #[test]
 fn each_way_to_be_blind_is_named() {
     let server = |clock| STARTED.to_owned() + &line_at(clock);
     let hung = reads(0..30) + &audit(30..60, "RequestReceived", "get");
+    let refused = audit([30; 5].into_iter(), "ResponseStarted", "get").replace(":200", ":401");
     let cases = [
+        (
+            vec![("a", reads(0..30) + &refused + &reads(30..60))],
+            "10:00:22 10:00:39 Many requests wer",
+        ),
         (vec![("a", reads(0..60) + &reads(540..600))], "10:01:00 10:09:00 It has no request"),
         (vec![("a", reads(0..600)), ("b", reads(540..600))], "10:00:00 10:09:00 It has no request"),
         (vec![("a", hung)], "10:00:30 10:00:59 It has no request"),

@@ -30,6 +30,12 @@ impl LoadCounter {
 
     /// `end` is its time on any scale.
     pub fn add(&mut self, outline: &Outline<'_>, end: Duration, request: &impl LoggedRequest) {
+        if outline.status == Some(401) {
+            self.load.unauthenticated += 1;
+            if outline.log == RequestLog::Audit {
+                return;
+            }
+        }
         let hasher = FixedState::default();
         let client = &outline.user_agent[..program_length(&outline.user_agent)];
         let requesters = &mut self.load.requesters;

@@ -43,6 +43,10 @@ impl Wording<'_> {
                 "Health checks failed, as they do after a restart, and no log shows the requests that find a server down.".into(),
                 "The apiserver's own log for this time shows whether it restarted.",
             ),
+            Blindness::Refusals => (
+                "Many requests were refused with 401, and this log does not show whether the clients or the server were at fault.".into(),
+                "Look for \"Unable to authenticate the request\" in the apiserver's own log.",
+            ),
             Blindness::NoReads => (
                 "It has no get and no list, so its policy probably logs only writes.".into(),
                 "Use an audit log that has reads too. On AKS that is kube-audit, not kube-audit-admin.",

@@ -75,7 +75,8 @@ impl<'a> Values<'a> {
 
 pub fn parse(text: &[u8]) -> Result<AuditEvent<'_>, Skip> {
     let values = layout::values(text).unwrap_or_else(|| Values::of(text));
-    if values.is_early() && !values.starts_a_watch_list() {
+    let is_refused = || values.code.and_then(Value::number) == Some(401_u16);
+    if values.is_early() && !values.starts_a_watch_list() && !is_refused() {
         return Err(Skip::Early);
     }
     let instant = |value: Option<Value<'_>>| value?.instant();
