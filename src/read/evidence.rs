@@ -9,7 +9,7 @@ use super::spool::Spool;
 use crate::correlate::{Correlator, Counts};
 use crate::diagnose::{Collector, Report, Setting};
 use crate::inventory::Corrections;
-use crate::model::{Duration, Filter, Finding, Interval, ZoneBasis};
+use crate::model::{Duration, Filter, Finding, ZoneBasis};
 use crate::read::input::InputError;
 
 /// All that the inputs say, ready to be correlated.
@@ -21,12 +21,6 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    /// From the first line of any log to the last.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
-    pub fn range(&self) -> Option<Interval> {
-        self.summary.logs.iter().map(|log| log.range).reduce(Interval::hull)
-    }
-
     /// Calls `take` with each finding, until it asks to stop.
     pub fn findings(&self, mut take: impl FnMut(Finding) -> ControlFlow<()>) -> io::Result<Counts> {
         let mut correlator = Correlator::default();

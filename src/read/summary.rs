@@ -61,6 +61,11 @@ impl Summary {
             || (kind == LogKind::Audit && self.audit.events > 0)
     }
 
+    /// From the first line of any log to the last.
+    pub(crate) fn range(&self) -> Option<Interval> {
+        self.logs.iter().map(|log| log.range).reduce(Interval::hull)
+    }
+
     /// The setting of a report on these logs.
     pub(crate) fn setting(&self) -> Setting {
         Setting {
@@ -75,7 +80,7 @@ impl Summary {
 
     /// Within the filter's times, or else those of the logs. The load must have been read.
     pub(crate) fn blind_spots(&self, filter: &Filter) -> Vec<BlindSpot> {
-        let of_the_logs = self.logs.iter().map(|log| log.range).reduce(Interval::hull);
+        let of_the_logs = self.range();
         let range = of_the_logs.map(|logs| filter.range_or(logs, self.offset));
         let throughout = |why| BlindSpot { server: None, interval: range, why };
         let mut spots = match range {

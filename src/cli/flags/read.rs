@@ -50,7 +50,7 @@ impl ReadFlags {
     pub fn gather(&self, reader: &Reader, demand: &Demand) -> Result<(Evidence, Filter)> {
         let mut filter = self.filter.filter()?;
         let evidence = reader.gather(demand);
-        if let Some(range) = evidence.range() {
+        if let Some(range) = evidence.summary.range() {
             filter.date(range, evidence.summary.offset)?;
         }
         let asks_for_users = self.filter.criteria.0.iter().any(|&(flag, _)| flag == "user");
