@@ -160,7 +160,7 @@ impl Coverage {
         for log in apiservers {
             let runs = self.apiservers.get(&log.name).unwrap_or(&unknown);
             for (run, facts) in runs.within(log.range).filter(|(run, _)| run.overlaps(range)) {
-                let interval = Interval::new(run.start.max(range.start), run.end.min(range.end));
+                let interval = run.clipped_to(range);
                 let (server, why) =
                     (Some(log.name.clone()), Blindness::NoRequestLog(facts.visibility()));
                 spots.push(BlindSpot { server, interval: Some(interval), why });
@@ -188,9 +188,7 @@ impl RequestCoverage {
         let counts = move |&(start, end): &(Instant, Instant)| {
             end - start > longest && start < range.end && range.start < end
         };
-        let within_range = move |(start, end): (Instant, Instant)| {
-            Interval::new(start.max(range.start), end.min(range.end))
-        };
+        let within_range = move |(start, end)| Interval::new(start, end).clipped_to(range);
         starts.zip(ends).filter(counts).map(within_range)
     }
 }

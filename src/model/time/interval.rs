@@ -37,9 +37,14 @@ impl Interval {
         self.start <= other.end && other.start <= self.end
     }
 
+    /// The part that lies within `range`. It ends before it starts if the two do not overlap.
+    pub(crate) fn clipped_to(self, range: Self) -> Self {
+        Self::new(self.start.max(range.start), self.end.min(range.end))
+    }
+
     /// How long both lasted at once.
     pub fn shared_with(self, other: Self) -> Duration {
-        (self.end.min(other.end) - self.start.max(other.start)).or_zero()
+        self.clipped_to(other).length().or_zero()
     }
 
     /// The shortest interval that holds both.
