@@ -21,6 +21,7 @@ mod operation;
 mod record;
 pub mod redact;
 mod request;
+pub mod rotation;
 mod span;
 mod target;
 pub mod time;

@@ -7,7 +7,8 @@ use std::{fs, io};
 use glob::Pattern;
 
 use super::walk::{Folder, Route, Step, is_absent};
-use super::{Input, InputError, rotation};
+use super::{Input, InputError};
+use crate::model::rotation;
 
 pub struct FoundFile {
     pub path: PathBuf,

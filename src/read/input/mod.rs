@@ -3,7 +3,6 @@
 mod find;
 mod given;
 mod own_output;
-pub(crate) mod rotation;
 pub(crate) mod unpack;
 pub(crate) mod walk;
 
@@ -15,6 +14,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use crate::model::rotation;
 use find::FoundFile;
 pub(crate) use find::Listing;
 pub use given::{Input, InputError, STDIN};

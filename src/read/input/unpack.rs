@@ -7,9 +7,9 @@ use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::own_output::is_own_state;
-use super::rotation::Rotation;
 use super::{InputError, is_own_output};
 use crate::model::Log;
+use crate::model::rotation::{self, Rotation};
 use crate::parse::envelope;
 
 /// Compressions and archives inside one another.
@@ -215,10 +215,10 @@ impl<'a, 'b> Unpacker<'a, 'b> {
         let damage = match zip::ZipArchive::new(&mut bytes) {
             Ok(mut archive) => {
                 let name = |index| Some((index, archive.name_for_index(index)?.ok()?.into_owned()));
-                let members = super::rotation::gather(
-                    (0..archive.len()).filter_map(name).collect(),
-                    |(_, path)| path.as_ref(),
-                );
+                let members =
+                    rotation::gather((0..archive.len()).filter_map(name).collect(), |(_, path)| {
+                        path.as_ref()
+                    });
                 return members.iter().try_for_each(|(index, path)| {
                     self.member(place, path, archive.by_index(*index).map_err(Into::into))
                 });

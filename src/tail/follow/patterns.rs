@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use glob::{MatchOptions, Pattern};
 
-use crate::read::input::rotation::{Rotation, undated};
+use crate::model::rotation::{Rotation, undated};
 use crate::read::input::walk::Route;
 
 /// The paths and globs that the user gave, made absolute.

@@ -11,8 +11,8 @@ use std::time::Duration;
 use super::link::Whereabouts;
 use super::{Chain, View};
 use crate::model::Log;
+use crate::model::rotation::Rotation;
 use crate::parse::envelope;
-use crate::read::input::rotation::Rotation;
 use crate::tail::follow::files::{FileContent, Rotations};
 use crate::tail::live::ReadEvent;
 

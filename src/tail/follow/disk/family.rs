@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::file::DiskFile;
 use super::folders::{Folders, LogFolder};
 use super::{stamp_of, target_of};
-use crate::read::input::rotation::{Age, Rotation};
+use crate::model::rotation::{Age, Rotation};
 use crate::tail::follow::files::{FileId, FileRole, Listed, Rotations};
 
 /// A link's earlier targets are listed too, since they may not have been read to their end.

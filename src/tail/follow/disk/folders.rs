@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use std::{fs, io};
 
 use super::stamp_of;
-use crate::read::input::rotation::Rotation;
+use crate::model::rotation::Rotation;
 use crate::read::input::walk;
 use crate::tail::follow::files::FileStamp;
 

@@ -7,7 +7,7 @@ use glob::Pattern;
 
 use super::file::unpacked_head;
 use super::folders::{Folders, LogFile, LogFolder};
-use crate::read::input::rotation::{Age, Rotation};
+use crate::model::rotation::{Age, Rotation};
 use crate::read::input::unpack::Format;
 use crate::read::input::walk::is_absent;
 use crate::tail::follow::patterns::Patterns;

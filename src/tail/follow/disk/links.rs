@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::read::input::rotation::undated;
+use crate::model::rotation::undated;
 
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
