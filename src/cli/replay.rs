@@ -102,7 +102,7 @@ pub fn run(flags: ReplayFlags) -> Result<Status> {
             counted(traces, "trace"),
             counted(blocks, "block"),
             counted(spans, "span"),
-            range.describe(summary.offset)
+            range.describe(summary.inventory.offset)
         ));
     }
     if traces > 0 && traces < summary.traces && !was_cut_short {

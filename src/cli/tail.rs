@@ -147,7 +147,7 @@ fn dated_filter(flags: &FilterFlags, patterns: &Patterns) -> Result<Filter> {
         let reader = flags.timezone.into_iter().fold(reader, Reader::timezone);
         let evidence = reader.gather(&Demand::Notable);
         if let Some(range) = evidence.summary.range() {
-            filter.date(range, evidence.summary.offset)?;
+            filter.date(range, evidence.summary.inventory.offset)?;
         }
     }
     Ok(filter)

@@ -34,8 +34,9 @@ pub fn alone(observation: Observation) -> Trace {
     if observation.etcd_call().is_some() {
         tree.add_call(observation, Span::new(Layer::Etcd, 0, interval));
     } else {
+        let clock_offset = observation.clock.moved();
         tree.trace.evidence.push(observation);
-        tree.trace.spans.push(Span::new(Layer::EtcdEvent, 0, interval));
+        tree.trace.spans.push(Span { clock_offset, ..Span::new(Layer::EtcdEvent, 0, interval) });
     }
     tree.trace.split.add(Cause::Etcd, interval.length());
     ids::assign(&mut tree.trace, None);
@@ -188,7 +189,8 @@ impl SpanBuilder {
 
     fn add_call(&mut self, call: Observation, span: Span) {
         let (parent, evidence, outer) = (self.trace.spans.len(), span.evidence, span.interval);
-        self.trace.spans.push(Span { blame: Some(Cause::Etcd), ..span });
+        let clock_offset = span.clock_offset + call.clock.moved();
+        self.trace.spans.push(Span { blame: Some(Cause::Etcd), clock_offset, ..span });
         let steps = call.etcd_call().map_or(&[][..], |call| &call.steps);
         let length = call.interval.length();
         let hidden = length - steps.iter().map(|step| step.duration).sum();

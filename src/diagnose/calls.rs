@@ -6,8 +6,8 @@ use std::ops::{Deref, Range};
 use super::quotes::{Quote, Quotes};
 use super::{Citation, Name, Names};
 use crate::model::{
-    Cause, Duration, Interval, MICROSECOND, Operation, Request, Slice, Split, Subject, Trace,
-    redact,
+    Cause, Duration, Interval, MICROSECOND, Observation, Operation, Request, Slice, Split, Subject,
+    Trace, redact,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -135,6 +135,9 @@ impl Calls {
         let call = Call {
             interval: trace.interval(),
             work: match trace.subject {
+                _ if !trace.evidence.iter().any(Observation::bears_on_the_control_plane) => {
+                    Work::OtherProgram
+                }
                 Subject::Request(operation) => Work::Request(operation),
                 Subject::OtherProgram => Work::OtherProgram,
                 _ => Work::Background,

@@ -6,20 +6,20 @@ use super::history::History;
 use super::incident::{self, Facts};
 use super::leases::{self, LeaseLog};
 use super::load::LoadLog;
-use super::{Call, Calls, Figures, Name, Names, Report, StartUp, Work, clients, drift, figures};
-use crate::inventory::{BlindSpot, Blindness, Platform, Visibility};
+use super::{Call, Calls, Figures, Name, Names, Report, StartUp, Work, clients, figures};
+use crate::inventory::{BlindSpot, Blindness, Inventory, Visibility};
 use crate::model::{
-    Body, Duration, Filter, Finding, Interval, LogKind, Observation, Subject, Trace, UsedLog,
-    UtcOffset,
+    Body, Bystander, Duration, Filter, Finding, Interval, LogKind, Observation, Subject, Trace,
+    UsedLog,
 };
 
 /// What a report needs to know besides the findings.
 pub struct Setting {
-    pub sources: Vec<UsedLog>,
+    pub inventory: Inventory,
     pub visibility: Visibility,
+    /// Every apiserver's own log would have a block for a slow request.
+    pub shows_blocks: bool,
     pub blind_spots: Vec<BlindSpot>,
-    pub platform: Platform,
-    pub clock: UtcOffset,
     /// How long the holders of leases may take to renew them, if the user knows.
     pub renew_deadline: Option<Duration>,
 }
@@ -49,8 +49,8 @@ impl Collector {
     pub fn add(&mut self, finding: &Finding) {
         match finding {
             Finding::Trace(trace) => self.add_trace(trace),
-            Finding::Context(seen) => self.add_context(seen),
-            Finding::Unremarkable(_) => {}
+            Finding::Context(seen) if seen.bears_on_the_control_plane() => self.add_context(seen),
+            Finding::Context(_) | Finding::Unremarkable(_) => {}
         }
     }
 
@@ -69,8 +69,11 @@ impl Collector {
     }
 
     fn add_trace(&mut self, trace: &Trace) {
+        if trace.origin().bystander.is_some_and(|why| why != Bystander::AddOn) {
+            return;
+        }
         for seen in &trace.evidence {
-            if let Some(call) = seen.etcd_call() {
+            if let Some(call) = seen.etcd_call().filter(|_| seen.bears_on_the_control_plane()) {
                 let record = self.etcd.add_call(seen, call, &mut self.names);
                 record.is_joined = trace.subject != Subject::Etcd;
             }
@@ -95,6 +98,9 @@ impl Collector {
             return;
         }
         let call = self.calls.push(trace, request.as_ref(), is_selected, &mut self.names);
+        if call.work == Work::OtherProgram {
+            return;
+        }
         if let Some(request) = &request {
             self.leases.add(call, request, trace, &mut self.names);
             if call.has_failed {
@@ -106,7 +112,8 @@ impl Collector {
 
     pub fn finish(self, setting: Setting) -> Report {
         let Self { filter, mut names, mut calls, mut etcd, mut load, .. } = self;
-        let is_in_range = |interval| filter.covers(interval, setting.clock);
+        let inventory = setting.inventory;
+        let is_in_range = |interval| filter.covers(interval, inventory.offset);
         let asks_only_about_time = filter.audit_ids.is_empty() && !filter.narrows_more_than_time();
         let is_wanted = |interval| asks_only_about_time && is_in_range(interval);
 
@@ -115,20 +122,21 @@ impl Collector {
             calls.rows.extract_if(.., is_others).filter(|it| it.is_selected).collect();
         calls.rows.sort_by_cached_key(|call| call.interval.end);
         clients::tell_apart(&mut calls.rows, &mut names);
-        let drifts = drift::find(&calls.rows, &etcd.records);
-        etcd.finish(|member| drift::correction(&drifts, member));
+        etcd.finish();
         load.finish();
-        let mut events = self.events.finish(&drifts);
+        let mut events = self.events.finish();
         let mut renewals = self.leases.finish(setting.renew_deadline, &events, &mut names);
         renewals.retain(|lease| lease.is_selected || is_wanted(lease.renewal));
 
-        let history = History::new(&events, &setting.sources, &drifts, &mut names);
+        let history = History::new(&events, &inventory.logs, &mut names);
         let facts = Facts {
-            only_apiserver: only_apiserver(&setting.sources, &mut names),
+            only_apiserver: only_apiserver(&inventory.logs, &mut names),
+            logs: &inventory.logs,
+            shows_blocks: setting.shows_blocks,
             names: &names,
             calls: &calls,
             events: &events,
-            request_errors: &self.request_errors.finish(&drifts),
+            request_errors: &self.request_errors.finish(),
             etcd: &etcd,
             history: &history,
             load: &load,
@@ -151,7 +159,7 @@ impl Collector {
             incidents.iter().map(|it| it.interval).chain(leases.iter().map(|it| it.renewal));
         let etcd_calls = etcd.records.iter().filter(|it| it.is_call() && is_wanted(it.interval));
         Report {
-            clock: setting.clock,
+            clock: inventory.offset,
             range: of_calls.chain(of_the_rest).reduce(Interval::hull),
             figures: Figures::of(&calls),
             incidents,
@@ -164,11 +172,12 @@ impl Collector {
             parts: self.parts,
             streams: self.streams,
             start_up_polls: self.start_up_polls,
-            sources: setting.sources,
-            drifts,
+            sources: inventory.logs,
+            drifts: inventory.drifts,
+            unchecked_clocks: inventory.unchecked_clocks,
             visibility: least_visibility(setting.visibility, &setting.blind_spots),
             blind_spots: setting.blind_spots,
-            platform: setting.platform,
+            platform: inventory.platform,
             filters: Vec::new(),
             calls,
             names,
@@ -193,9 +202,5 @@ fn least_visibility(at_best: Visibility, blind_spots: &[BlindSpot]) -> Visibilit
         _ if at_best == Visibility::Blind => Visibility::Blind,
         _ => Visibility::Unknown,
     };
-    let has = |visibility| blind_spots.iter().any(|spot| in_spot(spot) == visibility);
-    [Visibility::Blind, Visibility::Unknown, Visibility::Blocks]
-        .into_iter()
-        .find(|&it| has(it))
-        .unwrap_or(at_best)
+    blind_spots.iter().map(in_spot).min().unwrap_or(at_best)
 }

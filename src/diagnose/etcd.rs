@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::quotes::{Quote, Quotes};
 use super::{Citation, Name, Names};
 use crate::model::{
-    Duration, EtcdCall, EtcdMethod, Event, EventKind, Interval, MILLISECOND, Observation, Target,
+    Duration, EtcdCall, EtcdMethod, Event, EventKind, Interval, MILLISECOND, Observation,
 };
 
 /// Each follower's late heartbeat has a line of its own, and they are written together.
@@ -30,8 +30,6 @@ pub struct EtcdRecord {
     pub member: Name,
     pub interval: Interval,
     pub activity: Activity,
-    /// The name in its key, as a [`Call`](super::Call) has it.
-    pub object: Option<Name>,
     /// The size of a read's response.
     pub bytes: u32,
     /// It is under a request or a background call, which stands for it.
@@ -66,10 +64,13 @@ impl EtcdLog {
         call: &EtcdCall,
         names: &mut Names,
     ) -> &mut EtcdRecord {
-        let record =
-            self.add(seen, seen.interval, activity(call, seen.interval), &call.excerpt, names);
-        record.object =
-            names.intern_given(call.key.as_deref().and_then(|key| Target::of_etcd_key(key).name));
+        let record = self.add(
+            seen,
+            seen.true_interval(),
+            activity(call, seen.interval),
+            &call.excerpt,
+            names,
+        );
         if call.method == EtcdMethod::Range {
             record.bytes = call.response_bytes.unwrap_or(0).try_into().unwrap_or(u32::MAX);
         }
@@ -82,12 +83,18 @@ impl EtcdLog {
                 let last =
                     self.last_heartbeat.insert(names.intern(&seen.origin.server), seen.interval);
                 if last.is_none_or(|last| (seen.interval.end - last.end).abs() > TOGETHER) {
-                    self.add(seen, seen.interval, Activity::LateHeartbeat, &event.text, names);
+                    self.add(
+                        seen,
+                        seen.true_interval(),
+                        Activity::LateHeartbeat,
+                        &event.text,
+                        names,
+                    );
                 }
             }
             // The length that these state is a timer's, which may have fired late.
             _ if event.kind.traits().shows_work => {
-                self.add(seen, Interval::at(seen.interval.end), Activity::Upkeep, "", names);
+                self.add(seen, Interval::at(seen.true_interval().end), Activity::Upkeep, "", names);
             }
             _ => {}
         }
@@ -108,7 +115,6 @@ impl EtcdLog {
             member,
             interval,
             activity,
-            object: None,
             bytes: 0,
             is_joined: false,
             file: names.intern(&seen.origin.file),
@@ -117,11 +123,7 @@ impl EtcdLog {
         })
     }
 
-    /// `correction` is what to add to a member's times.
-    pub fn finish(&mut self, correction: impl Fn(Name) -> Duration) {
-        for record in &mut self.records {
-            record.interval = record.interval.shifted(correction(record.member));
-        }
+    pub fn finish(&mut self) {
         self.records.sort_unstable_by_key(|record| (record.interval, record.member, record.line));
     }
 
@@ -152,7 +154,7 @@ pub mod samples {
     use super::*;
 
     pub fn record(member: Name, interval: Interval, activity: Activity, bytes: u32) -> EtcdRecord {
-        let (object, is_joined, file, line, quote) = (None, true, member, 1, Quote::default());
-        EtcdRecord { member, interval, activity, object, bytes, is_joined, file, line, quote }
+        let (is_joined, file, line, quote) = (true, member, 1, Quote::default());
+        EtcdRecord { member, interval, activity, bytes, is_joined, file, line, quote }
     }
 }

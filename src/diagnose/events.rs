@@ -2,7 +2,6 @@
 
 use foldhash::HashMap;
 
-use super::drift::{self, Drift};
 use super::{Citation, Name, Names};
 use crate::model::{
     Cause, Duration, Event, EventKind, Instant, Interest, Interval, Observation, Repetition,
@@ -81,7 +80,13 @@ pub struct EventLog {
 
 impl EventLog {
     pub fn add(&mut self, seen: &Observation, event: &Event, names: &mut Names) -> &mut Occurrence {
-        self.add_line(seen, seen.interval, without_particulars(&event.kind), &event.text, names)
+        self.add_line(
+            seen,
+            seen.true_interval(),
+            without_particulars(&event.kind),
+            &event.text,
+            names,
+        )
     }
 
     /// Adds what a request failed with, if that names what failed under the server.
@@ -139,12 +144,7 @@ impl EventLog {
     }
 
     /// In the order of their starts.
-    pub fn finish(mut self, drifts: &[Drift]) -> Vec<Occurrence> {
-        for event in self.occurrences.iter_mut().filter(|it| it.service == Service::Etcd) {
-            let correction = drift::correction(drifts, event.writer);
-            event.interval = event.interval.shifted(correction);
-            event.since = event.since + correction;
-        }
+    pub fn finish(mut self) -> Vec<Occurrence> {
         self.occurrences.sort_by_cached_key(|occurrence| occurrence.interval.start);
         self.occurrences
     }

@@ -2,12 +2,12 @@
 
 use foldhash::HashMap;
 
-use super::drift::{self, Drift};
 use super::{Name, Names, Occurrence};
 use crate::model::{
     Duration, EventKind, Instant, Interval, LogKind, MINUTE, MemberId, SECOND, SLOW, Service,
     UsedLog,
 };
+use std::collections::BTreeSet;
 
 /// For this long after it begins to serve, a server fills its caches and fails its probes.
 const WARMING_UP: Duration = Duration::seconds(5);
@@ -59,10 +59,11 @@ pub struct History<'a> {
     /// The starts that logs begin with. Their noise explains nothing.
     first_starts: HashMap<Name, Interval>,
     members: HashMap<MemberId, Name>,
-    /// How many members etcd had, from each time on.
-    sizes: Vec<(Instant, usize)>,
-    /// The time that each member's log covers.
-    etcd_logs: HashMap<Name, Interval>,
+    /// The members that etcd had, from each time on.
+    voters: Vec<(Instant, &'a [MemberId])>,
+    /// Every member that any line names.
+    named_members: BTreeSet<MemberId>,
+    etcd_logs: Vec<(Name, &'a UsedLog)>,
 }
 
 #[derive(Default)]
@@ -75,12 +76,7 @@ struct Life<'a> {
 }
 
 impl<'a> History<'a> {
-    pub fn new(
-        events: &'a [Occurrence],
-        logs: &[UsedLog],
-        drifts: &[Drift],
-        names: &mut Names,
-    ) -> Self {
+    pub fn new(events: &'a [Occurrence], logs: &'a [UsedLog], names: &mut Names) -> Self {
         let has_kine = logs.iter().any(|log| log.kind == LogKind::Kine);
         let mut history = Self { has_kine, ..Self::default() };
         let mut log_starts: HashMap<Name, Instant> = HashMap::default();
@@ -89,9 +85,7 @@ impl<'a> History<'a> {
             let start = log_starts.entry(name).or_insert(log.range.start);
             *start = log.range.start.min(*start);
             if log.kind == LogKind::Etcd {
-                let covered = log.range.shifted(drift::correction(drifts, name));
-                let range = history.etcd_logs.entry(name).or_insert(covered);
-                *range = range.hull(covered);
+                history.etcd_logs.push((name, log));
             }
         }
         let mut lives: HashMap<Name, Life<'a>> = HashMap::default();
@@ -107,8 +101,9 @@ impl<'a> History<'a> {
             }
         }
         for (member, index) in leaderless {
-            if let Some(log) = history.etcd_logs.get(&member) {
-                history.interregnums[index].last_until(log.end);
+            let its_logs = history.etcd_logs.iter().filter(|(name, _)| *name == member);
+            if let Some(end) = its_logs.map(|(_, log)| log.range.end).max() {
+                history.interregnums[index].last_until(end);
             }
         }
         history.restarts.sort_by_key(|restart| restart.down.start);
@@ -172,7 +167,8 @@ impl<'a> History<'a> {
         };
         match event.kind {
             EventKind::IsMember { id } => _ = self.members.insert(id, event.writer),
-            EventKind::Members { ref ids } => self.sizes.push((event.interval.end, ids.len())),
+            EventKind::Members { ref ids } => self.voters.push((event.interval.end, ids)),
+            EventKind::PeerLost { peer } => _ = self.named_members.insert(peer),
             EventKind::Started { .. } => _ = leaderless.remove(&event.writer),
             EventKind::Stopping => {
                 if let Some(index) = leaderless.remove(&event.writer) {
@@ -181,11 +177,13 @@ impl<'a> History<'a> {
             }
             EventKind::LeaderLost { member, leader } => {
                 self.members.insert(member, event.writer);
+                self.named_members.extend([member, leader]);
                 leaderless.insert(event.writer, self.interregnums.len());
                 self.interregnums.push(since(leader));
             }
             EventKind::LeaderElected { member, leader, previous } => {
                 self.members.insert(member, event.writer);
+                self.named_members.extend([member, leader]);
                 let interregnum = match (leaderless.remove(&event.writer), previous) {
                     (Some(index), _) => &mut self.interregnums[index],
                     (None, Some(previous)) => self.interregnums.push_mut(since(previous)),
@@ -213,19 +211,56 @@ impl<'a> History<'a> {
         self.members.get(&id).map_or(Member::Id(id), |&name| Member::Named(name))
     }
 
-    /// The members whose logs cover all of `interval`.
-    pub fn witnesses(&self, interval: Interval) -> impl Iterator<Item = Name> {
-        self.etcd_logs.iter().filter(move |(_, range)| range.contains(interval)).map(|(&it, _)| it)
+    /// The members whose logs cover all of `interval`, and would show all that they did.
+    pub fn witnesses(&self, interval: Interval) -> Vec<Name> {
+        let has_seen_it = |log: &UsedLog| log.unbroken.contains(interval) && !log.lacks_info;
+        let mut names: Vec<Name> = self
+            .etcd_logs
+            .iter()
+            .filter(|(_, log)| has_seen_it(log))
+            .map(|&(name, _)| name)
+            .collect();
+        names.dedup();
+        names
     }
 
-    pub fn has_etcd_log(&self) -> bool {
-        !self.etcd_logs.is_empty()
+    pub fn etcd_logs(&self) -> impl Iterator<Item = &'a UsedLog> {
+        self.etcd_logs.iter().map(|&(_, log)| log)
     }
 
-    /// How many members etcd had. With no word on it, three or more logs are taken to be all.
+    /// Whether a member that was there at `time` logged only warnings.
+    pub fn lacks_info(&self, time: Interval) -> bool {
+        self.etcd_logs().any(|log| log.lacks_info && log.range.overlaps(time))
+    }
+
+    /// How many members etcd had. With no word on it, three or more logs of that time are taken to be all.
     pub fn size_at(&self, time: Instant) -> Option<usize> {
-        let stated = self.sizes[..self.sizes.partition_point(|&(since, _)| since <= time)].last();
-        let logs = self.etcd_logs.len();
-        stated.map(|&(_, size)| size).filter(|&size| size > 0).or((logs >= 3).then_some(logs))
+        let logs = self.witnesses(Interval::at(time)).len();
+        let is_all = logs >= self.named_members.len().max(3);
+        self.voters_at(time).map(<[_]>::len).or(is_all.then_some(logs))
+    }
+
+    /// Whether anything shows etcd to have more than one member.
+    pub fn has_peers(&self, time: Instant) -> bool {
+        let by_the_logs =
+            self.named_members.len() > 1 || self.witnesses(Interval::at(time)).len() > 1;
+        self.voters_at(time).map_or(by_the_logs, |voters| voters.len() > 1)
+    }
+
+    /// The members that the logs speak of, and that have no log among them.
+    pub fn members_without_logs(&self, time: Instant) -> Vec<MemberId> {
+        let mut ids = self
+            .voters_at(time)
+            .map_or_else(|| self.named_members.iter().copied().collect(), <[_]>::to_vec);
+        // A log that does not say whose it is may be that of any of them.
+        let are_all_known =
+            self.etcd_logs.iter().all(|(name, _)| self.members.values().any(|it| it == name));
+        ids.retain(|id| are_all_known && !self.members.contains_key(id));
+        ids
+    }
+
+    fn voters_at(&self, time: Instant) -> Option<&'a [MemberId]> {
+        let so_far = &self.voters[..self.voters.partition_point(|&(since, _)| since <= time)];
+        so_far.last().map(|&(_, voters)| voters).filter(|voters| !voters.is_empty())
     }
 }

@@ -1,8 +1,9 @@
 //! All that a report says.
 
-use super::{Calls, Drift, Figures, Incident, Lease, Names, Occurrence, Ranked, Risk};
-use crate::inventory::{BlindSpot, Platform, Visibility};
+use super::{Calls, Figures, Incident, Lease, Names, Occurrence, Ranked, Risk};
+use crate::inventory::{BlindSpot, Drift, Platform, Visibility};
 use crate::model::{Interval, UsedLog, UtcOffset};
+use std::sync::Arc;
 
 /// What went wrong in some logs, and why. [`Reader::report`](crate::Reader::report) makes one.
 ///
@@ -39,8 +40,8 @@ pub struct Report {
     /// The health polls that a starting server refused. They are in no other figure.
     pub(crate) start_up_polls: u64,
     pub(crate) sources: Vec<UsedLog>,
-    /// The members whose times were moved. `sources` has them as they were logged.
     pub(crate) drifts: Vec<Drift>,
+    pub(crate) unchecked_clocks: Vec<Arc<str>>,
     pub(crate) visibility: Visibility,
     pub(crate) blind_spots: Vec<BlindSpot>,
     pub(crate) platform: Platform,

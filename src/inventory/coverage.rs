@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{ServerFacts, Visibility};
+use super::bystanders::is_an_add_on;
+use super::content::kind_of;
+use super::logs::range_of;
+use super::runs::{RAGGED_EDGE, Runs, ServerRun, Visibility};
 use crate::model::{
-    Body, Duration, EventKind, Instant, Interval, LogKind, Observation, RequestLog, Service,
-    UsedLog,
+    Body, Duration, Interval, Load, LogKind, Observation, RequestLog, Times, UsedLog,
 };
 
 /// A silence in which a log would usually have this many requests is a hole, a hang or a restart.
@@ -15,8 +17,6 @@ const MISSED_REQUESTS: i64 = 20;
 const MANY_REFUSALS: usize = 5;
 /// Even an idle apiserver renews its own lease every 10 s.
 const LONGEST_IDLE_SILENCE: Duration = Duration::seconds(12);
-/// A server logs this long before it serves, and files are not all fetched at one moment.
-pub const RAGGED_EDGE: Duration = Duration::seconds(8);
 
 /// A time for which the logs cannot show that no request was slow or failed.
 #[derive(Clone, Debug, PartialEq)]
@@ -55,60 +55,82 @@ pub struct Coverage {
     request_logs: BTreeMap<(RequestLog, Arc<str>), RequestCoverage>,
     apiservers: BTreeMap<Arc<str>, Runs>,
     /// The times in which health checks kept failing.
-    unhealthy: Vec<Interval>,
+    unhealthy: Times,
 }
 
 #[derive(Debug, Default)]
 struct RequestCoverage {
     /// The runs of seconds in which requests ended.
-    busy: Vec<Interval>,
+    busy: Times,
     requests: i64,
     has_reads: bool,
+    has_core_requests: bool,
     /// The times in which many requests were refused with 401.
-    refusals: Vec<Interval>,
-}
-
-/// An upgrade or a flag changes what a server logs, so each of its runs has facts of its own.
-#[derive(Debug, Default)]
-struct Runs {
-    /// Before any start that the log shows.
-    first: ServerFacts,
-    later: Vec<(Instant, ServerFacts)>,
-    /// A server lists its flags before it states its version.
-    next: ServerFacts,
+    refusals: Times,
 }
 
 impl Coverage {
     pub fn note(&mut self, seen: &Observation) {
         let server = || seen.origin.server.clone();
+        match kind_of(seen) {
+            _ if seen.origin.bystander.is_some() => return,
+            Some(LogKind::Apiserver) => self.apiservers.entry(server()).or_default().note(seen),
+            Some(LogKind::Audit) => {}
+            _ => return,
+        }
         if let Body::Load(load) = &seen.body {
-            let log = self.request_logs.entry((load.log, server())).or_default();
-            log.has_reads |= load.has_reads;
-            log.requests += load.requests.len() as i64;
-            // An audit log's first and last lines are an empty load, whatever their stage.
-            if !load.requests.is_empty() {
-                extend(&mut log.busy, seen.interval);
-            }
-            if load.unauthenticated as usize >= MANY_REFUSALS.max(load.requests.len() / 3) {
-                extend(&mut log.refusals, seen.interval.padded(RAGGED_EDGE));
-            }
+            self.request_logs.entry((load.log, server())).or_default().add(seen.interval, load);
         } else if seen.request().is_some_and(|it| it.is_health_check() && it.status >= Some(500)) {
-            extend(&mut self.unhealthy, seen.interval.padded(RAGGED_EDGE));
-        } else if seen.origin.emitter.service == Service::Apiserver
-            && matches!(seen.body, Body::Block(_) | Body::Event(_))
-        {
-            self.apiservers.entry(server()).or_default().note(seen);
+            self.unhealthy.push(seen.interval.padded(RAGGED_EDGE));
         }
     }
 
-    /// One kind of request log is enough, if every log of that kind covers all of `range`.
-    pub fn blind_spots(&self, logs: &[UsedLog], range: Interval) -> Vec<BlindSpot> {
-        let apiservers: Vec<_> = logs.iter().filter(|log| log.kind == LogKind::Apiserver).collect();
-        let kinds = [RequestLog::Audit, RequestLog::Httplog];
-        let by_kind = kinds.into_iter().filter_map(|kind| self.holes(kind, &apiservers, range));
+    /// The run of an apiserver whose own log would show least.
+    pub fn dimmest_run(&self, logs: &[UsedLog]) -> ServerRun {
+        let runs = apiservers(logs).flat_map(|log| self.runs_of(log));
+        runs.map(|(_, run)| run).min_by_key(ServerRun::visibility).unwrap_or_default()
+    }
+
+    /// Whether any apiserver logs its requests in its own log.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub fn has_httplog(&self, logs: &[UsedLog]) -> bool {
+        let mut runs = apiservers(logs).flat_map(|log| self.runs_of(log));
+        runs.any(|(_, run)| run.visibility() == Visibility::Requests)
+    }
+
+    /// Within `asked`, which completes the range of the logs with the times that the user gave.
+    /// One kind of request log is enough, if every log of that kind covers all of it.
+    pub fn blind_spots(
+        &self,
+        logs: &[UsedLog],
+        asked: impl Fn(Interval) -> Interval,
+    ) -> Vec<BlindSpot> {
+        let Some(of_the_logs) = range_of(logs, |kind| kind != LogKind::Other) else {
+            let interval = range_of(logs, |_| true).map(asked);
+            let why =
+                if interval.is_some() { Blindness::NoApiserverLog } else { Blindness::NoKnownLog };
+            return vec![BlindSpot { server: None, interval, why }];
+        };
+        let (range, apiservers) = (asked(of_the_logs), Vec::from_iter(apiservers(logs)));
+        let is_long = of_the_logs.length() > RAGGED_EDGE * 2;
+        let required = if is_long { asked(of_the_logs.padded(-RAGGED_EDGE)) } else { range };
+        let is_ragged_edge = |spot: &BlindSpot| {
+            spot.why == Blindness::Silence && spot.interval.is_some_and(|it| !it.overlaps(required))
+        };
+        let by_kind = [RequestLog::Audit, RequestLog::Httplog].into_iter().filter_map(|kind| {
+            let mut spots = self.holes(kind, &apiservers, range)?;
+            spots.retain(|spot| !is_ragged_edge(spot));
+            Some(spots)
+        });
         by_kind
             .min_by_key(Vec::len)
             .unwrap_or_else(|| self.without_request_logs(&apiservers, range))
+    }
+
+    fn runs_of(&self, log: &UsedLog) -> Vec<(Interval, ServerRun)> {
+        let unknown = Runs::default();
+        let runs = self.apiservers.get(&log.name).unwrap_or(&unknown).within(log.range);
+        runs.map(|(time, run)| (time, run.clone())).collect()
     }
 
     /// Nothing if there is no log of that kind.
@@ -119,7 +141,8 @@ impl Coverage {
         range: Interval,
     ) -> Option<Vec<BlindSpot>> {
         let (mut spots, mut logs) = (Vec::new(), 0);
-        for ((_, name), log) in self.request_logs.iter().filter(|((its, _), _)| *its == kind) {
+        let of_its_kind = self.request_logs.iter().filter(|((its, _), _)| *its == kind);
+        for ((_, name), log) in of_its_kind.filter(|(_, log)| !log.is_an_add_ons()) {
             let spot = |interval, why| BlindSpot {
                 server: Some(name.clone()),
                 interval: Some(interval),
@@ -127,7 +150,7 @@ impl Coverage {
             };
             spots.extend(log.silences(range).map(|hole| spot(hole, Blindness::Silence)));
             let refusals = log.refusals.iter().filter(|time| time.overlaps(range));
-            spots.extend(refusals.map(|&time| spot(time, Blindness::Refusals)));
+            spots.extend(refusals.map(|time| spot(time, Blindness::Refusals)));
             if !log.has_reads && !log.busy.is_empty() {
                 spots.push(spot(range, Blindness::NoReads));
             }
@@ -135,10 +158,10 @@ impl Coverage {
         }
         // A log may begin with its server's start.
         let begins_in = |time: &Interval| {
-            let mut firsts = self.request_logs.values().filter_map(|log| log.busy.first());
+            let mut firsts = self.request_logs.values().filter_map(|log| log.busy.iter().next());
             firsts.any(|first| time.contains(Interval::at(first.start)))
         };
-        for &time in self.unhealthy.iter().filter(|it| it.overlaps(range) && !begins_in(it)) {
+        for time in self.unhealthy.iter().filter(|it| it.overlaps(range) && !begins_in(it)) {
             spots.push(BlindSpot { server: None, interval: Some(time), why: Blindness::Unhealthy });
         }
         let at_once = |log: &&UsedLog| {
@@ -156,10 +179,10 @@ impl Coverage {
     }
 
     fn without_request_logs(&self, apiservers: &[&UsedLog], range: Interval) -> Vec<BlindSpot> {
-        let (mut spots, unknown) = (Vec::new(), Runs::default());
+        let mut spots = Vec::new();
         for log in apiservers {
-            let runs = self.apiservers.get(&log.name).unwrap_or(&unknown);
-            for (run, facts) in runs.within(log.range).filter(|(run, _)| run.overlaps(range)) {
+            for (run, facts) in self.runs_of(log).into_iter().filter(|(run, _)| run.overlaps(range))
+            {
                 let interval = run.clipped_to(range);
                 let (server, why) =
                     (Some(log.name.clone()), Blindness::NoRequestLog(facts.visibility()));
@@ -177,53 +200,36 @@ impl Coverage {
     }
 }
 
+fn apiservers(logs: &[UsedLog]) -> impl Iterator<Item = &UsedLog> {
+    logs.iter().filter(|log| log.kind == LogKind::Apiserver)
+}
+
 impl RequestCoverage {
+    fn add(&mut self, second: Interval, load: &Load) {
+        self.has_reads |= load.has_reads;
+        self.has_core_requests |= load.has_core_requests;
+        self.requests += load.requests.len() as i64;
+        // An audit log's first and last lines are an empty load, whatever their stage.
+        if !load.requests.is_empty() {
+            self.busy.push(second);
+        }
+        if load.unauthenticated as usize >= MANY_REFUSALS.max(load.requests.len() / 3) {
+            self.refusals.push(second.padded(RAGGED_EDGE));
+        }
+    }
+
+    /// An aggregated API server's log cannot vouch for kube-apiserver.
+    fn is_an_add_ons(&self) -> bool {
+        is_an_add_on(self.requests as u64, self.has_core_requests)
+    }
+
     /// The parts of `range` in which the log is silent for longer than is usual for it.
     fn silences(&self, range: Interval) -> impl Iterator<Item = Interval> {
-        let busy_time: Duration = self.busy.iter().map(|it| it.length()).sum();
-        let longest =
-            (busy_time / self.requests.max(1) * MISSED_REQUESTS).min(LONGEST_IDLE_SILENCE);
-        let starts = [Instant::MIN].into_iter().chain(self.busy.iter().map(|it| it.end));
-        let ends = self.busy.iter().map(|it| it.start).chain([Instant::MAX]);
-        let counts = move |&(start, end): &(Instant, Instant)| {
-            end - start > longest && start < range.end && range.start < end
+        let usual = self.busy.length() / self.requests.max(1);
+        let longest = (usual * MISSED_REQUESTS).min(LONGEST_IDLE_SILENCE);
+        let counts = move |gap: &Interval| {
+            gap.length() > longest && gap.start < range.end && range.start < gap.end
         };
-        let within_range = move |(start, end)| Interval::new(start, end).clipped_to(range);
-        starts.zip(ends).filter(counts).map(within_range)
-    }
-}
-
-impl Runs {
-    /// Each run, with the part of the log's time that it has.
-    fn within(&self, log: Interval) -> impl Iterator<Item = (Interval, &ServerFacts)> {
-        let starts = self.later.iter().map(|(start, facts)| (*start, facts));
-        let ends = starts.clone().map(|(start, _)| start).chain([log.end]);
-        // The few lines before a log's first start are of that start.
-        let begins_with_a_start =
-            self.later.first().is_some_and(|(start, _)| *start - log.start < RAGGED_EDGE);
-        let runs = [(log.start, &self.first)].into_iter().chain(starts).zip(ends);
-        runs.skip(usize::from(begins_with_a_start))
-            .map(|((start, facts), end)| (Interval::new(start, end.max(start)), facts))
-    }
-
-    fn note(&mut self, seen: &Observation) {
-        let time = seen.interval.end;
-        match seen.event().map(|event| &event.kind) {
-            Some(EventKind::Flag { .. }) => return self.next.note(seen),
-            Some(EventKind::Started { version: Some(_) }) => {
-                self.later.push((time, std::mem::take(&mut self.next)));
-            }
-            _ => {}
-        }
-        let run = self.later.iter_mut().rfind(|(start, _)| *start <= time);
-        run.map_or(&mut self.first, |(_, facts)| facts).note(seen);
-    }
-}
-
-/// Adds a time that is no earlier than the others, and joins it to the last if they touch.
-fn extend(times: &mut Vec<Interval>, time: Interval) {
-    match times.last_mut() {
-        Some(last) if time.start <= last.end => *last = last.hull(time),
-        _ => times.push(time),
+        self.busy.gaps().filter(counts).map(move |gap| gap.clipped_to(range))
     }
 }

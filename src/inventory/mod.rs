@@ -1,25 +1,36 @@
-//! Which servers there are, what their logs cover, and which zone each log is in.
+//! Which servers there are, what their logs cover, and what time it was on each.
+//!
+//! | Question | Answer |
+//! | --- | --- |
+//! | Who is there? | A `survey` cuts the logs into passages. The `census` gives each to one of the `servers`, or finds it to be one of the `bystanders`. |
+//! | What time was it? | `clock` finds the offsets, and a `placement` applies them to a passage. |
+//! | What could we see? | `logs` has each one's range, `runs` what an apiserver would log, and `coverage` the blind spots. |
 
-mod align;
-mod corrections;
+mod bystanders;
+mod census;
+pub mod clock;
+mod content;
 mod coverage;
 mod logs;
-mod probe;
+mod placement;
+mod platform;
 mod release;
-mod server;
+mod runs;
+mod sample;
+mod servers;
+mod survey;
 
-pub use align::Aligner;
+pub use census::{Drift, Inventory};
 #[cfg(feature = "cli")]
-pub use align::clear_winner;
-pub use corrections::{ClockGroupId, Corrections};
-pub use coverage::{BlindSpot, Blindness, Coverage, RAGGED_EDGE};
-pub use logs::LogCatalogue;
-#[cfg(feature = "cli")]
-pub use logs::{kind_of, kind_of_service};
-#[cfg(feature = "cli")]
-pub use probe::ProbeMatch;
-pub use probe::ZoneProbe;
+pub use content::{kind_of, kind_of_service};
+pub use coverage::{BlindSpot, Blindness, Coverage};
+pub use logs::{range_of, short_audit_range};
+pub use placement::Placement;
+pub use platform::Platform;
 #[cfg(feature = "cli")]
 pub use release::UntestedRelease;
-pub use release::{Platform, UntestedReleases};
-pub use server::{ServerFacts, Visibility};
+pub use release::UntestedReleases;
+#[cfg(feature = "cli")]
+pub use runs::Runs;
+pub use runs::{ServerRun, Visibility};
+pub use survey::{Passage, PassageId, Survey};

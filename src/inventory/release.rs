@@ -59,28 +59,3 @@ impl UntestedReleases {
         self.0.iter().copied()
     }
 }
-
-/// Where a control plane runs, which decides what its user can get and change.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Platform {
-    /// EKS or GKE. The apiserver's flags and etcd are out of the user's reach.
-    Hosted,
-    K3s,
-    K0s,
-    /// Any whose version has no mark of its own, such as kubeadm, OpenShift, Talos or AKS.
-    #[default]
-    Unknown,
-}
-
-impl Platform {
-    pub fn of(apiserver_version: &str) -> Self {
-        let marks = [
-            ("-eks-", Self::Hosted),
-            ("-gke.", Self::Hosted),
-            ("+k3s", Self::K3s),
-            ("+k0s", Self::K0s),
-        ];
-        let found = marks.into_iter().find(|(mark, _)| apiserver_version.contains(mark));
-        found.map_or(Self::Unknown, |(_, platform)| platform)
-    }
-}

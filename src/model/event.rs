@@ -53,7 +53,8 @@ pub enum EventKind {
     PeerBack,
     DefragBegan,
     Defragmented,
-    /// Routine work, such as a compaction. It shows only that the member ran.
+    Compacted,
+    /// Other routine work. It shows only that the member ran.
     Routine,
     /// The database is over its quota, and refuses writes.
     NoSpace,

@@ -81,7 +81,7 @@ impl EventKind {
             PeerLost { .. } =>         (None, Symptom, Single, Silent, No, false),
             PeerBack | DefragBegan =>  (None, Detail, Single, Silent, No, false),
             Defragmented =>            (None, Delay, Single, GraveIfSlow, No, false),
-            Routine =>                 (None, Bookkeeping, Runs, Silent, No, true),
+            Compacted | Routine =>     (None, Bookkeeping, Runs, Silent, No, true),
             NoSpace =>                 (None, Outage, Floods, Grave, No, false),
             Flag { .. } =>             (None, Bookkeeping, Single, Silent, No, false),
             TimedOut { .. } =>         (None, FailedRequest, Runs, EverySecondLine, Own, false),

@@ -14,6 +14,8 @@ pub struct Load {
     pub unauthenticated: u32,
     /// Some audit policies log only writes.
     pub has_reads: bool,
+    /// Some are for the core group or for a lease, which no aggregated API server serves.
+    pub has_core_requests: bool,
 }
 
 /// One user, through one program.

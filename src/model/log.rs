@@ -5,7 +5,7 @@ use std::sync::Arc;
 use borsh::{BorshDeserialize, BorshSerialize};
 use serde::{Deserialize, Serialize};
 
-use super::{Emitter, Interval};
+use super::{Emitter, Interval, Times};
 
 /// One file, archive member or pipe, or one section of it under a banner.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +16,10 @@ pub struct Log {
     pub family: String,
     /// As far as its path or its banner tells.
     pub emitter: Emitter,
+    /// Its pod's, if its path or its banner tells.
+    pub namespace: Option<Arc<str>>,
+    /// It is a web page or a dump of API objects, which can only quote a log.
+    pub is_document: bool,
     /// It is the next rotation of the log before it.
     pub continues: bool,
 }
@@ -44,9 +48,13 @@ pub struct UsedLog {
     pub name: Arc<str>,
     /// From its first line to its last, as far as that is known.
     pub range: Interval,
+    /// The parts of that in which nothing seems to be missing, so that its silence is evidence.
+    pub unbroken: Times,
+    /// It is etcd's, and has only warnings. So it shows no election, start or defragmentation.
+    pub lacks_info: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(Serialize, Deserialize, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case", const_into_str)]
 pub enum LogKind {

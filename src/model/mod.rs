@@ -44,7 +44,7 @@ pub use id_pattern::{IdPattern, LOGGED_ID_BYTES};
 pub use load::{CountedRequest, Load, Requester};
 pub use log::{Log, LogKind, Position, UsedLog};
 pub use moment::{Moment, UnclearDay};
-pub use observation::{Body, Clock, Observation, Origin, YearBasis, ZoneBasis};
+pub use observation::{Body, Bystander, Clock, Observation, Origin, YearBasis, ZoneBasis};
 pub use operation::Operation;
 pub use record::{Latencies, RequestLog, RequestRecord};
 pub use request::{Request, SLOW, is_server_trouble, program, program_length};

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use borsh::{BorshDeserialize, BorshSerialize};
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Emitter, EtcdCall, Event, Interval, Load, Position, RequestRecord, UtcOffset};
+use super::{
+    Block, Duration, Emitter, EtcdCall, Event, Interval, Load, Position, RequestLog, RequestRecord,
+    SECOND, Service, UtcOffset,
+};
 
 #[derive(Clone, Debug)]
 pub struct Observation {
@@ -37,6 +40,19 @@ pub struct Origin {
     pub file: Arc<str>,
     /// The name that all rotations of the file share.
     pub family: Arc<str>,
+    pub namespace: Option<Arc<str>>,
+    pub bystander: Option<Bystander>,
+}
+
+/// Why a log that looks like the control plane's says nothing about it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Bystander {
+    /// A document quotes it, as a pod's status does the end of a container that stopped.
+    Quotation,
+    /// It is from an etcd cluster that the apiservers do not use.
+    OtherEtcd,
+    /// It is from an aggregated API server.
+    AddOn,
 }
 
 /// The clock on which people see a time in this log.
@@ -46,6 +62,30 @@ pub struct Clock {
     pub offset: UtcOffset,
     pub basis: ZoneBasis,
     pub year: YearBasis,
+    /// How far a member of etcd is ahead of the apiservers, zones aside. Nothing saves it.
+    #[serde(skip)]
+    pub ahead: Duration,
+}
+
+impl Clock {
+    /// The correlator measures less than this by itself, and more exactly.
+    const BRIDGED_BY_JOINS: Duration = Duration::seconds(2);
+
+    /// The same clock, once the logs have shown it to be about `ahead_of_utc`.
+    pub fn aligned(self, ahead_of_utc: Duration) -> Self {
+        Self { offset: UtcOffset::nearest(ahead_of_utc), basis: ZoneBasis::Aligned, ..self }
+    }
+
+    /// The whole seconds of `ahead` that are taken off an observation before it is joined.
+    pub fn moved(self) -> Duration {
+        let is_far = self.ahead.abs() >= Self::BRIDGED_BY_JOINS;
+        if is_far { (self.ahead + SECOND / 2).floor(SECOND) } else { Duration::ZERO }
+    }
+
+    /// All that is taken off the time in the text, to give that of an observation.
+    pub fn correction(self) -> Duration {
+        self.offset.ahead() + self.moved()
+    }
 }
 
 /// How a zone is known.
@@ -107,6 +147,26 @@ impl Body {
 }
 
 impl Observation {
+    /// Other programs write the apiserver's lines too. Theirs count only where they are about a lease.
+    pub fn bears_on_the_control_plane(&self) -> bool {
+        let is_of_any_program = match &self.body {
+            Body::Request(record) => record.log == RequestLog::Audit,
+            Body::Load(load) => load.log == RequestLog::Audit,
+            Body::Event(event) => event.kind.traits().log.is_some(),
+            _ => false,
+        };
+        match (self.origin.bystander, &self.origin.emitter.service) {
+            (None, Service::Apiserver | Service::Etcd) => true,
+            (None | Some(Bystander::AddOn), _) => is_of_any_program,
+            (Some(Bystander::Quotation | Bystander::OtherEtcd), _) => false,
+        }
+    }
+
+    /// Its time by the apiservers' clock, which is the one that incidents are found on.
+    pub fn true_interval(&self) -> Interval {
+        self.interval.shifted(self.clock.moved() - self.clock.ahead)
+    }
+
     pub fn block(&self) -> Option<&Block> {
         if let Body::Block(block) = &self.body { Some(block) } else { None }
     }

@@ -142,7 +142,7 @@ impl Dater {
         let family = self.family(family);
         family.last_date = Some((start, YearBasis::Known));
         if let Grammar::Old { utc_offset } = block.grammar {
-            return Clock { offset: utc_offset, basis: ZoneBasis::Stated, year: YearBasis::Known };
+            return Clock { offset: utc_offset, basis: ZoneBasis::Stated, ..Clock::default() };
         }
         let end = start + block.duration();
         let stamp = EnvelopeStamp::of(end, envelope::instants(block.envelope()));
@@ -213,7 +213,7 @@ fn find_zone(sighting: &ZoneClues, given: Option<Zone>, previous: &mut Option<Pr
         let stamped = stamped.map(|(offset, _)| offset);
         *previous = Some(Previous { end: sighting.end.in_zone(offset), stamped });
     }
-    Clock { offset, basis, year: YearBasis::Known }
+    Clock { offset, basis, ..Clock::default() }
 }
 
 fn in_given_zone(

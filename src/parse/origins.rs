@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use crate::model::{Emitter, Log, Origin};
+use crate::model::{Bystander, Emitter, Log, Origin};
 
 #[derive(Default)]
 pub struct Origins {
@@ -26,7 +26,9 @@ impl Origins {
             return last.clone();
         }
         let (file, family) = (log.name.as_str().into(), log.family.as_str().into());
-        let origin = Origin { emitter, server: server.into(), file, family };
+        let (namespace, bystander) =
+            (log.namespace.clone(), log.is_document.then_some(Bystander::Quotation));
+        let origin = Origin { emitter, server: server.into(), file, family, namespace, bystander };
         let origin = self.known.get(&origin).cloned().unwrap_or_else(|| Arc::new(origin));
         if self.known.len() < Self::MOST {
             self.known.insert(origin.clone());

@@ -8,14 +8,14 @@ use super::Summary;
 use super::spool::Spool;
 use crate::correlate::{Correlator, Counts};
 use crate::diagnose::{Collector, Report, Setting};
-use crate::inventory::Corrections;
+use crate::inventory::Placement;
 use crate::model::{Duration, Filter, Finding, ZoneBasis};
 use crate::read::input::InputError;
 
 /// All that the inputs say, ready to be correlated.
 pub struct Evidence {
     pub(super) spool: Spool,
-    pub(super) corrections: Corrections,
+    pub(super) placements: Vec<Placement>,
     /// As far as the first pass can give it.
     pub summary: Summary,
 }
@@ -25,10 +25,10 @@ impl Evidence {
     pub fn findings(&self, mut take: impl FnMut(Finding) -> ControlFlow<()>) -> io::Result<Counts> {
         let mut correlator = Correlator::default();
         let mut flow = ControlFlow::Continue(());
-        self.spool.merge(&self.corrections, |mut seen| {
+        self.spool.merge(&self.placements, |mut seen| {
             // All times are shown on one clock, so that they can be compared by eye.
             if seen.clock.basis == ZoneBasis::Absolute {
-                seen.clock.offset = self.summary.offset;
+                seen.clock.offset = self.summary.inventory.offset;
             }
             correlator.push(seen);
             flow = correlator.findings().try_for_each(&mut take);
@@ -59,7 +59,7 @@ impl Evidence {
     /// Calls `take` with each finding, and returns an account of all that it was given.
     pub fn account(&mut self, mut take: impl FnMut(Finding) -> ControlFlow<()>) -> Summary {
         let mut summary = std::mem::take(&mut self.summary);
-        self.summary.offset = summary.offset;
+        self.summary.inventory.offset = summary.inventory.offset;
         let counts = self.findings(|finding| {
             summary.note(&finding);
             take(finding)

@@ -1,23 +1,24 @@
 //! The first pass. Shares of the inputs are read side by side.
 
 use std::cmp::Reverse;
-use std::sync::PoisonError;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::SystemTime;
 
-use super::share::{ShareOutcome, ShareReader, Survey};
+use super::share::{ShareOutcome, ShareReader};
 use super::spool::Spool;
 use super::{Evidence, Reader, Summary, outcome_of};
-use crate::inventory::ClockGroupId;
-use crate::model::{Instant, Log, UtcOffset};
+use crate::inventory::{Inventory, Passage, Survey};
+use crate::model::{Instant, Log};
 use crate::parse::{Decoder, Demand};
 use crate::read::input::{InputError, Share};
 
 /// Each share that is being read has some megabytes of buffers.
 const MOST_SHARES_AT_ONCE: usize = 4;
 
-type ReadShare<'a> = dyn Fn(ShareReader<'_>, &Share) -> ShareOutcome + Sync + 'a;
+type ReadShare<'a> = dyn Fn(ShareReader, &Share) -> ShareOutcome + Sync + 'a;
 
 /// What all shares have in common.
 struct Gathering<'a> {
@@ -26,7 +27,6 @@ struct Gathering<'a> {
     read_share: &'a ReadShare<'a>,
     now: Instant,
     spool: Spool,
-    survey: Survey,
 }
 
 impl Reader {
@@ -42,31 +42,30 @@ impl Reader {
             read_share,
             now: self.now.unwrap_or_else(SystemTime::now).into(),
             spool: Spool::new(),
-            survey: Survey::default(),
         };
         let read = gathering.read_all(&shares);
 
-        let Gathering { mut spool, survey, .. } = gathering;
-        let (aligner, logs) = survey.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let (mut spool, mut passages) = (gathering.spool, Vec::new());
         let mut summary = Summary { errors, ..Summary::default() };
-        for (share, section) in read {
-            summary.add_share(share);
-            match section {
-                Ok(section) => spool.add(section),
+        for share in read {
+            summary.add_share(share.summary);
+            match share.runs {
+                Ok(runs) => spool.add(runs, passages.len()),
                 Err(cause) => summary.errors.push(InputError::of_spool(cause)),
             }
+            passages.extend(share.passages);
         }
-        let useful = logs.useful_families();
+        let useful = useful_families(&passages);
         summary.unused = shares.iter().flat_map(|it| it.named_but_not_among(&useful)).collect();
-        let certain = aligner.needs_probes().then(|| spool.probes(ClockGroupId::CERTAIN));
-        let corrections = aligner.corrections(self.zone, certain.into_iter().flatten());
-        let (logs, prevailing) = logs.finish(&corrections);
-        let given =
-            || Some(self.zone?.offsets(logs.first()?.range.end.at(UtcOffset::UTC)).first_time);
-        summary.offset = prevailing.or_else(given).unwrap_or_default();
-        summary.logs = logs;
-        Evidence { spool, corrections, summary }
+        let (inventory, placements) = Inventory::take(&passages, self.zone, |it| spool.probes(it));
+        Evidence { spool, placements, summary: Summary { inventory, ..summary } }
     }
+}
+
+/// The names of the files, less any mark of rotation, in which some line was of use.
+fn useful_families(passages: &[Passage]) -> BTreeSet<Arc<str>> {
+    let is_useful = |it: &&Passage| it.kind.is_some() || it.origin.emitter.instance.is_some();
+    passages.iter().filter(is_useful).map(|passage| passage.origin.family.clone()).collect()
 }
 
 impl Gathering<'_> {
@@ -94,7 +93,7 @@ impl Gathering<'_> {
     fn read(&self, share: &Share) -> ShareOutcome {
         let reader = ShareReader {
             decoder: Decoder::new(Log::named(""), self.demand.clone(), self.reader.zone, self.now),
-            survey: &self.survey,
+            survey: Survey::default(),
             sorter: self.spool.sorter(),
             summary: Summary::default(),
         };

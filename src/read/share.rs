@@ -1,29 +1,30 @@
 //! One share of the inputs, from its text to its section of the spool.
 
 use std::io;
-use std::sync::{Mutex, PoisonError};
 
 use super::Summary;
 use super::ahead::{self, FileEnding, Piece};
-use super::spool::{Sorter, SpoolSection};
-use crate::inventory::{Aligner, ClockGroupId, LogCatalogue, ZoneProbe};
-use crate::model::Observation;
+use super::spool::{SortedRun, Sorter};
+use crate::inventory::clock::Probe;
+use crate::inventory::{Passage, Survey};
 use crate::parse::envelope::CandidateLines;
 use crate::parse::{Decoder, Demand};
 use crate::read::input::{InputError, Progress, Share};
 
-/// What all shares tell about their logs as wholes.
-pub type Survey = Mutex<(Aligner, LogCatalogue)>;
-pub type ShareOutcome = (Summary, io::Result<SpoolSection>);
+pub struct ShareOutcome {
+    pub summary: Summary,
+    pub passages: Vec<Passage>,
+    pub runs: io::Result<Vec<SortedRun>>,
+}
 
-pub struct ShareReader<'a> {
+pub struct ShareReader {
     pub decoder: Decoder,
-    pub survey: &'a Survey,
+    pub survey: Survey,
     pub sorter: Sorter,
     pub summary: Summary,
 }
 
-impl ShareReader<'_> {
+impl ShareReader {
     pub fn read_all(self, share: &Share, progress: &Progress, demand: &Demand) -> ShareOutcome {
         let look = |chunk: &[u8]| CandidateLines::ahead(chunk, demand.anchors());
         self.read(share, progress, look, |decoder, chunk| {
@@ -62,29 +63,25 @@ impl ShareReader<'_> {
     }
 
     fn spool(&mut self) -> io::Result<()> {
-        let seen = self.decoder.drain(u64::MAX);
-        let mut placed = seen.iter().zip(self.place(&seen));
-        placed.try_for_each(|(seen, (group, probe))| self.sorter.push(seen, group, probe))
-    }
-
-    fn place(&self, observations: &[Observation]) -> Vec<(ClockGroupId, ZoneProbe)> {
-        let (aligner, logs) = &mut *self.survey.lock().unwrap_or_else(PoisonError::into_inner);
-        let place = |seen| {
-            let probe = ZoneProbe::of(seen);
-            let group = aligner.group_of(seen, probe);
-            logs.note(seen, group);
-            (group, probe)
-        };
-        observations.iter().map(place).collect()
+        let mut ready = self.decoder.drain(u64::MAX);
+        ready.sort_by_key(|seen| seen.position.offset);
+        ready.iter().try_for_each(|seen| {
+            let probe = Probe::of(seen);
+            self.sorter.push(seen, self.survey.note(seen, probe), probe)
+        })
     }
 
     fn finish(mut self, (errors, spooled): (Vec<InputError>, io::Result<()>)) -> ShareOutcome {
         self.decoder.finish();
         let spooled = spooled.and_then(|()| self.spool());
-        let Self { mut summary, mut decoder, sorter, .. } = self;
+        let Self { mut summary, mut decoder, sorter, survey } = self;
         summary.errors = errors;
         summary.audit = decoder.lines.audit_counts;
         summary.add_damage(decoder.take_damage());
-        (summary, spooled.and_then(|()| sorter.finish()))
+        ShareOutcome {
+            summary,
+            passages: survey.finish(),
+            runs: spooled.and_then(|()| sorter.finish()),
+        }
     }
 }

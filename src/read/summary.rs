@@ -5,11 +5,9 @@ use std::collections::BTreeMap;
 use crate::correlate::Counts;
 use crate::diagnose::Setting;
 use crate::inventory::{
-    BlindSpot, Blindness, Coverage, RAGGED_EDGE, ServerFacts, UntestedReleases, Visibility,
+    self, BlindSpot, Blindness, Coverage, Inventory, ServerRun, UntestedReleases, Visibility,
 };
-use crate::model::{
-    Filter, Finding, Interval, LogKind, MINUTE, Trace, UsedLog, UtcOffset, ZoneBasis,
-};
+use crate::model::{Filter, Finding, Interval, LogKind, Trace, UtcOffset, ZoneBasis};
 use crate::parse::{AuditCounts, Damage, DamageKind};
 use crate::read::input::InputError;
 
@@ -28,18 +26,15 @@ pub struct Summary {
     pub(crate) traces: u64,
     /// The earliest start and the latest end of a trace.
     pub(crate) range: Option<Interval>,
-    /// The clock on which the apiserver's log shows its times.
-    pub(crate) offset: UtcOffset,
     /// Traces by how their zone is known.
     pub(crate) zones: BTreeMap<(ZoneBasis, UtcOffset), u64>,
     pub(crate) has_audit_ids: bool,
     pub(crate) joins: Counts,
     pub(crate) audit: AuditCounts,
-    pub(crate) logs: Vec<UsedLog>,
+    pub(crate) inventory: Inventory,
     /// The files that were named, and have no line of use.
     pub(crate) unused: Vec<String>,
     pub(crate) text_bytes: u64,
-    pub(crate) server: ServerFacts,
     pub(crate) coverage: Coverage,
     pub(crate) untested: UntestedReleases,
 }
@@ -49,7 +44,6 @@ impl Summary {
         match finding {
             Finding::Trace(trace) => self.note_trace(trace),
             Finding::Context(seen) | Finding::Unremarkable(seen) => {
-                self.server.note(seen);
                 self.coverage.note(seen);
                 self.untested.note(seen);
             }
@@ -57,22 +51,21 @@ impl Summary {
     }
 
     pub(crate) fn has(&self, kind: LogKind) -> bool {
-        self.logs.iter().any(|log| log.kind == kind)
+        self.inventory.logs.iter().any(|log| log.kind == kind)
             || (kind == LogKind::Audit && self.audit.events > 0)
     }
 
     /// From the first line of any log to the last.
     pub(crate) fn range(&self) -> Option<Interval> {
-        self.logs.iter().map(|log| log.range).reduce(Interval::hull)
+        inventory::range_of(&self.inventory.logs, |_| true)
     }
 
     /// The setting of a report on these logs.
     pub(crate) fn setting(&self) -> Setting {
         Setting {
-            sources: self.logs.clone(),
+            inventory: self.inventory.clone(),
             visibility: self.visibility(),
-            platform: self.server.platform(),
-            clock: self.offset,
+            shows_blocks: self.dimmest_run().visibility() >= Visibility::Blocks,
             renew_deadline: None,
             blind_spots: Vec::new(),
         }
@@ -80,19 +73,9 @@ impl Summary {
 
     /// Within the filter's times, or else those of the logs. The load must have been read.
     pub(crate) fn blind_spots(&self, filter: &Filter) -> Vec<BlindSpot> {
-        let of_the_logs = self.range();
-        let range = of_the_logs.map(|logs| filter.range_or(logs, self.offset));
-        let throughout = |why| BlindSpot { server: None, interval: range, why };
-        let mut spots = match range {
-            Some(range) => self.coverage.blind_spots(&self.logs, range),
-            None => vec![throughout(Blindness::NoKnownLog)],
-        };
-        if let Some(logs) = of_the_logs.filter(|logs| logs.length() > RAGGED_EDGE * 2) {
-            let required = filter.range_or(logs.padded(-RAGGED_EDGE), self.offset);
-            let is_required =
-                |spot: &BlindSpot| spot.interval.is_none_or(|it| it.overlaps(required));
-            spots.retain(|spot| spot.why != Blindness::Silence || is_required(spot));
-        }
+        let asked = |logs| filter.range_or(logs, self.inventory.offset);
+        let throughout = |why| BlindSpot { server: None, interval: self.range().map(asked), why };
+        let mut spots = self.coverage.blind_spots(&self.inventory.logs, asked);
         if self.audit.unreadable > 0 {
             spots.push(throughout(Blindness::UnreadableEvents(self.audit.unreadable)));
         }
@@ -102,20 +85,18 @@ impl Summary {
         spots
     }
 
+    /// At best. Only the load shows the holes in a log of requests.
     pub(crate) fn visibility(&self) -> Visibility {
-        let has_every_request = self.has(LogKind::Audit) && self.short_audit_range().is_none();
-        if has_every_request { Visibility::Requests } else { self.server.visibility() }
+        let is_short = inventory::short_audit_range(&self.inventory.logs).is_some();
+        if self.has(LogKind::Audit) && !is_short {
+            Visibility::Requests
+        } else {
+            self.dimmest_run().visibility()
+        }
     }
 
-    /// The time that the audit logs cover, if the apiservers' own logs reach well beyond it.
-    pub(crate) fn short_audit_range(&self) -> Option<Interval> {
-        let range_of = |kind| {
-            let logs = self.logs.iter().filter(|log| log.kind == kind);
-            logs.map(|log| log.range).reduce(Interval::hull)
-        };
-        // Files are not fetched at one moment, and a server logs before it serves.
-        let (audit, servers) = (range_of(LogKind::Audit)?, range_of(LogKind::Apiserver)?);
-        (!audit.padded(MINUTE).contains(servers)).then_some(audit)
+    pub(crate) fn dimmest_run(&self) -> ServerRun {
+        self.coverage.dimmest_run(&self.inventory.logs)
     }
 
     /// Where the clocks agree, far more than one in twenty of etcd's slow calls find their requests.
@@ -133,7 +114,6 @@ impl Summary {
         *self.zones.entry((trace.clock().basis, trace.clock().offset)).or_default() += 1;
         self.has_audit_ids = self.has_audit_ids || trace.audit_id().is_some();
         for seen in &trace.evidence {
-            self.server.note(seen);
             self.coverage.note(seen);
             if let Some(cut) = seen.block().filter(|block| !block.is_complete) {
                 let damage = self.damage.entry(DamageKind::Cut).or_default();

@@ -18,7 +18,9 @@ pub fn lines(notice: Notice<'_>) -> Vec<String> {
         Notice::ZoneInferred { file, offset } => format!(
             "inferred {offset} for {file}, which lines it up with the audit log or etcd's; --timezone overrides it"
         ),
-        Notice::Blind(server) => return account::little::blind(&server),
+        Notice::Blind { run, has_etcds_log } => {
+            return account::little::blind(&run, None, has_etcds_log);
+        }
         Notice::NoLongerBlind => "the logs show slow requests from here on".into(),
         Notice::Retrying { receiver, why } => {
             format!("cannot deliver to {receiver}: {why}; retrying, and reading waits")

@@ -37,7 +37,7 @@ pub fn fitting(text: &str, width: usize) -> &str {
 
 /// The last part of a path.
 pub fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
+    path.rsplit(['/', '\\', '!']).next().unwrap_or(path)
 }
 
 pub fn number(count: u64) -> String {

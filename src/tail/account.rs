@@ -1,13 +1,14 @@
 //! What `replay` would say of standard input, if that is all there is.
 
 use crate::Summary;
-use crate::inventory::{ClockGroupId, Corrections, LogCatalogue, UntestedReleases};
+use crate::inventory::clock::Probe;
+use crate::inventory::{Inventory, Survey, UntestedReleases};
 use crate::model::Finding;
 
 #[derive(Default)]
 pub struct PipeAccount {
     pub summary: Summary,
-    logs: LogCatalogue,
+    survey: Survey,
 }
 
 impl PipeAccount {
@@ -18,14 +19,13 @@ impl PipeAccount {
             Finding::Context(seen) | Finding::Unremarkable(seen) => std::slice::from_ref(seen),
         };
         for seen in evidence {
-            self.logs.note(seen, ClockGroupId::CERTAIN);
+            self.survey.note(seen, Probe::of(seen));
         }
     }
 
     pub fn finish(mut self, text_bytes: u64) -> Summary {
-        let (logs, offset) = self.logs.finish(&Corrections::default());
-        self.summary.logs = logs;
-        self.summary.offset = offset.unwrap_or_default();
+        (self.summary.inventory, _) =
+            Inventory::take(&self.survey.finish(), None, |_| std::iter::empty());
         // `tail` has said so already.
         self.summary.untested = UntestedReleases::default();
         self.summary.text_bytes = text_bytes;

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use super::follow::News;
-use crate::inventory::{ServerFacts, UntestedRelease};
+use crate::inventory::{ServerRun, UntestedRelease};
 use crate::model::{LocalTime, UtcOffset};
 use crate::otlp::send::{Failure, Transport};
 use crate::{Damage, DamageKind};
@@ -24,7 +24,10 @@ pub enum Notice<'a> {
         offset: UtcOffset,
     },
     /// This apiserver logs no slow request.
-    Blind(ServerFacts),
+    Blind {
+        run: ServerRun,
+        has_etcds_log: bool,
+    },
     NoLongerBlind,
 
     Retrying {

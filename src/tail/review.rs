@@ -7,7 +7,7 @@ use super::account::PipeAccount;
 use super::metrics::Metrics;
 use super::notice::{Notice, Tell};
 use crate::inventory::{UntestedReleases, Visibility};
-use crate::model::{Clock, Filter, Finding, Interval, Trace, UtcOffset, ZoneBasis};
+use crate::model::{Clock, Filter, Finding, Interval, LogKind, Trace, UtcOffset, ZoneBasis};
 use crate::tail::live::Live;
 use crate::{Damage, DamageKind, Summary};
 
@@ -107,7 +107,11 @@ impl Review {
         }
         let before = std::mem::replace(&mut self.visibility, visibility);
         if before != Visibility::Blind && visibility == Visibility::Blind {
-            (self.tell)(Notice::Blind(live.server().cloned().unwrap_or_default()));
+            let run = live.server().cloned().unwrap_or_default();
+            (self.tell)(Notice::Blind {
+                run,
+                has_etcds_log: live.kinds().contains(&LogKind::Etcd),
+            });
         } else if before == Visibility::Blind && visibility != Visibility::Blind {
             (self.tell)(Notice::NoLongerBlind);
         }

@@ -88,7 +88,10 @@ fn each_way_to_be_blind_is_named() {
             "10:00:22 10:00:39 Many requests wer",
         ),
         (vec![("a", reads(0..60) + &reads(540..600))], "10:01:00 10:09:00 It has no request"),
-        (vec![("a", reads(0..600)), ("b", reads(540..600))], "10:00:00 10:09:00 It has no request"),
+        (
+            vec![("a", reads(0..600)), ("b", reads(540..600).replace("id-", "b-"))],
+            "10:00:00 10:09:00 It has no request",
+        ),
         (vec![("a", hung)], "10:00:30 10:00:59 It has no request"),
         (
             vec![("a", audit(0..60, "ResponseComplete", "update"))],

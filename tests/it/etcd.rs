@@ -360,7 +360,12 @@ fn a_clock_that_is_too_far_off_is_named_as_a_doubt() {
             let log = std::fs::read_to_string(format!("examples/incident/{member}")).unwrap();
             scratch.write(&format!("etcd/{member}"), log.replace("T03:57:", minute));
         }
-        let said = run(&["report", "examples/incident/audit.log", &scratch.path("etcd")]).err;
-        assert_eq!(said.contains("the logs hardly meet"), is_doubted, "{said}");
+        let report =
+            run(&["report", "--json", "examples/incident/audit.log", &scratch.path("etcd")]);
+        let said = report.json()[0]["verdict"].to_string();
+        // etcd-2 has too few slow calls to show its own.
+        for words in ["etcd-1 is 120.0 s ahead", "cannot show whether the clock of etcd-2 agrees"] {
+            assert_eq!(said.contains(words), is_doubted, "{said}");
+        }
     }
 }

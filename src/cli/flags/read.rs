@@ -51,7 +51,7 @@ impl ReadFlags {
         let mut filter = self.filter.filter()?;
         let evidence = reader.gather(demand);
         if let Some(range) = evidence.summary.range() {
-            filter.date(range, evidence.summary.offset)?;
+            filter.date(range, evidence.summary.inventory.offset)?;
         }
         let asks_for_users = self.filter.criteria.0.iter().any(|&(flag, _)| flag == "user");
         if asks_for_users && !evidence.summary.has(LogKind::Audit) {

@@ -2,7 +2,6 @@
 
 mod calls;
 mod keys;
-mod skew;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -14,10 +13,10 @@ use super::group::{Group, JoinedCall};
 use super::layout::shift_into;
 use super::matching::{DropJoinIf, Fit, Index, ROUNDING, SIBLINGS, choose};
 use super::schedule::{Cutoff, LONGEST_HOLD, WAIT, line_due};
+use crate::inventory::clock::{Hosts, SkewSample, Skews};
 use crate::model::{
     Duration, EtcdCall, EtcdMethod, EventKind, Instant, Interval, Join, Observation,
 };
-use skew::{SkewSample, Skews};
 
 /// When a client gives up, etcd notices a moment after the request has ended.
 const OVERHANG: Duration = Duration::millis(50);
@@ -46,7 +45,7 @@ impl EtcdSide {
     pub fn remembering(memory: EtcdState) -> Self {
         let mut side = Self { leaderless_since: memory.leaderless_since, ..Self::default() };
         for sighting in memory.sightings {
-            side.skews.remember(Some(sighting));
+            side.skews.remember(sighting);
         }
         side
     }
@@ -54,7 +53,7 @@ impl EtcdSide {
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn memory(&self) -> EtcdState {
         EtcdState {
-            sightings: self.skews.sightings(),
+            sightings: self.skews.samples(),
             leaderless_since: self.leaderless_since.clone(),
         }
     }
@@ -108,7 +107,9 @@ impl EtcdSide {
             match owner {
                 Some(Fit { child, parent, join, .. }) => {
                     let group = &mut groups[parent];
-                    self.skews.remember(SkewSample::of(&call, group, join));
+                    if let Some(sample) = skew_sample(&call, group, join) {
+                        self.skews.remember(sample);
+                    }
                     group.calls.push(JoinedCall {
                         call,
                         join,
@@ -129,15 +130,17 @@ impl EtcdSide {
             pairs.chunk_by(|one, other| one.child == other.child).filter(|it| it.len() == 1);
         let sightings: Vec<SkewSample> = sole_pairs
             .filter_map(|it| {
-                SkewSample::of(&self.calls[it[0].child], &groups[it[0].parent], it[0].join)
+                skew_sample(&self.calls[it[0].child], &groups[it[0].parent], it[0].join)
             })
             .collect();
-        let mut estimates = self.skews.estimates(&sightings);
+        let mut steady_offsets: HashMap<Hosts, Duration> = HashMap::default();
 
         let (mut fits, mut offsets) = (Vec::new(), HashMap::default());
         for pair in pairs {
             let (call, group) = (&self.calls[pair.child], &groups[pair.parent]);
-            let steady = estimates.offset(call, group);
+            let steady = *steady_offsets.entry(hosts(call, group)).or_insert_with_key(|hosts| {
+                self.skews.offset(hosts, call.interval.end, &sightings)
+            });
             if let Some((misfit, offset)) = judge(call, group, pair.join, steady) {
                 fits.push(Fit { misfit, ..pair });
                 offsets.insert((pair.child, pair.parent), offset);
@@ -165,6 +168,15 @@ impl EtcdSide {
         }
         pairs
     }
+}
+
+fn hosts(call: &Observation, group: &Group) -> Hosts {
+    (call.origin.server.clone(), group.server().map(|origin| origin.server.clone()))
+}
+
+fn skew_sample(call: &Observation, group: &Group, join: Join) -> Option<SkewSample> {
+    let within = group.handling().padded(ROUNDING);
+    SkewSample::of(hosts(call, group), call.interval, within, join == Join::Revision)
 }
 
 /// Nothing if the revision shows the call to be another request's. A conflict means that another

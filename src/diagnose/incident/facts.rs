@@ -4,9 +4,13 @@ use crate::diagnose::etcd::EtcdLog;
 use crate::diagnose::history::History;
 use crate::diagnose::load::LoadLog;
 use crate::diagnose::{Calls, Lease, Name, Names, Occurrence};
+use crate::model::UsedLog;
 
 /// All that incidents are found from, whatever the filters.
 pub struct Facts<'a> {
+    pub logs: &'a [UsedLog],
+    /// The apiservers' own logs would have a block for each slow request.
+    pub shows_blocks: bool,
     pub names: &'a Names,
     pub calls: &'a Calls,
     pub events: &'a [Occurrence],

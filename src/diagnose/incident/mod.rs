@@ -53,6 +53,10 @@ pub struct Incident {
     pub cause: Cause,
     /// Why it happened, or else what would help to tell.
     pub(crate) explanation: Result<Explanation, Lack>,
+    /// What is missing of etcd's logs, where its reason may be only the symptom of another.
+    pub(crate) etcd_lack: Option<Lack>,
+    /// The members that the logs speak of, and whose own logs are missing.
+    pub(crate) members_without_logs: Vec<Member>,
     /// A few lines: those that show the reason, or with no reason the trouble.
     pub evidence: Vec<Citation>,
     /// Who made the load. Empty with neither an audit log nor httplog.
@@ -187,6 +191,13 @@ fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
         split,
         calls_by_cause,
         explanation,
+        etcd_lack: rules::lack_of_etcds_log(&scene),
+        members_without_logs: facts
+            .history
+            .members_without_logs(stretch.interval.start)
+            .into_iter()
+            .map(Member::Id)
+            .collect(),
         evidence,
         clients: victims(|call| call.client),
         namespaces: victims(|call| call.namespace),

@@ -73,6 +73,12 @@ impl Reason {
         self.traits().0
     }
 
+    /// Whether only the provider can mend it, where the control plane is hosted.
+    pub(crate) fn is_in_the_providers_hands(self) -> bool {
+        self.cause() == Some(Cause::Etcd)
+            || matches!(self, Self::ApiserverPaused | Self::ApiserverRestart)
+    }
+
     pub(crate) fn cause(self) -> Option<Cause> {
         self.traits().1
     }
@@ -218,12 +224,20 @@ pub enum Lack {
     EtcdLog,
     /// etcd's log is there, but not for that time.
     EtcdLogOfThatTime,
-    /// The logs of some members are missing, or nothing says how many members there are.
+    /// It ends shortly before. Either it was fetched too early, or etcd had nothing to say.
+    EtcdsLastLines,
+    /// A member logs only warnings.
+    EtcdInfoLevel,
+    /// The logs of some members are missing.
     OtherMembersLogs,
+    /// Nothing says whether etcd has other members.
+    AnyOtherMembersLogs,
     /// kine stands in for etcd, and logs no wait for a lock or a commit.
     DatabaseLog,
     /// Neither it nor httplog says who made the load.
     AuditLog,
+    AuditLogOfThatTime,
+    ApiserverLog,
     /// Nothing says where the requests' time went.
     Blocks,
     /// All logs are there.

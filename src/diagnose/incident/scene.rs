@@ -5,7 +5,7 @@ use super::{Facts, signs};
 use crate::diagnose::etcd::{Activity, EtcdRecord};
 use crate::diagnose::history::{Interregnum, Restart};
 use crate::diagnose::{Call, Citation, Occurrence, UsageChange};
-use crate::model::{Cause, Duration, EventKind, Instant, Interval, SLOW, Split};
+use crate::model::{Cause, Duration, EventKind, Instant, Interval, SLOW, Split, Times};
 
 /// Hosts' clocks may be this far apart.
 pub const SKEW: Duration = Duration::millis(400);
@@ -70,7 +70,7 @@ impl<'a> Scene<'a> {
     ///
     /// So one slow sync explains the seconds around it, and not an hour of trouble that it fell in.
     pub fn is_explained_by(&self, delays: impl IntoIterator<Item = Interval>) -> bool {
-        let (delays, waits) = (Cover::new(delays), self.storage_waits());
+        let (delays, waits) = (cover(delays), self.storage_waits());
         let covered: Duration = waits.iter().map(|&wait| delays.shared_with(wait)).sum();
         let total: Duration = waits.iter().map(|wait| wait.length()).sum();
         let covers_two_fifths = covered >= total * 2 / 5;
@@ -79,7 +79,7 @@ impl<'a> Scene<'a> {
 
     /// Whether half of the calls were running at one of the `faults`, or just after.
     pub fn is_touched_by(&self, faults: impl IntoIterator<Item = Interval>) -> bool {
-        let faults = Cover::new(faults);
+        let faults = cover(faults);
         let is_touched =
             |call: &&&Call| faults.shared_with(call.interval.padded(SKEW)).is_positive();
         !faults.is_empty() && self.calls.iter().filter(is_touched).count() * 2 >= self.calls.len()
@@ -102,7 +102,7 @@ impl<'a> Scene<'a> {
     pub fn is_seen_by_every_member(&self) -> bool {
         let history = self.facts.history;
         let size = history.size_at(self.interval.start);
-        size.is_some_and(|size| history.witnesses(self.interval).count() >= size)
+        size.is_some_and(|size| history.witnesses(self.interval).len() >= size)
     }
 
     pub fn cite_slowest_call(&self, wanted: impl Fn(&Call) -> bool) -> Option<Citation> {
@@ -131,62 +131,7 @@ fn near<'a, T>(
     candidates.iter().filter(|item| is_its(interval(item))).collect()
 }
 
-/// The union of some intervals, each widened by the clocks' skew.
-struct Cover {
-    parts: Vec<CoveredInterval>,
-}
-
-struct CoveredInterval {
-    interval: Interval,
-    /// The length of all parts before it.
-    before: Duration,
-}
-
-impl Cover {
-    fn new(intervals: impl IntoIterator<Item = Interval>) -> Self {
-        let mut intervals: Vec<_> = intervals.into_iter().map(|it| it.padded(SKEW)).collect();
-        intervals.sort_unstable();
-        let mut parts: Vec<CoveredInterval> = Vec::new();
-        for interval in intervals {
-            match parts.last_mut() {
-                Some(last) if last.interval.overlaps(interval) => {
-                    last.interval = last.interval.hull(interval);
-                }
-                last => {
-                    let before = last.map_or(Duration::ZERO, |it| it.before + it.interval.length());
-                    parts.push(CoveredInterval { interval, before });
-                }
-            }
-        }
-        Self { parts }
-    }
-
-    fn is_empty(&self) -> bool {
-        self.parts.is_empty()
-    }
-
-    fn shared_with(&self, interval: Interval) -> Duration {
-        self.length_until(interval.end) - self.length_until(interval.start)
-    }
-
-    fn length_until(&self, time: Instant) -> Duration {
-        let begun = &self.parts[..self.parts.partition_point(|part| part.interval.start < time)];
-        let until = |part: &CoveredInterval| {
-            part.before + (time.min(part.interval.end) - part.interval.start)
-        };
-        begun.last().map_or(Duration::ZERO, until)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::diagnose::calls::samples::millis;
-
-    #[test]
-    fn overlapping_delays_cover_their_time_once() {
-        let cover = Cover::new([millis(5400, 5600), millis(400, 1000), millis(900, 1600)]);
-        let shared = [millis(-9, 9000), millis(1500, 5100), millis(2000, 5000)];
-        assert_eq!(shared.map(|it| cover.shared_with(it).whole_millis()), [3000, 600, 0]);
-    }
+/// Each interval is widened by the clocks' skew.
+fn cover(intervals: impl IntoIterator<Item = Interval>) -> Times {
+    intervals.into_iter().map(|it| it.padded(SKEW)).collect()
 }

@@ -114,13 +114,18 @@ impl UtcOffset {
         self.0
     }
 
+    /// Every zone is a whole number of quarter hours from UTC.
+    pub fn nearest(ahead: Duration) -> Self {
+        let quarter = MINUTE * 15;
+        Self((ahead + quarter / 2).floor(quarter))
+    }
+
     /// The offset of a zone in use at which `local` is within `tolerance` of `instant`.
     pub fn between(local: LocalTime, instant: Instant, tolerance: Duration) -> Option<Self> {
         const ODD_MINUTES: [i64; 13] =
             [-570, -210, -150, 210, 270, 330, 345, 390, 525, 570, 630, 765, 825];
         let difference = local.in_zone(Self::UTC) - instant;
-        let quarter = MINUTE * 15;
-        let nearest = Self((difference + quarter / 2).floor(quarter));
+        let nearest = Self::nearest(difference);
         let [least, most] = Self::EXTREMES;
         let is_real = (nearest.0 % HOUR == Duration::ZERO && (least..=most).contains(&nearest))
             || ODD_MINUTES.iter().any(|&minutes| nearest.0 == MINUTE * minutes);

@@ -8,6 +8,7 @@ mod instant;
 mod interval;
 mod local;
 pub mod parse;
+mod times;
 mod written;
 mod zone;
 
@@ -15,5 +16,6 @@ pub use duration::{DAY, Duration, HOUR, MICROSECOND, MILLISECOND, MINUTE, NANOSE
 pub use instant::Instant;
 pub use interval::Interval;
 pub use local::{LocalTime, UtcOffset};
+pub use times::Times;
 pub use written::{Written, Yearless};
 pub use zone::{UnknownZone, Zone};

@@ -40,7 +40,7 @@ pub use json::string_length;
 pub use line::{Line, Selection};
 #[cfg(feature = "cli")]
 pub use naming::BANNER_OPENINGS;
-pub use naming::{are_different_servers, emitter, emitter_in_path};
+pub use naming::{are_different_servers, emitter, log_at};
 pub use needle::Needle;
 pub use paste::trim_padding;
 pub use quoting::unescape;

@@ -46,6 +46,9 @@ impl LoadCounter {
                 requesters.len() as u16 - 1
             });
         self.load.has_reads |= matches!(outline.operation, Operation::Get | Operation::List);
+        let core_paths = ["/api/", "/apis/coordination.k8s.io/"];
+        self.load.has_core_requests |=
+            core_paths.iter().any(|it| outline.path.starts_with(it.as_bytes()));
         // Up to 1.21 httplog has no id.
         let instead_of_an_id = outline.id.is_empty().then_some((end, outline.length));
         self.load.requests.push(CountedRequest {

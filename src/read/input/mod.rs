@@ -1,5 +1,6 @@
 //! Files, folders, archives and pipes to streams of text.
 
+mod document;
 mod find;
 mod given;
 mod own_output;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::document::is_document;
 use super::own_output::is_own_state;
 use super::{InputError, is_own_output};
 use crate::model::Log;
@@ -165,17 +166,19 @@ impl<'a, 'b> Unpacker<'a, 'b> {
             Format::Zip => self.unseekable_zip(place, &mut bytes),
             Format::Tar => self.tar(place, &mut bytes),
             Format::OwnOutput | Format::Binary if !place.is_named => Ok(()),
-            Format::OwnOutput | Format::Binary | Format::Text => self.text(place, &mut bytes),
+            Format::OwnOutput | Format::Binary | Format::Text => {
+                self.text(place, &head, &mut bytes)
+            }
         };
         damage.map_or(outcome, Err)
     }
 
-    fn text(&mut self, place: Provenance<'_>, bytes: &mut dyn Read) -> io::Result<()> {
+    fn text(&mut self, place: Provenance<'_>, head: &[u8], bytes: &mut dyn Read) -> io::Result<()> {
+        let is_document = is_document(head);
         let rotation = Rotation::of(place.name);
         let continues = (self.last.as_ref())
             .is_some_and(|last| last.live_name == rotation.live_name && last.age < rotation.age);
-        let (family, emitter) = (rotation.live_name.clone(), envelope::emitter_in_path(place.real));
-        let log = Log { name: place.name.into(), family, emitter, continues };
+        let log = Log { continues, is_document, ..envelope::log_at(place.name, place.real) };
         self.last = Some(rotation);
         (self.visit)(Arc::new(log), &mut decode(bytes))
     }

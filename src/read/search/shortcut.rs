@@ -7,7 +7,6 @@ use super::incidents::{Incidents, Membership};
 use super::query::HELD_MATCHES;
 use super::skipped::Skipped;
 use crate::diagnose::{Collector, Reason};
-use crate::inventory::Visibility;
 use crate::model::{
     Alarm, Duration, EventKind, Filter, Finding, IdPattern, Interval, SLOW, ServerError, ZoneBasis,
 };
@@ -23,6 +22,7 @@ pub struct Shortcut {
     pub traces: Vec<Trace>,
     pub incidents: Incidents,
     pub summary: Summary,
+    has_httplog: bool,
 }
 
 /// The inputs must not be pipes, since they may be read twice, and again if this finds nothing.
@@ -33,11 +33,11 @@ pub fn near_the_ids(reader: &Reader, filter: &Filter) -> Option<Shortcut> {
     }
     let found = search(reader, filter, &Demand::Notable)?;
     // Counting httplog's lines costs more than all else, and only an incident's reason needs them.
-    let Shortcut { traces, incidents, .. } = &found;
+    let Shortcut { traces, incidents, has_httplog, .. } = &found;
     let is_in_an_incident = |trace| matches!(incidents.of(trace), Membership::In(_));
     let may_lack_its_line = |trace: &Trace| trace.interval().length() < SLOW;
-    let has_httplog = incidents.report.visibility == Visibility::Requests;
-    if traces.iter().any(may_lack_its_line) || (has_httplog && traces.iter().any(is_in_an_incident))
+    if traces.iter().any(may_lack_its_line)
+        || (*has_httplog && traces.iter().any(is_in_an_incident))
     {
         return search(reader, filter, &Demand::WithIds(ids.clone()));
     }
@@ -63,12 +63,13 @@ fn search(reader: &Reader, filter: &Filter, demand: &Demand) -> Option<Shortcut>
         && !skipped.has_other_logs
         && traces.iter().all(|it| stands_alone(it) && has_its_incident(it, &incidents, &skipped))
         && filter.audit_ids.iter().all(is_found);
+    let has_httplog = partial.coverage.has_httplog(&partial.inventory.logs);
     // The rest of that summary is about blocks that we cut ourselves.
     let mut summary = Summary { errors: partial.errors, ..Summary::default() };
     for trace in &traces {
         summary.note_trace(trace);
     }
-    is_sure.then_some(Shortcut { traces, incidents, summary })
+    is_sure.then_some(Shortcut { traces, incidents, summary, has_httplog })
 }
 
 /// Whether no line far from its block can change the trace. A failed webhook's line may be far.

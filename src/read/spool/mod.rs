@@ -15,11 +15,12 @@ use std::sync::{Arc, Mutex};
 
 use tempfile::SpooledTempFile;
 
-use crate::inventory::{ClockGroupId, Corrections, ZoneProbe};
+use crate::inventory::clock::Probe;
+use crate::inventory::{PassageId, Placement};
 use crate::model::{Instant, Observation};
 use cursor::Cursor;
-pub use runs::SpoolSection;
-use runs::{RecordHeader, SortedRun, Store};
+pub use runs::SortedRun;
+use runs::{RecordHeader, Store};
 pub use sorter::Sorter;
 
 const IN_MEMORY_BYTES: usize = 8 << 20;
@@ -27,63 +28,67 @@ const IN_MEMORY_BYTES: usize = 8 << 20;
 /// Several [`Sorter`]s may write to it at once.
 pub struct Spool {
     store: Arc<Store>,
-    sections: Vec<SpoolSection>,
+    /// In the order of their passages.
+    runs: Vec<SortedRun>,
 }
 
 impl Spool {
     pub fn new() -> Self {
         // Where no file can be made, as in a read-only container, memory is better than no answer.
         let in_memory = if tempfile::tempfile().is_ok() { IN_MEMORY_BYTES } else { usize::MAX };
-        Self { store: Arc::new(Mutex::new(SpooledTempFile::new(in_memory))), sections: Vec::new() }
+        Self { store: Arc::new(Mutex::new(SpooledTempFile::new(in_memory))), runs: Vec::new() }
     }
 
     pub fn sorter(&self) -> Sorter {
         Sorter::new(self.store.clone())
     }
 
-    /// Observations that end together come in the order in which their sections were added.
-    pub fn add(&mut self, section: SpoolSection) {
-        self.sections.push(section);
+    /// Takes what one sorter wrote, whose passages are numbered on from `first_passage`.
+    pub fn add(&mut self, mut runs: Vec<SortedRun>, first_passage: PassageId) {
+        runs.sort_by_key(|run| run.passage);
+        let renumbered = |run: SortedRun| SortedRun { passage: first_passage + run.passage, ..run };
+        self.runs.extend(runs.into_iter().map(renumbered));
     }
 
-    fn runs(&self) -> impl Iterator<Item = (&SpoolSection, &SortedRun)> {
-        self.sections.iter().flat_map(|section| section.runs.iter().map(move |run| (section, run)))
-    }
-
-    /// The probes of one group, in no order. They end early if the file cannot be read.
-    pub fn probes(&self, group: ClockGroupId) -> impl Iterator<Item = ZoneProbe> {
-        self.runs().filter(move |(_, run)| run.group == group).flat_map(move |(_, run)| {
+    /// The probes of one passage, in no order. They end early if the file cannot be read.
+    pub fn probes(&self, passage: PassageId) -> impl Iterator<Item = Probe> {
+        let from_its_first = &self.runs[self.runs.partition_point(|run| run.passage < passage)..];
+        from_its_first.iter().take_while(move |run| run.passage == passage).flat_map(move |run| {
             let mut cursor = Cursor::new(run);
             std::iter::from_fn(move || Some(cursor.next(&self.store).ok()??.0.probe))
         })
     }
 
     /// Calls `take` with all observations, in the order of their corrected ends, while it returns true.
+    /// Of those that end together, a bystander's come last, so that a quotation is the repeat.
     pub fn merge(
         &self,
-        corrections: &Corrections,
+        placements: &[Placement],
         mut take: impl FnMut(Observation) -> bool,
     ) -> io::Result<()> {
-        let mut cursors: Vec<_> =
-            self.runs().map(|(section, run)| (section, run.group, Cursor::new(run))).collect();
-        let firsts = self.runs().map(|(_, run)| corrections.instant(run.group, run.first_end));
-        let mut next_ends: BinaryHeap<Reverse<(Instant, usize)>> =
-            firsts.zip(0..).map(Reverse).collect();
-        while let Some(Reverse((_, index))) = next_ends.pop() {
-            let (section, group, ref mut cursor): (&SpoolSection, ClockGroupId, Cursor) =
-                cursors[index];
+        let turn = |index: usize, end: Instant| {
+            let placement = &placements[self.runs[index].passage];
+            Reverse((placement.instant(end), placement.origin.bystander.is_some(), index))
+        };
+        let mut cursors: Vec<_> = self.runs.iter().map(Cursor::new).collect();
+        let mut turns: BinaryHeap<_> =
+            self.runs.iter().enumerate().map(|(index, run)| turn(index, run.first_end)).collect();
+        while let Some(Reverse((.., index))) = turns.pop() {
+            let (placement, cursor) = (&placements[self.runs[index].passage], &mut cursors[index]);
             let Some((header, record)) = cursor.next(&self.store)? else { continue };
-            let (origin, position, clock, body): (usize, _, _, _) = borsh::from_slice(record)?;
-            let (origin, interval) = (section.origins[origin].clone(), header.probe.interval);
-            let mut seen = Observation { origin, position, interval, clock, body };
-            corrections.apply(group, &mut seen);
-            if !take(seen) {
+            let (position, body) = borsh::from_slice(record)?;
+            let (interval, clock) = placement.correct(header.probe.interval);
+            if !take(Observation {
+                origin: placement.origin.clone(),
+                position,
+                interval,
+                clock,
+                body,
+            }) {
                 break;
             }
-            if let Some(next) = cursor.peek(&self.store)? {
-                next_ends
-                    .push(Reverse((corrections.instant(group, next.probe.interval.end), index)));
-            }
+            turns
+                .extend(cursor.peek(&self.store)?.map(|next| turn(index, next.probe.interval.end)));
         }
         Ok(())
     }
@@ -92,6 +97,7 @@ impl Spool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::inventory::{Inventory, Survey};
     use crate::model::{Body, Event, EventKind, Position};
     use crate::model::{Duration, Interval};
 
@@ -99,7 +105,7 @@ mod tests {
     fn observations_come_back_whole_and_in_order_from_a_file() {
         let mut random = fastrand::Rng::with_seed(1);
         let (mut spool, mut written) = (Spool::new(), Vec::new());
-        let mut sorter = spool.sorter();
+        let (mut sorter, mut survey) = (spool.sorter(), Survey::default());
         for line in 0..400 {
             let end = Instant::default() + Duration::millis(random.i64(0..100));
             let text =
@@ -112,20 +118,21 @@ mod tests {
                 clock: Default::default(),
                 body: Body::Event(Box::new(Event { kind: EventKind::Routine, text })),
             };
-            sorter.push(&seen, ClockGroupId::CERTAIN, ZoneProbe::of(&seen)).unwrap();
+            let probe = Probe::of(&seen);
+            sorter.push(&seen, survey.note(&seen, probe), probe).unwrap();
         }
-        let section = sorter.finish().unwrap();
-        spool.add(section);
-        assert!(spool.runs().count() > 2 && spool.store.lock().unwrap().is_rolled());
+        spool.add(sorter.finish().unwrap(), 0);
+        let (_, placements) = Inventory::take(&survey.finish(), None, |it| spool.probes(it));
+        assert!(spool.runs.len() > 2 && spool.store.lock().unwrap().is_rolled());
 
         let mut read = Vec::new();
         let take = |seen: Observation| {
             read.push((seen.interval.end, seen.position.line, seen.event().unwrap().text.clone()));
             true
         };
-        spool.merge(&Corrections::default(), take).unwrap();
+        spool.merge(&placements, take).unwrap();
         written.sort();
         assert!(read == written);
-        assert_eq!(spool.probes(ClockGroupId::CERTAIN).count(), 400);
+        assert_eq!(spool.probes(0).count(), 400);
     }
 }

@@ -1,11 +1,11 @@
 //! Why there is little to see, and what to do about it.
 
-use crate::inventory::{Platform, ServerFacts, Visibility};
+use crate::inventory::{self, Platform, ServerRun, Visibility};
 use crate::model::LogKind;
 use crate::render::wording::advice::{ABOUT_RAISING_VERBOSITY, RAISE_VERBOSITY, START_WITH_BLOCKS};
 use crate::{DamageKind, Summary};
 
-fn remedy(platform: Platform) -> Vec<String> {
+fn remedy(platform: Platform, has_etcds_log: bool) -> Vec<String> {
     if platform == Platform::Hosted {
         return vec![
             "to see slow requests, turn on the provider's audit log and add it to the inputs"
@@ -14,37 +14,46 @@ fn remedy(platform: Platform) -> Vec<String> {
     }
     vec![
         "to see slow requests, do one of these:".into(),
-        "  - add the audit log and etcd's log to the inputs".into(),
+        format!(
+            "  - add the audit log{} to the inputs",
+            if has_etcds_log { "" } else { " and etcd's log" }
+        ),
         format!("  - {START_WITH_BLOCKS}"),
         format!("  - with no restart, against each apiserver: {RAISE_VERBOSITY}"),
         format!("    {ABOUT_RAISING_VERBOSITY}"),
     ]
 }
 
-pub fn blind(server: &ServerFacts) -> Vec<String> {
+/// For a run of the apiserver that logs no slow request.
+pub fn blind(run: &ServerRun, platform: Option<Platform>, has_etcds_log: bool) -> Vec<String> {
+    let version = run.version.as_deref().unwrap_or_default();
     let why = format!(
-        "kube-apiserver {} logs no Trace[...] block below -v=2, and no audit log was given: this does not show that nothing was slow",
-        server.version().unwrap_or_default()
+        "kube-apiserver {version} logs no Trace[...] block below -v=2, and no audit log was given: this does not show that nothing was slow"
     );
-    [vec![why], remedy(server.platform())].concat()
+    let platform = platform.or(Platform::of_version(version)).unwrap_or_default();
+    [vec![why], remedy(platform, has_etcds_log)].concat()
 }
 
 /// `matched` is the number of results. Nothing if the logs could show all that was asked for.
 pub fn explain(summary: &Summary, matched: u64) -> Vec<String> {
-    let with_remedy = |why: String| [vec![why], remedy(summary.server.platform())].concat();
+    let (platform, has_etcds_log) = (summary.inventory.platform, summary.has(LogKind::Etcd));
+    let with_remedy = |why: String| [vec![why], remedy(platform, has_etcds_log)].concat();
     let line = |why: &str| vec![why.to_owned()];
-    let version = summary.server.version().unwrap_or_default();
+    let run = summary.dimmest_run();
+    let version = run.version.as_deref().unwrap_or_default();
     let visibility = summary.visibility();
     let may_hide_trouble = visibility == Visibility::Blind
         || (visibility != Visibility::Requests && summary.traces == 0);
-    if let Some(range) = summary.short_audit_range().filter(|_| may_hide_trouble) {
+    if let Some(range) =
+        inventory::short_audit_range(&summary.inventory.logs).filter(|_| may_hide_trouble)
+    {
         return vec![format!(
             "the audit log covers only {}, less than the apiserver's log: this does not show that nothing was slow at other times; add its rotated files",
-            range.describe(summary.offset)
+            range.describe(summary.inventory.offset)
         )];
     }
     match visibility {
-        Visibility::Blind => blind(&summary.server),
+        Visibility::Blind => blind(&run, Some(platform), has_etcds_log),
         _ if matched > 0 || summary.traces > 0 => Vec::new(),
         _ if summary.text_bytes == 0 => line("the input is empty"),
         _ if summary.damage.contains_key(&DamageKind::Unreadable) => line(

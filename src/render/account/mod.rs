@@ -2,10 +2,13 @@
 
 pub mod little;
 
+use std::borrow::Borrow;
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use crate::inventory::UntestedRelease;
-use crate::model::{Interval, LogKind, UsedLog, UtcOffset, ZoneBasis};
+use crate::model::{Bystander, Interval, LogKind, UsedLog, UtcOffset, ZoneBasis};
 use crate::render::text::{counted, number};
 use crate::{Damage, DamageKind, Summary};
 
@@ -14,7 +17,8 @@ const LISTED_LOGS: usize = 5;
 
 /// `matched` is the number of results.
 pub fn lines(summary: &Summary, matched: u64) -> Vec<String> {
-    let mut lines = logs(&summary.logs, summary.offset);
+    let mut lines = logs(&summary.inventory.logs, summary.inventory.offset);
+    lines.extend(bystanders(&summary.inventory.bystanders));
     lines.extend(unused(summary));
     if summary.duplicates > 0 {
         let blocks = counted(summary.duplicates, "block");
@@ -26,7 +30,8 @@ pub fn lines(summary: &Summary, matched: u64) -> Vec<String> {
     lines.extend(summary.untested.iter().map(untested));
     lines.extend(summary.errors.iter().map(|error| format!("error: {error}")));
     if let Some(range) = summary.range.filter(|_| matched == 0) {
-        let (traces, range) = (counted(summary.traces, "trace"), range.describe(summary.offset));
+        let (traces, range) =
+            (counted(summary.traces, "trace"), range.describe(summary.inventory.offset));
         lines.push(format!("nothing matched among {traces}, {range}"));
     }
     if summary.errors.is_empty() {
@@ -52,15 +57,32 @@ fn logs(logs: &[UsedLog], offset: UtcOffset) -> Vec<String> {
     lines
 }
 
+fn bystanders(all: &BTreeSet<(Bystander, Arc<str>)>) -> Vec<String> {
+    let all = Vec::from_iter(all);
+    let line = |alike: &[&(Bystander, Arc<str>)]| {
+        let what = match alike[0].0 {
+            Bystander::Quotation => "these only quote lines of a log",
+            Bystander::OtherEtcd => "these are from an etcd cluster that the apiservers do not use",
+            Bystander::AddOn => "these are from an aggregated API server",
+        };
+        let names: Vec<&str> = alike.iter().map(|(_, name)| &**name).collect();
+        format!("{what}, so no incident rests on them: {}", some_of(&names, "more log"))
+    };
+    all.chunk_by(|one, other| one.0 == other.0).map(line).collect()
+}
+
+fn some_of(names: &[impl Borrow<str>], more: &str) -> String {
+    let (listed, rest) = names.split_at(names.len().min(LISTED_LOGS));
+    let rest = (!rest.is_empty()).then(|| format!(" and {}", counted(rest.len() as u64, more)));
+    listed.join(", ") + &rest.unwrap_or_default()
+}
+
 /// Where no file was of use, or one could not be read, there is more to say than this.
 fn unused(summary: &Summary) -> Option<String> {
     let (files, is_partly_read) =
-        (&summary.unused, !summary.logs.is_empty() && summary.errors.is_empty());
-    let listed = files[..files.len().min(LISTED_LOGS)].join(", ");
-    let more = files.len().checked_sub(LISTED_LOGS).filter(|&more| more > 0);
-    let more =
-        more.map(|more| format!(" and {}", counted(more as u64, "more file"))).unwrap_or_default();
-    (is_partly_read && !files.is_empty()).then(|| format!("found no line of use in {listed}{more}"))
+        (&summary.unused, !summary.inventory.logs.is_empty() && summary.errors.is_empty());
+    (is_partly_read && !files.is_empty())
+        .then(|| format!("found no line of use in {}", some_of(files, "more file")))
 }
 
 fn zones(traces: &BTreeMap<(ZoneBasis, UtcOffset), u64>) -> Vec<String> {
@@ -136,7 +158,7 @@ fn joins(summary: &Summary) -> Vec<String> {
         lines
             .push(format!("audit log: {events} cut, or not in the form that the apiserver writes"));
     }
-    if joins.etcd_calls > 0 && summary.logs.iter().any(|log| log.kind <= LogKind::Audit) {
+    if joins.etcd_calls > 0 && summary.inventory.logs.iter().any(|log| log.kind <= LogKind::Audit) {
         lines.push(format!(
             "etcd's log: put {} of {} under the work that waited for them",
             number(joins.joined_etcd_calls),

@@ -1,9 +1,9 @@
 //! What to do next. The steps are those of etcd's and Kubernetes' own documentation.
 
-use super::Wording;
-use crate::diagnose::{Explanation, Incident, Lack, Reason};
+use super::{Wording, listed};
+use crate::diagnose::{Explanation, Incident, Lack, Member, Reason};
 use crate::inventory::Platform;
-use crate::model::{MINUTE, SECOND, program};
+use crate::model::{LogKind, MINUTE, SECOND, program};
 
 /// `--vmodule=trace=2` would log less, but an apiserver that logs JSON refuses to start with it.
 pub const START_WITH_BLOCKS: &str = "start the apiserver with -v=2";
@@ -12,20 +12,61 @@ pub const ABOUT_RAISING_VERBOSITY: &str = "The same with 0 sets it back. It gets
 
 impl Wording<'_> {
     pub(super) fn advice(&self, incident: &Incident) -> String {
-        use Explanation::{Election, NoQuorum};
         let explanation = match &incident.explanation {
             Ok(explanation) => explanation,
             Err(lack) => return self.for_lack(*lack, incident),
         };
-        match explanation {
-            Election { old: None, .. } | NoQuorum { leaderless: None, .. } => {
-                format!("A slow disk or network can bring that on. {}", self.get_etcd_logs(""))
+        let reason = explanation.reason();
+        match (reason, incident.etcd_lack) {
+            (Reason::EtcdQuota, _) if self.is_hosted() => format!(
+                "Find the resource with the most objects (apiserver_resource_objects, or before 1.34 apiserver_storage_objects), and delete what is not needed. The provider must then defragment etcd. {ASK_THE_PROVIDER}"
+            ),
+            _ if self.is_hosted() && reason.is_in_the_providers_hands() => {
+                format!("The provider runs that part of the control plane. {ASK_THE_PROVIDER}")
             }
-            _ if incident.culprit().is_some() => {
+            (Reason::EtcdElection | Reason::EtcdQuorum, Some(lack)) if is_a_symptom(incident) => {
+                format!(
+                    "A slow disk or network can bring that on. {}",
+                    self.for_lack(lack, incident)
+                )
+            }
+            (Reason::HeavyClient, _) if incident.culprit().is_none() => {
+                let has_audit_log =
+                    self.report.sources.iter().any(|log| log.kind == LogKind::Audit);
+                let lack = if has_audit_log { Lack::AuditLogOfThatTime } else { Lack::AuditLog };
+                let get_it = incident.load.is_empty().then(|| self.for_lack(lack, incident) + " ");
+                get_it.unwrap_or_default() + "Large lists should be paged, or replaced by a watch."
+            }
+            (Reason::HeavyClient, _) => {
                 format!("{} {}", self.stop_the_client(incident), for_reason(explanation))
             }
             _ => for_reason(explanation).into(),
         }
+    }
+
+    pub(super) fn is_hosted(&self) -> bool {
+        self.report.platform == Platform::Hosted
+    }
+
+    /// Says that an election is a symptom, where the log that would show of what is missing.
+    pub(super) fn unseen_cause(&self, incident: &Incident) -> Option<String> {
+        let missing = match (&incident.explanation, &incident.members_without_logs[..]) {
+            (_, []) => return None,
+            (Ok(Explanation::Election { old: Some(old), .. }), all) if all.contains(old) => {
+                std::slice::from_ref(old)
+            }
+            (Ok(Explanation::Election { .. } | Explanation::NoQuorum { .. }), all) => all,
+            _ => return None,
+        };
+        let whose = if missing.len() == 1 { "whose log is" } else { "whose logs are" };
+        Some(format!(
+            ". That is a symptom, and its cause may be on another node: that of {}, {whose} missing",
+            self.listed_members(missing)
+        ))
+    }
+
+    pub(super) fn listed_members(&self, members: &[Member]) -> String {
+        listed(&members.iter().map(|&member| self.member(member)).collect::<Vec<_>>())
     }
 
     fn stop_the_client(&self, incident: &Incident) -> &'static str {
@@ -45,53 +86,84 @@ impl Wording<'_> {
     }
 
     fn for_lack(&self, lack: Lack, incident: &Incident) -> String {
-        let since = (incident.interval.start - MINUTE).floor(SECOND);
-        match (lack, self.report.platform) {
-            (Lack::EtcdLog | Lack::OtherMembersLogs, _) => self.get_etcd_logs(""),
-            (Lack::EtcdLogOfThatTime, _) => {
-                self.get_etcd_logs(&format!(" from {since}, with its rotated files and earlier runs,"))
-            }
-            (Lack::DatabaseLog, _) => {
-                "Check the database behind kine for locks and a slow disk. kine logs a statement that takes a second, but not a wait to begin or to commit.".into()
-            }
+        let (platform, since) =
+            (self.report.platform, (incident.interval.start - MINUTE).floor(SECOND));
+        let how = how_to_get_etcds_log(platform);
+        match (lack, platform) {
             (Lack::AuditLog, Platform::Hosted) => {
                 "Turn on the provider's audit log, and add it to the inputs. It shows who made the load.".into()
+            }
+            (Lack::AuditLog, Platform::OpenShift) => {
+                "Add the audit log, which shows who made the load: oc adm must-gather -- /usr/bin/gather_audit_logs".into()
             }
             (Lack::AuditLog, _) => {
                 "Add the audit log, which shows who made the load: the file that the apiserver's --audit-log-path names.".into()
             }
-            (Lack::Blocks | Lack::Metrics, Platform::Hosted) => ASK_THE_PROVIDER.into(),
-            (Lack::Blocks, Platform::K3s | Platform::K0s) => {
-                format!("To see where the time goes the next time, {START_WITH_BLOCKS}.")
+            (Lack::AuditLogOfThatTime, _) => {
+                format!("Add the part of the audit log from {since} on, which shows who made the load.")
+            }
+            (Lack::EtcdLog, Platform::Hosted) => {
+                format!("A hosted control plane does not give out etcd's log. {ASK_THE_PROVIDER}")
+            }
+            (_, Platform::Hosted) => ASK_THE_PROVIDER.into(),
+            (Lack::EtcdLog, _) => format!("Add each etcd member's log to the inputs. {how}"),
+            (Lack::EtcdLogOfThatTime, _) => {
+                format!("Add each etcd member's log from {since}, with its rotated files and earlier runs, to the inputs. {how}")
+            }
+            (Lack::OtherMembersLogs, _) if incident.members_without_logs.is_empty() => {
+                format!("If a member's log is not among the inputs, add it. {how}")
+            }
+            (Lack::OtherMembersLogs, _) => format!(
+                "Add the log of {}; etcdctl member list says which node that is. {how}",
+                self.listed_members(&incident.members_without_logs)
+            ),
+            (Lack::AnyOtherMembersLogs, _) => format!("{LOOK_AT_THE_HOSTS} If etcd has more than one member, the others may have logged why."),
+            (Lack::EtcdsLastLines, _) => format!(
+                "If you fetched etcd's log before {}, fetch it again. Otherwise etcd saw no trouble. {LOOK_AT_THE_HOSTS}",
+                incident.interval.end.floor(SECOND) + SECOND
+            ),
+            (Lack::EtcdInfoLevel, _) => {
+                format!("Run etcd with --log-level=info, which is its default. {LOOK_AT_THE_HOSTS}")
+            }
+            (Lack::DatabaseLog, _) => {
+                "Check the database behind kine for locks and a slow disk. kine logs a statement that takes a second, but not a wait to begin or to commit.".into()
+            }
+            (Lack::ApiserverLog, _) => {
+                "Add the apiserver's own log, which has its errors and may say where the time went.".into()
             }
             (Lack::Blocks, Platform::Unknown) => format!(
-                "To see where the time goes the next time, {START_WITH_BLOCKS}, or run this against each: {RAISE_VERBOSITY} ({})",
-                ABOUT_RAISING_VERBOSITY
+                "To see where the time goes the next time, {START_WITH_BLOCKS}, or run this against each: {RAISE_VERBOSITY} ({ABOUT_RAISING_VERBOSITY})"
             ),
-            (Lack::Metrics, _) => {
-                "Look at CPU, memory and network on the apiservers' and etcd's hosts at that time. A member with no CPU may log nothing.".into()
-            }
+            (Lack::Blocks, _) => format!("To see where the time goes the next time, {START_WITH_BLOCKS}."),
+            (Lack::Metrics, _) => LOOK_AT_THE_HOSTS.into(),
         }
-    }
-
-    /// `which` narrows down the part of the logs.
-    fn get_etcd_logs(&self, which: &str) -> String {
-        let how = match self.report.platform {
-            Platform::Hosted => {
-                return format!(
-                    "A hosted control plane does not give out etcd's log. {ASK_THE_PROVIDER}"
-                );
-            }
-            Platform::K3s => "On each server: journalctl -u k3s -o short-iso-precise",
-            Platform::K0s => "On each controller: journalctl -u k0scontroller -o short-iso-precise",
-            Platform::Unknown => {
-                "With kubeadm, that is kubectl -n kube-system logs etcd-NODE. For other platforms, see docs/getting-logs.md."
-            }
-        };
-        format!("Add each etcd member's log{which} to the inputs. {how}")
     }
 }
 
+/// Whether a log that would show what brought an election on is missing.
+fn is_a_symptom(incident: &Incident) -> bool {
+    use Explanation::{Election, NoQuorum};
+    let is_hearsay = matches!(
+        incident.explanation,
+        Ok(Election { old: None, .. } | NoQuorum { leaderless: None, .. })
+    );
+    is_hearsay || !incident.members_without_logs.is_empty()
+}
+
+fn how_to_get_etcds_log(platform: Platform) -> &'static str {
+    match platform {
+        Platform::K3s => "On each server: journalctl -u k3s -o short-iso-precise",
+        Platform::K0s => "On each controller: journalctl -u k0scontroller -o short-iso-precise",
+        Platform::OpenShift => {
+            "oc adm inspect ns/openshift-etcd has them, and --rotated-pod-logs adds the older files."
+        }
+        Platform::Unknown | Platform::Hosted => {
+            "With kubeadm, that is kubectl -n kube-system logs etcd-NODE. For other platforms, see docs/getting-logs.md."
+        }
+    }
+}
+
+const LOOK_AT_THE_HOSTS: &str = "Look at CPU, memory and network on the apiservers' and etcd's hosts at that time. A member with no CPU may log nothing.";
 const ASK_THE_PROVIDER: &str =
     "Give the provider's support this time, and the audit-id of a slow request.";
 
@@ -135,9 +207,6 @@ fn for_reason(explanation: &Explanation) -> &'static str {
                 "See how it ended: Last State in kubectl describe pod, or the kernel's log for an out-of-memory kill."
             }
         },
-        Reason::HeavyClient if explanation.culprit().is_none() => {
-            "Add the audit log to the inputs: it names the client. Large lists should be paged, or replaced by a watch."
-        }
         Reason::HeavyClient => "Have it watch, and page its lists, in place of listing again.",
         Reason::Webhook => {
             "Check that webhook's pods and their logs. Lower its timeoutSeconds, and narrow its rules and namespaceSelector to what it needs."
@@ -164,10 +233,20 @@ pub fn why_not(lack: Lack) -> &'static str {
     match lack {
         Lack::EtcdLog => "Not known without etcd's log",
         Lack::EtcdLogOfThatTime => "Not known: etcd's log does not cover this time",
-        Lack::OtherMembersLogs => "Not known without the log of every etcd member, from its start",
+        Lack::EtcdsLastLines => {
+            "Not known: etcd's log ends before this does, as that of a healthy member may"
+        }
+        Lack::EtcdInfoLevel => {
+            "Not known: etcd's log has only warnings, so it shows no election, start or defragmentation"
+        }
+        Lack::OtherMembersLogs => "Not known without the log of every etcd member",
+        Lack::AuditLogOfThatTime => "Not known: the audit log has no request of this time",
+        Lack::ApiserverLog => "Not known without the apiserver's own log",
         Lack::DatabaseLog => "Not known: kine logged no slow statement then",
         Lack::AuditLog => "Not known without the audit log",
         Lack::Blocks => "Not known: no log says where the time went",
-        Lack::Metrics => "Not known: no line in these logs accounts for it",
+        Lack::Metrics | Lack::AnyOtherMembersLogs => {
+            "Not known: no line in these logs accounts for it"
+        }
     }
 }

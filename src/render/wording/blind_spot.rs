@@ -2,13 +2,13 @@
 
 use super::Wording;
 use super::advice::START_WITH_BLOCKS;
-use crate::inventory::{BlindSpot, Blindness, Platform, Visibility};
+use crate::inventory::{BlindSpot, Blindness, Visibility};
 use crate::render::text::{counted, number};
 
 impl Wording<'_> {
     /// Why the logs are blind there, and the remedy.
     pub fn blind_spot(&self, spot: &BlindSpot) -> (String, String) {
-        let is_hosted = self.report.platform == Platform::Hosted;
+        let is_hosted = self.is_hosted();
         let add_audit_log = if is_hosted {
             "Turn on the provider's audit log, and add it to the inputs."
         } else {

@@ -40,7 +40,9 @@ impl Wording<'_> {
             LeaseAcquired { lease } => format!("acquired {lease}"),
             LeaseNotRenewed { lease } => format!("failed to renew {lease}"),
             LeadershipLost => "lost its leader election".into(),
-            IsMember { .. } | Members { .. } | Routine | Flag { .. } => "routine work".into(),
+            IsMember { .. } | Members { .. } | Compacted | Routine | Flag { .. } => {
+                "routine work".into()
+            }
         }
     }
 }

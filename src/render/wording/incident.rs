@@ -33,7 +33,9 @@ impl Wording<'_> {
     pub fn incident(&self, incident: &Incident) -> IncidentText {
         let (start, length) = (self.time(incident.interval.start), incident.interval.length());
         let why = match &incident.explanation {
-            Ok(explanation) => self.why(explanation),
+            Ok(explanation) => {
+                self.why(explanation) + &self.unseen_cause(incident).unwrap_or_default()
+            }
             Err(lack) => self.why_not(*lack, incident),
         };
         IncidentText {

@@ -52,7 +52,14 @@ impl<'a> Wording<'a> {
 
     /// An etcd member. One that has only the name of a file of all sorts is just `etcd`.
     fn etcd_member(&self, name: Name) -> &'a str {
-        let (full, short) = (&self.report.names[name], self.server(name));
+        self.etcd_member_called(&self.report.names[name])
+    }
+
+    fn etcd_member_called<'b>(&self, full: &'b str) -> &'b str
+    where
+        'a: 'b,
+    {
+        let short = self.short_names.get(full).copied().unwrap_or(full);
         let members = self.report.sources.iter().filter(|log| log.kind == LogKind::Etcd).count();
         let is_a_files = short != full || full.starts_with('(');
         if members <= 1 && is_a_files && !short.contains("etcd") { "etcd" } else { short }

@@ -119,9 +119,7 @@ impl Wording<'_> {
     pub(super) fn subject(&self, explanation: &Explanation) -> Option<String> {
         use Explanation::*;
         let subject = match explanation {
-            NoQuorum { lost, .. } => {
-                listed(&lost.iter().map(|&it| self.member(it)).collect::<Vec<_>>())
-            }
+            NoQuorum { lost, .. } => self.listed_members(lost),
             Defragmented { members, .. } | SlowSync { members, .. } | SlowApplies { members } => {
                 self.members(members)
             }

@@ -63,6 +63,8 @@ mod tests {
                 kind: LogKind::Apiserver,
                 name: name.into(),
                 range: Default::default(),
+                unbroken: Default::default(),
+                lacks_info: false,
             });
             let short = short_names(&logs);
             assert_eq!(full.map(|name| short[name]), expected);

@@ -1,9 +1,9 @@
 //! The conclusions about the whole report.
 
-use super::{Wording, main_causes};
-use crate::diagnose::{Drift, Reason};
-use crate::inventory::Visibility;
-use crate::model::{Cause, SLOW, Split, program};
+use super::{Wording, listed, main_causes};
+use crate::diagnose::{Incident, Reason};
+use crate::inventory::{Drift, Visibility};
+use crate::model::{Cause, LogKind, SLOW, Split, program};
 use crate::render::text::{counted, number};
 
 impl Wording<'_> {
@@ -21,19 +21,41 @@ impl Wording<'_> {
             .into_iter()
             .flatten()
             .chain(self.drifts())
+            .chain(self.unchecked_clocks())
             .collect()
     }
 
     fn drifts(&self) -> Option<String> {
         let describe = |drift: &Drift| {
             let way = if drift.ahead.is_positive() { "ahead" } else { "behind" };
-            let (member, calls) = (self.etcd_member(drift.member), number(drift.pairs));
-            format!("{member} is {} {way}, as {calls} of its calls show", drift.ahead.abs().rough())
+            let (member, calls) = (self.etcd_member_called(&drift.member), number(drift.pairs));
+            let (is, when) =
+                if drift.is_temporary { ("was", " for part of the time") } else { ("is", "") };
+            format!(
+                "{member} {is} {} {way}{when}, as {calls} of its calls show",
+                drift.ahead.abs().rough()
+            )
         };
         let drifts: Vec<String> = self.report.drifts.iter().map(describe).collect();
         (!drifts.is_empty()).then(|| {
             let drifts = drifts.join("; ");
             format!("The clocks differ, so etcd's times are moved to the apiserver's: {drifts}.")
+        })
+    }
+
+    /// Evidence from two hosts is put together by its times alone.
+    fn unchecked_clocks(&self) -> Option<String> {
+        let report = self.report;
+        let members =
+            Vec::from_iter(report.unchecked_clocks.iter().map(|it| self.etcd_member_called(it)));
+        let is_in_etcd = |incident: &Incident| incident.reason().is_some_and(Reason::is_in_etcd);
+        let has_audit_log = report.sources.iter().any(|log| log.kind == LogKind::Audit);
+        (!members.is_empty() && report.incidents.iter().any(is_in_etcd)).then(|| {
+            format!(
+                "These logs cannot show whether the clock of {} agrees with the apiserver's. If it is over 400 ms off, a reason may belong to another time.{}",
+                listed(&members),
+                if has_audit_log { "" } else { " The audit log would show that." }
+            )
         })
     }
 

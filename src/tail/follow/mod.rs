@@ -14,6 +14,7 @@ mod disk;
 mod files;
 mod fingerprint;
 mod logs;
+mod migrate;
 mod patterns;
 mod pipe;
 mod state;

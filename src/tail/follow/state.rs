@@ -9,11 +9,11 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::chain::{SavedFile, Unreadable};
+use super::migrate;
 use crate::correlate::EtcdState;
 use crate::tail::live::LogNotes;
 
-/// Version 1 lacks the fields that have a default.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SavedLog {
@@ -136,7 +136,10 @@ impl StateDir {
                     path.display()
                 );
             }
-            match serde_json::from_slice(&bytes) {
+            match serde_json::from_slice(&bytes)
+                .map(migrate::to_latest)
+                .and_then(serde_json::from_value)
+            {
                 Ok(saved) => return Ok(Some(saved)),
                 Err(error) => {
                     let aside = path.with_added_extension("damaged");

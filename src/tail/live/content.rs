@@ -4,18 +4,15 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::inventory::{ServerFacts, kind_of, kind_of_service};
-use crate::model::{Emitter, EventKind, Instance, Instant, LogKind, Observation};
+use crate::inventory::{Runs, kind_of, kind_of_service};
+use crate::model::{Emitter, Instance, LogKind, Observation};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct LogFacts {
     pub kinds: BTreeSet<LogKind>,
-    /// The facts of the apiserver's last run alone, since an upgrade or a flag changes what it logs.
-    pub server: ServerFacts,
-    pub started: Option<Instant>,
-    /// A server lists its flags before it states its version.
-    next_server: ServerFacts,
+    /// Only its latest run is kept.
+    pub apiserver: Runs,
 }
 
 impl LogFacts {
@@ -26,20 +23,11 @@ impl LogFacts {
     }
 
     pub fn note(&mut self, seen: &Observation) {
-        let (kind, time) = (kind_of(seen), Some(seen.interval.end));
+        let kind = kind_of(seen);
         self.kinds.extend(kind);
-        let is_of_an_earlier_run = time <= self.started;
-        if kind != Some(LogKind::Apiserver) || is_of_an_earlier_run {
-            return;
-        }
-        match seen.event().map(|event| &event.kind) {
-            Some(EventKind::Flag { .. }) => self.next_server.note(seen),
-            Some(EventKind::Started { version: Some(_) }) => {
-                self.server = std::mem::take(&mut self.next_server);
-                self.server.note(seen);
-                self.started = time;
-            }
-            _ => self.server.note(seen),
+        if kind == Some(LogKind::Apiserver) {
+            self.apiserver.note(seen);
+            self.apiserver.forget_all_but_the_latest();
         }
     }
 }

@@ -9,9 +9,9 @@ use super::content::LogFacts;
 use super::lane::{Lane, LaneState, Length};
 use super::ledger::{LedgerKey, Print, Standing};
 use super::queue::{Queue, Queued};
-use super::zones::{Alignment, Vote, ZoneSample};
 use crate::correlate;
-use crate::model::{Body, Duration, Instant, Log, Observation, Zone};
+use crate::inventory::clock::{LiveClock, LiveMatcher, LiveProbe, Probe, Sighting};
+use crate::model::{Body, Duration, Instant, Log, Observation, Zone, ZoneBasis};
 use crate::parse::{Damage, DamageKind, Dating, Decoder, Demand};
 
 /// How long a log that cannot be read holds up the others.
@@ -39,7 +39,7 @@ pub struct LogNotes {
     /// As of the position.
     dating: Dating,
     content: LogFacts,
-    alignment: Alignment,
+    clock: LiveClock,
 }
 
 /// How far a log is read beyond the first observation in its queue.
@@ -78,7 +78,8 @@ pub struct LiveLog {
     growth: VecDeque<Length>,
     pub(super) queue: Queue,
     pub(super) lookahead: Lookahead,
-    pub(super) sightings: Vec<ZoneSample>,
+    /// What has been read since the last merge, for finding the clocks.
+    pub(super) probes: Vec<LiveProbe>,
     has_doubtful_times: bool,
     /// First and last lines, which join nothing.
     pub(super) edges: Vec<Observation>,
@@ -162,10 +163,9 @@ impl LiveLog {
                 } else if self.notes.delivered.contains(&print) {
                     state.ledger.settle(key);
                 } else {
-                    let sighting = ZoneSample::of(&observation);
-                    self.has_doubtful_times |= matches!(sighting, Some(ZoneSample::Doubtful(_)));
-                    self.sightings.extend(sighting);
-                    self.notes.alignment.apply(&mut observation);
+                    self.probes.extend(LiveProbe::of(&observation));
+                    self.notes.clock.apply(&mut observation);
+                    self.has_doubtful_times |= is_in_doubt(&observation);
                     self.queue.push(Queued { observation, lane, key, written, read: self.now });
                 }
             }
@@ -182,19 +182,39 @@ impl LiveLog {
         });
     }
 
-    /// Moves what is queued to the offset that the votes show.
-    pub(super) fn realign(&mut self, votes: Vec<Vote>) {
-        if self.notes.alignment.count(votes) {
-            let mut before = std::mem::take(&mut self.queue);
-            while let Some(mut item) = before.pop() {
-                self.notes.alignment.apply(&mut item.observation);
-                self.queue.push(item);
-            }
+    pub(super) fn add_zone_sightings(&mut self, sightings: Vec<(Arc<str>, Sighting)>) {
+        let changes =
+            sightings.iter().filter(|(server, it)| self.notes.clock.add_zone(server, *it));
+        if changes.count() > 0 {
+            self.realign();
         }
     }
 
+    /// Takes the first in the queue. By now its request has been read, if it is a call of etcd's.
+    pub(super) fn pop(&mut self, matcher: &mut LiveMatcher) -> Option<Queued> {
+        let first = self.queue.pop()?;
+        if self.notes.clock.add_skew(&first.observation, matcher) {
+            self.realign();
+        }
+        Some(first)
+    }
+
+    /// Moves what is queued to the latest offsets.
+    fn realign(&mut self) {
+        self.has_doubtful_times = false;
+        self.queue.change_times(|seen| {
+            self.notes.clock.apply(seen);
+            self.has_doubtful_times |= is_in_doubt(seen);
+        });
+    }
+
+    /// As the log now stands.
+    pub(super) fn in_utc(&self, probe: &LiveProbe) -> Probe {
+        self.notes.clock.in_utc(probe)
+    }
+
     pub(super) fn lacks_a_zone(&self) -> bool {
-        self.has_doubtful_times && self.notes.alignment.offset.is_none()
+        self.has_doubtful_times
     }
 
     pub(super) fn stop_waiting(&mut self) {
@@ -279,3 +299,8 @@ pub type Unread = Option<u64>;
 
 /// How long an observation waits for earlier ones to be written to other logs.
 pub const GRACE: Duration = Duration::seconds(2);
+
+/// Whether it shows no zone, and another log might.
+fn is_in_doubt(seen: &Observation) -> bool {
+    seen.clock.basis == ZoneBasis::Assumed && Probe::of(seen).keys().next().is_some()
+}

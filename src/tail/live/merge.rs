@@ -10,10 +10,10 @@ use std::sync::Arc;
 use super::log::{GRACE, Lookahead};
 use super::queue::Queued;
 use super::timelines::TimelineId;
-use super::zones::VotesByLog;
 use super::{LineRef, Live, LiveLog};
 use crate::correlate::{HttplogHabit, SETTLE};
 use crate::inventory::Visibility;
+use crate::inventory::clock::ZoneSightings;
 use crate::model::{Duration, Instant, LogKind, Observation};
 
 /// A line is on disk, and has been seen there, this soon after the time that it states.
@@ -50,16 +50,20 @@ impl Live {
     }
 
     fn align(&mut self, company: Company) {
-        let mut votes = VotesByLog::new();
+        let (mut sightings, mut requests) = (ZoneSightings::new(), Vec::new());
         for (name, log) in &mut self.logs {
-            for sighting in log.sightings.drain(..) {
-                self.matcher.add(name, sighting, &mut votes);
+            for probe in log.probes.drain(..) {
+                self.matcher.find_zones(name, &probe, &mut sightings);
+                requests.extend(probe.is_of_a_request.then(|| (name.clone(), probe)));
             }
         }
-        for (name, votes) in votes {
+        for (name, sightings) in sightings {
             if let Some(log) = self.logs.get_mut(&name) {
-                log.realign(votes);
+                log.add_zone_sightings(sightings);
             }
+        }
+        for (name, probe) in requests {
+            self.matcher.add_request(self.logs[&name].in_utc(&probe));
         }
         let is_searching = company == Company::OtherLogs
             && self.logs.len() <= MOST_FULL_QUEUES
@@ -93,7 +97,14 @@ impl Live {
         }
         let mut by_timeline: BTreeMap<Option<TimelineId>, Vec<Peer<'_>>> =
             self.timelines.ids().map(|id| (Some(id), Vec::new())).collect();
+        let firsts: Vec<Instant> =
+            logs.values().filter_map(|log| log.queue.first_unless_set_back()).collect();
         for (name, log) in logs {
+            if !log.must_be_emptied()
+                && firsts.iter().any(|&other| log.queue.was_set_back_near(other))
+            {
+                continue;
+            }
             if let Some(timeline) = log.queue.first().map(|it| self.timelines.for_time(it.end())) {
                 by_timeline.entry(timeline).or_default().push(Peer { name, log });
             }
@@ -116,7 +127,8 @@ impl Live {
             has_moved = true;
             // The log must be read on, or has gone on to another time.
             let next = peers[place].log.queue.first();
-            if next.is_none_or(|next| self.timelines.for_time(next.end()) != id) {
+            let was_set_back = peers[place].log.queue.first_unless_set_back().is_none();
+            if was_set_back || next.is_none_or(|next| self.timelines.for_time(next.end()) != id) {
                 break;
             }
         }
@@ -145,7 +157,8 @@ impl Live {
     }
 
     fn push_first_of(&mut self, peer: &mut Peer<'_>) {
-        let Some(Queued { mut observation, lane, key, read, .. }) = peer.log.queue.pop() else {
+        let Some(Queued { mut observation, lane, key, read, .. }) = peer.log.pop(&mut self.matcher)
+        else {
             return;
         };
         observation.position.offset = self.next_serial;
@@ -175,7 +188,8 @@ impl Live {
     }
 
     fn records(&self) -> HttplogHabit {
-        let has_httplog = |log: &LiveLog| log.content().server.visibility() == Visibility::Requests;
+        let has_httplog =
+            |log: &LiveLog| log.content().apiserver.latest().visibility() == Visibility::Requests;
         if self.logs.values().any(has_httplog) {
             HttplogHabit::Expected
         } else {

@@ -18,7 +18,6 @@ mod queue;
 #[cfg(test)]
 mod tests;
 mod timelines;
-mod zones;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -26,7 +25,8 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use crate::correlate::EtcdState;
-use crate::inventory::{ServerFacts, Visibility};
+use crate::inventory::clock::LiveMatcher;
+use crate::inventory::{ServerRun, Visibility};
 use crate::model::{Finding, Instant, LogKind, Zone};
 use crate::parse::{Damage, DamageKind};
 #[cfg(test)]
@@ -35,7 +35,6 @@ pub use lane::Lane;
 use ledger::LedgerKey;
 pub use log::{LiveLog, LogNotes, ReadEvent, Unread};
 use timelines::Timelines;
-use zones::ZoneMatcher;
 
 /// No log is slow so often within the longest wait. Past this, its ledger is made to shrink.
 const LONGEST_LEDGER: usize = 100_000;
@@ -68,7 +67,7 @@ pub struct Live {
     logs: BTreeMap<Arc<str>, LiveLog>,
     /// The notes of logs that have not been opened.
     saved_notes: BTreeMap<String, LogNotes>,
-    matcher: ZoneMatcher,
+    matcher: LiveMatcher,
     timelines: Timelines,
     /// By serial number, which stands in an observation's offset since offsets repeat between logs.
     held: HashMap<u64, LineRef>,
@@ -191,10 +190,9 @@ impl Live {
     }
 
     /// What the apiserver that started last has stated. Older containers leave their logs behind.
-    pub fn server(&self) -> Option<&ServerFacts> {
-        let contents = self.logs.values().map(LiveLog::content);
-        let telling = contents.filter(|it| it.server.visibility() != Visibility::Unknown);
-        telling.max_by_key(|content| content.started).map(|content| &content.server)
+    pub fn server(&self) -> Option<&ServerRun> {
+        let runs = self.logs.values().map(|log| log.content().apiserver.latest());
+        runs.filter(|run| run.visibility() != Visibility::Unknown).max_by_key(|run| run.started)
     }
 
     /// Unknown while a log has not been read far enough to tell.
@@ -202,13 +200,13 @@ impl Live {
         if self.kinds().contains(&LogKind::Audit) {
             Visibility::Requests
         } else if self.logs.values().all(LiveLog::has_been_read_through) {
-            self.server().map_or(Visibility::Unknown, ServerFacts::visibility)
+            self.server().map_or(Visibility::Unknown, ServerRun::visibility)
         } else {
             Visibility::Unknown
         }
     }
 
-    fn kinds(&self) -> BTreeSet<LogKind> {
+    pub fn kinds(&self) -> BTreeSet<LogKind> {
         self.logs.values().flat_map(|log| log.content().kinds.iter().copied()).collect()
     }
 }

@@ -6,8 +6,9 @@ use super::Lane;
 use super::ledger::LedgerKey;
 use crate::model::{Duration, Instant, Observation};
 
-/// How far out of order a log's lines come. A longer step back is the clock being set.
-const DISORDER: Duration = Duration::seconds(10);
+/// Lines that are this far out of order are sorted, as they would be in a whole log. That takes in
+/// a clock that is set back by less than the correlator holds its evidence.
+const DISORDER: Duration = Duration::seconds(65);
 /// A queue that holds this much waits no longer for such lines.
 const FULL_BYTES: usize = 2 << 20;
 /// About what an observation takes besides its text.
@@ -42,6 +43,8 @@ impl Queued {
 pub struct Queue {
     items: VecDeque<Queued>,
     bytes: usize,
+    /// The end of the last that was taken.
+    reached: Option<Instant>,
 }
 
 impl Queue {
@@ -52,7 +55,31 @@ impl Queue {
     }
 
     pub fn pop(&mut self) -> Option<Queued> {
-        self.items.pop_front().inspect(|item| self.bytes -= item.bytes())
+        let first = self.items.pop_front()?;
+        self.bytes -= first.bytes();
+        self.reached = Some(first.end());
+        Some(first)
+    }
+
+    /// Puts them in the order of the times that `change` gives them.
+    pub fn change_times(&mut self, mut change: impl FnMut(&mut Observation)) {
+        for mut item in std::mem::take(self).items {
+            change(&mut item.observation);
+            self.push(item);
+        }
+    }
+
+    /// The end of the first, unless the log's clock was set far back just before it.
+    pub fn first_unless_set_back(&self) -> Option<Instant> {
+        let end = self.first()?.end();
+        self.reached.is_none_or(|reached| reached - end <= DISORDER).then_some(end)
+    }
+
+    /// Whether that happened at about `time`. A log that is still there is about to follow, since
+    /// a host has one clock, and this one must not run ahead of it.
+    pub fn was_set_back_near(&self, time: Instant) -> bool {
+        self.first_unless_set_back().is_none()
+            && self.reached.is_some_and(|it| (it - time).abs() <= DISORDER)
     }
 
     pub fn first(&self) -> Option<&Queued> {

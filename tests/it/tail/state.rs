@@ -45,8 +45,8 @@ fn damaged_state_is_set_aside_and_newer_state_is_refused() {
     rig.tail("api.log", &[]).stop("TERM");
     rig.assert_receives(&numbered(2..3));
 
-    fs::write(rig.scratch.path("state/state.json"), r#"{"version":3}"#).unwrap();
-    rig.assert_refuses_to_start("version 3");
+    fs::write(rig.scratch.path("state/state.json"), r#"{"version":4}"#).unwrap();
+    rig.assert_refuses_to_start("version 4");
 }
 
 #[test]
@@ -205,7 +205,11 @@ fn version_2_state_opens_whole() {
 
     let [before, after] = [state, fs::read_to_string(path).unwrap()]
         .map(|text| serde_json::from_str::<serde_json::Value>(&text).unwrap());
-    for kept in ["/etcd/sightings/0/least", "/logs/0/notes/content/server/version"] {
-        assert_eq!(after.pointer(kept).unwrap(), before.pointer(kept).unwrap());
+    for (was, is) in [
+        ("/etcd/sightings/0/least", "/etcd/sightings/0/least"),
+        ("/logs/0/notes/content/server/version", "/logs/0/notes/content/apiserver/later/0/version"),
+        ("/logs/0/notes/content/started", "/logs/0/notes/content/apiserver/later/0/started"),
+    ] {
+        assert_eq!(after.pointer(is).unwrap(), before.pointer(was).unwrap());
     }
 }

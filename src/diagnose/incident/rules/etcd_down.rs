@@ -66,7 +66,8 @@ fn majority_kept_its_leader(scene: &Scene<'_>) -> bool {
     };
     // Members that were frozen log no trouble either, but nor do they find the other one gone.
     let losses = scene.events(|kind| matches!(kind, EventKind::PeerLost { .. }));
-    let untroubled: Vec<_> = history.witnesses(scene.interval).filter(is_untroubled).collect();
+    let untroubled: Vec<_> =
+        history.witnesses(scene.interval).into_iter().filter(is_untroubled).collect();
     history.size_at(scene.interval.start).is_some_and(|size| untroubled.len() > size / 2)
         && losses.iter().any(|loss| untroubled.contains(&loss.writer))
 }

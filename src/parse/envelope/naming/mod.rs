@@ -12,7 +12,8 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 
 pub use banner::{BANNER_OPENINGS, last_section, section};
-pub use path::emitter_in_path;
+use path::PodLog;
+pub use path::log_at;
 
 use super::streams;
 use crate::model::{Emitter, Instance, Log, Service};
@@ -64,7 +65,7 @@ fn without_user_agents(envelope: &str) -> Cow<'_, str> {
 fn pod_or_host(envelope: &str) -> Option<Instance> {
     labelled_pod(envelope)
         .map(|pod| Instance::Pod(pod.into()))
-        .or_else(|| path::pod_log(envelope)?.instance)
+        .or_else(|| PodLog::in_text(envelope)?.emitter().instance)
         .or_else(|| apiserver_by_name(envelope))
         .or_else(|| sterns_prefix(envelope).map(|prefix| Instance::Pod(prefix.pod.into())))
         .or_else(|| {
@@ -77,7 +78,7 @@ fn pod_or_host(envelope: &str) -> Option<Instance> {
 fn service(envelope: &str) -> Option<Service> {
     labelled_container(envelope)
         .map(service_named)
-        .or_else(|| Some(path::pod_log(envelope)?.service))
+        .or_else(|| Some(service_named(PodLog::in_text(envelope)?.container)))
         .or_else(|| sterns_prefix(envelope).map(|prefix| service_named(prefix.container)))
         .or_else(|| known_program(envelope).map(service_named))
 }

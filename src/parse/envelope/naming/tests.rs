@@ -94,7 +94,7 @@ fn a_pods_log_has_the_pod_and_the_container_in_its_path() {
         ),
         ("logs/etcd_1.log".into(), "kube-apiserver", None),
     ] {
-        let found = emitter_in_path(&path);
+        let found = log_at("name", &path).emitter;
         assert_eq!((found.service.name(), &found.instance), (service, &instance), "{path}");
     }
 }
@@ -114,7 +114,8 @@ fn a_banner_is_a_whole_line() {
         ),
         ("* ==> kube-proxy [49a495a5a1df] <==", Some(("kube-proxy", None))),
         ("==> kubelet <==", Some(("kubelet", None))),
-        ("==> describe nodes <==", Some(("kube-apiserver", None))),
+        ("==> Last Start <==", Some(("Last Start", None))),
+        ("==> api.log <==", Some(("kube-apiserver", None))),
         (&tail_banner, Some(("etcd", pod("etcd-a")))),
         ("==== a heading ====", None),
         ("agent=\"==> etcd [1] <==\"", None),

@@ -115,7 +115,7 @@ fn a_banner_names_the_emitter_of_its_section() {
         "==== START logs for container etcd of pod kube-system/etcd-a ====",
         "==== END logs for container etcd of pod kube-system/etcd-a ====",
         "* ==> coredns [0273b13b6930] <==\r",
-        "==> dmesg <==",
+        "==> api.log <==",
     ];
     let found = anchored(&banners.map(|banner| format!("{banner}\n{NO_LEADER}\n")).concat());
     let etcd = Emitter { service: Service::Etcd, instance: Some(Instance::Pod("etcd-a".into())) };

@@ -121,6 +121,11 @@ pub fn facts(kind: ItemKind, name: &str) -> Meaning {
     if kind == ItemKind::Step { step_facts(name) } else { trace_facts(name) }
 }
 
+/// Of a block with this name.
+pub fn role(name: &str) -> Role {
+    trace_facts(name).role
+}
+
 /// Up to 1.15 a name goes on with a path, a key or a type.
 fn trace_facts(name: &str) -> Meaning {
     let (first, rest) = name.split_once([' ']).unwrap_or((name, ""));

@@ -7,7 +7,7 @@ pub mod text;
 mod timed;
 mod timing;
 
-pub use catalogue::{CACHE_PATIENCE, Role, may_hold, plain_name, storage_cause};
+pub use catalogue::{CACHE_PATIENCE, Role, may_hold, plain_name, role, storage_cause};
 pub use ends::settle;
 pub use timed::{
     Timing, blame, callee, is_marked_as_background, may_hide_its_response, nests_its_parts,

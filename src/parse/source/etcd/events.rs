@@ -99,10 +99,10 @@ pub const LINES: &[LineKind] = &[
         let cited = b"failed to apply request: etcdserver: no space";
         line.words().ends_with(b"etcdserver: no space").then(|| Statement::event(NoSpace, cited))
     }),
-    LineKind::starting(
-        &["finished scheduled compaction", "ignored out-of-date read index response"],
-        |line, _| event(line, Routine),
-    ),
+    LineKind::starting(&["finished scheduled compaction"], |line, _| event(line, Compacted)),
+    LineKind::starting(&["ignored out-of-date read index response"], |line, _| {
+        event(line, Routine)
+    }),
 ];
 
 fn event(line: &LogLine<'_>, kind: EventKind) -> Option<Statement> {

@@ -323,7 +323,7 @@ fn a_member_tells_of_its_life_its_peers_and_its_upkeep() {
         (capnslog("rafthttp: peer b became inactive"), "PeerLost { peer: 11 }"),
         (zap("peer became active", json!({ "peer-id": "b" })), "PeerBack"),
         (plain("defragmenting"), "DefragBegan"),
-        (capnslog("mvcc: finished scheduled compaction at 9 (took 2s)"), "Routine"),
+        (capnslog("mvcc: finished scheduled compaction at 9 (took 2s)"), "Compacted"),
         (zap("alarm raised", json!({ "alarm": "NOSPACE" })), "NoSpace"),
         (capnslog("etcdserver: alarm NOSPACE raised by peer a"), "NoSpace"),
         (plain("message exceeded backend quota; raising alarm"), "NoSpace"),

@@ -11,7 +11,6 @@ use std::time::Duration;
 use super::link::Whereabouts;
 use super::{Chain, View};
 use crate::model::Log;
-use crate::model::rotation::Rotation;
 use crate::parse::envelope;
 use crate::tail::follow::files::{FileContent, Rotations};
 use crate::tail::live::ReadEvent;
@@ -140,6 +139,5 @@ impl<A: Rotations> Chain<A> {
 }
 
 fn described(file: &str) -> Arc<Log> {
-    let (family, emitter) = (Rotation::of(file).live_name, envelope::emitter_in_path(file));
-    Arc::new(Log { name: file.into(), family, emitter, continues: true })
+    Arc::new(Log { continues: true, ..envelope::log_at(file, file) })
 }

@@ -7,7 +7,8 @@ use fastrand::Rng;
 
 use super::super::{Lane, Live, LogNotes, ReadEvent};
 use crate::correlate::{Correlator, EtcdState, SETTLE};
-use crate::inventory::{Aligner, ClockGroupId, ZoneProbe};
+use crate::inventory::clock::Probe;
+use crate::inventory::{Inventory, Survey};
 use crate::model::{Duration, Finding, Instant, Log, Observation, SECOND, Trace, UtcOffset};
 use crate::parse::{Decoder, Demand};
 
@@ -52,27 +53,27 @@ fn traces(findings: impl IntoIterator<Item = Finding>) -> Traces {
 pub fn observations<'a>(
     logs: impl IntoIterator<Item = (&'a str, &'a [u8])>,
 ) -> Vec<Vec<Observation>> {
-    let (mut aligner, mut certain, mut all) = (Aligner::default(), Vec::new(), Vec::new());
+    let (mut survey, mut all) = (Survey::default(), Vec::new());
     for (name, text) in logs {
         let mut decoder = Decoder::new(Log::named(name), Demand::Notable, None, EPOCH);
         decoder.feed(text, None);
         decoder.finish();
-        let mut with_lanes = Vec::new();
         let mut ready = decoder.drain(u64::MAX);
-        ready.sort_by_key(|seen| seen.interval.end);
-        for seen in ready {
-            let lane = aligner.group_of(&seen, ZoneProbe::of(&seen));
-            certain.extend((lane == ClockGroupId::CERTAIN).then(|| ZoneProbe::of(&seen)));
-            with_lanes.push((lane, seen));
-        }
-        all.push(with_lanes);
+        ready.sort_by_key(|seen| seen.position.offset);
+        let placed = ready.into_iter().map(|seen| (survey.note(&seen, Probe::of(&seen)), seen));
+        all.push(Vec::from_iter(placed));
     }
-    let corrections = aligner.corrections(None, certain.into_iter());
-    let corrected = |(lane, mut seen)| {
-        corrections.apply(lane, &mut seen);
-        seen
+    let probes = |id| all.iter().flatten().filter(move |it| it.0 == id).map(|it| Probe::of(&it.1));
+    let (_, placements) = Inventory::take(&survey.finish(), None, probes);
+    let corrected = |log: Vec<(usize, Observation)>| {
+        let mut log = Vec::from_iter(log.into_iter().map(|(id, mut seen)| {
+            (seen.interval, seen.clock) = placements[id].correct(seen.interval);
+            seen
+        }));
+        log.sort_by_key(|seen| seen.interval.end);
+        log
     };
-    all.into_iter().map(|log| log.into_iter().map(corrected).collect()).collect()
+    all.into_iter().map(corrected).collect()
 }
 
 /// What one run over whole logs gives.

@@ -75,7 +75,13 @@ impl Sketch {
     pub fn etcd_logs(&mut self, members: &[&str]) {
         self.event(members[0], -99_000..-99_000, EventKind::Members { ids: vec![1, 2, 3] });
         let range = millis(-99_000, 999_000);
-        let log = |&name: &&str| UsedLog { kind: LogKind::Etcd, name: name.into(), range };
+        let log = |&name: &&str| UsedLog {
+            kind: LogKind::Etcd,
+            name: name.into(),
+            range,
+            unbroken: [range].into_iter().collect(),
+            lacks_info: false,
+        };
         self.logs.extend(members.iter().map(log));
     }
 
@@ -93,10 +99,12 @@ impl Sketch {
 
     /// The incident lasts from its first call's start to its last one's end.
     pub fn judged_by(mut self, rule: fn(&Scene<'_>) -> Option<Diagnosis>) -> Option<Reason> {
-        self.etcd.finish(|_| Duration::ZERO);
-        let events = self.events.finish(&[]);
-        let history = History::new(&events, &self.logs, &[], &mut self.names);
+        self.etcd.finish();
+        let events = self.events.finish();
+        let history = History::new(&events, &self.logs, &mut self.names);
         let facts = Facts {
+            logs: &self.logs,
+            shows_blocks: true,
             names: &self.names,
             calls: &self.calls,
             events: &events,

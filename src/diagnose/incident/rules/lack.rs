@@ -1,0 +1,54 @@
+//! What would help most, where the logs show no reason.
+
+use crate::diagnose::incident::reason::Lack;
+use crate::diagnose::incident::scene::Scene;
+use crate::model::{Cause, Duration, LogKind, UsedLog};
+
+/// A healthy member logs only its compactions, which are five minutes apart.
+const HEALTHY_SILENCE: Duration = Duration::seconds(330);
+
+pub fn lack(scene: &Scene<'_>) -> Lack {
+    let cause = scene.split.cause();
+    let is_about_load = matches!(cause, Cause::Queue | Cause::Response | Cause::Cache);
+    if let Some(lack) = lack_of_etcds_log(scene).filter(|_| !is_about_load) {
+        return lack;
+    }
+    let has = |kind| scene.facts.logs.iter().any(|log| log.kind == kind);
+    let lacks_steps =
+        cause == Cause::Unknown && !scene.calls.is_empty() && !scene.facts.shows_blocks;
+    match (scene.load.is_empty(), lacks_steps) {
+        (true, _) if has(LogKind::Audit) => Lack::AuditLogOfThatTime,
+        (true, _) => Lack::AuditLog,
+        (false, true) if has(LogKind::Apiserver) => Lack::Blocks,
+        (false, true) => Lack::ApiserverLog,
+        (false, false) => Lack::Metrics,
+    }
+}
+
+/// Nothing if every member's log shows all of that time.
+pub fn lack_of_etcds_log(scene: &Scene<'_>) -> Option<Lack> {
+    let (history, time) = (scene.facts.history, scene.interval);
+    let (size, witnesses) = (history.size_at(time.start), history.witnesses(time).len());
+    let may_be_healthy = |log: &UsedLog| {
+        log.range.start <= time.start
+            && (log.range.end..log.range.end + HEALTHY_SILENCE).contains(&time.end)
+    };
+    let silent = history.etcd_logs().filter(|log| may_be_healthy(log)).count();
+    let given = history.etcd_logs().count();
+    Some(match given {
+        0 if history.has_kine => Lack::DatabaseLog,
+        0 => Lack::EtcdLog,
+        _ if scene.is_seen_by_every_member() => return None,
+        _ if history.lacks_info(time) => Lack::EtcdInfoLevel,
+        _ if witnesses + silent < given
+            && size.is_none_or(|size| witnesses == 0 || given >= size) =>
+        {
+            Lack::EtcdLogOfThatTime
+        }
+        _ if history.has_peers(time.start) && size.is_none_or(|size| given < size) => {
+            Lack::OtherMembersLogs
+        }
+        _ if silent > 0 => Lack::EtcdsLastLines,
+        _ => Lack::AnyOtherMembersLogs,
+    })
+}

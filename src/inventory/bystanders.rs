@@ -1,0 +1,101 @@
+//! Which logs look like the control plane's, and are not.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::content::Content;
+use crate::model::MemberId;
+
+/// A control plane's own etcd runs in one of these, or beside its apiserver.
+const SYSTEM_NAMESPACES: [&str; 2] = ["kube-system", "openshift-etcd"];
+/// kube-apiserver serves its own lease among any this many requests.
+const TELLING_REQUESTS: u64 = 20;
+/// Of this many slow calls, some are always found among the requests of the apiservers that made them.
+pub const TELLING_CALLS: u64 = 8;
+/// Keeps the work linear. No control plane has so many members.
+const MOST_MEMBERS: usize = 512;
+
+/// What is known of one member of some etcd cluster, or of all of a cluster's together.
+#[derive(Clone, Default)]
+pub struct EtcdEvidence {
+    pub content: Content,
+    pub namespace: Option<Arc<str>>,
+    /// Slow calls that were looked for among the requests, and how many of those were found.
+    pub calls: u64,
+    pub found_calls: u64,
+}
+
+/// What is known of the apiservers.
+pub struct ApiserverEvidence<'a> {
+    pub has_any_log: bool,
+    pub namespaces: BTreeSet<&'a str>,
+}
+
+/// By the number of requests in its log, and whether any was one that only kube-apiserver serves.
+pub fn is_an_add_on(requests: u64, is_of_the_core: bool) -> bool {
+    requests >= TELLING_REQUESTS && !is_of_the_core
+}
+
+/// For each member, whether its cluster is one that the apiservers do not use.
+pub fn are_of_another_etcd(
+    members: &[EtcdEvidence],
+    apiservers: &ApiserverEvidence<'_>,
+) -> Vec<bool> {
+    if members.len() > MOST_MEMBERS {
+        return vec![false; members.len()];
+    }
+    let clusters: Vec<EtcdEvidence> = members.iter().map(|it| cluster_of(it, members)).collect();
+    let is_at_home = |cluster: &EtcdEvidence| {
+        let namespace = cluster.namespace.as_deref()?;
+        Some(SYSTEM_NAMESPACES.contains(&namespace) || apiservers.namespaces.contains(namespace))
+    };
+    let in_use = clusters.iter().find(|cluster| cluster.is_in_use());
+    let has_a_likelier = in_use.is_some() || clusters.iter().any(|it| is_at_home(it) == Some(true));
+    // A log that is given alone is the one that the user wants to know about.
+    let has_company = apiservers.has_any_log
+        || has_a_likelier
+        || clusters.iter().any(|it| it.content.has_kubernetes_keys);
+    let is_another = |cluster: &EtcdEvidence| {
+        let Content { has_kubernetes_keys, has_other_keys, .. } = cluster.content;
+        let is_unused = cluster.calls >= TELLING_CALLS && cluster.found_calls * 10 < cluster.calls;
+        let is_elsewhere = is_at_home(cluster) == Some(false);
+        if cluster.is_in_use() {
+            false
+        } else if has_kubernetes_keys {
+            (is_elsewhere && has_a_likelier)
+                || (is_unused && in_use.is_some_and(|it| it.is_apart_from(cluster)))
+        } else {
+            (has_other_keys || is_elsewhere) && has_company
+        }
+    };
+    clusters.iter().map(is_another).collect()
+}
+
+/// The member together with all that name it, or that name one whom it names.
+fn cluster_of(member: &EtcdEvidence, members: &[EtcdEvidence]) -> EtcdEvidence {
+    let peers = members
+        .iter()
+        .filter(|it| !it.ids().is_disjoint(member.ids()) && !std::ptr::eq(*it, member));
+    peers.fold(member.clone(), |mut cluster, peer| {
+        cluster.content.absorb(&peer.content);
+        cluster.calls += peer.calls;
+        cluster.found_calls += peer.found_calls;
+        cluster
+    })
+}
+
+impl EtcdEvidence {
+    fn ids(&self) -> &BTreeSet<MemberId> {
+        &self.content.cluster_ids
+    }
+
+    fn is_in_use(&self) -> bool {
+        self.found_calls * 2 >= TELLING_CALLS && self.found_calls * 5 >= self.calls
+    }
+
+    /// A log that was cut short may name no member, or only one peer.
+    fn is_apart_from(&self, other: &Self) -> bool {
+        let know_themselves = [self, other].iter().all(|it| !it.content.own_ids.is_empty());
+        know_themselves && self.ids().is_disjoint(other.ids())
+    }
+}

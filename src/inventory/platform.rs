@@ -1,0 +1,51 @@
+//! Where a control plane runs, which decides what its user can get and change.
+
+use crate::model::{Instance, Origin};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Platform {
+    /// EKS, GKE or AKS. The apiserver's flags and etcd are out of the user's reach.
+    Hosted,
+    K3s,
+    K0s,
+    OpenShift,
+    /// Any whose logs have no mark of their own, such as kubeadm or Talos.
+    #[default]
+    Unknown,
+}
+
+/// What the apiserver's version holds.
+const VERSIONS: [(&str, Platform); 4] = [
+    ("-eks-", Platform::Hosted),
+    ("-gke.", Platform::Hosted),
+    ("+k3s", Platform::K3s),
+    ("+k0s", Platform::K0s),
+];
+
+/// How the names of the platform's own users begin.
+const USERS: [(&str, Platform); 6] = [
+    ("eks:", Platform::Hosted),
+    ("aksService", Platform::Hosted),
+    ("system:gke-", Platform::Hosted),
+    ("system:gcp-controller-manager", Platform::Hosted),
+    ("system:k3s-", Platform::K3s),
+    ("system:serviceaccount:openshift-kube-apiserver", Platform::OpenShift),
+];
+
+impl Platform {
+    pub fn of_version(version: &str) -> Option<Self> {
+        VERSIONS.into_iter().find(|(mark, _)| version.contains(mark)).map(|(_, it)| it)
+    }
+
+    pub(super) fn of_user(user: &str) -> Option<Self> {
+        USERS.into_iter().find(|(start, _)| user.starts_with(start)).map(|(_, it)| it)
+    }
+
+    pub(super) fn of_origin(origin: &Origin) -> Option<Self> {
+        match (&origin.emitter.instance, &origin.namespace) {
+            (Some(Instance::Id(_)), _) => Some(Self::Hosted),
+            (_, Some(namespace)) if namespace.starts_with("openshift-") => Some(Self::OpenShift),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Who is who. Content decides before names do: logs that tell of the same minutes in other lines are
+//! of different servers, and logs with the same lines or the same member's id are of one.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::content::Content;
+use super::placement::Placement;
+use super::survey::{LinePrints, Passage, PassageId};
+use crate::model::{Duration, Interval, LogKind, MINUTE, Origin, SECOND};
+
+/// Each part is compared with all others of its kind. Past this many, their names decide.
+const MOST_COMPARED: usize = 512;
+/// A clock that is set back repeats some of its log: an hour at most, when summer time ends.
+const LONGEST_REPETITION: Duration = Duration::seconds(65 * 60);
+
+/// One kind of log in one part of a file.
+struct LogPart<'a> {
+    origin: &'a Origin,
+    number: usize,
+    range: Interval,
+    content: Content,
+    prints: LinePrints,
+}
+
+#[derive(PartialEq)]
+enum Kinship {
+    Same,
+    Different,
+    Unknown,
+}
+
+/// The passages whose server is not the one that their names say, each with its server's name.
+pub fn renamed(passages: &[Passage], placements: &[Placement]) -> Vec<(PassageId, Arc<str>)> {
+    let mut names = BTreeMap::new();
+    for kind in [LogKind::Apiserver, LogKind::Audit, LogKind::Etcd] {
+        let parts = parts_of(kind, passages, placements);
+        if parts.len() <= MOST_COMPARED {
+            let servers = sort_out(&parts);
+            for (server, name) in servers.iter().zip(name_each(&servers)) {
+                for part in server {
+                    let place = (part.origin.file.clone(), part.origin.server.clone(), part.number);
+                    names.insert((place.clone(), Some(kind)), name.clone());
+                    // Its first and last lines, and those of no program in particular, go with it.
+                    names.entry((place, None)).or_insert_with(|| name.clone());
+                }
+            }
+        }
+    }
+    let new_name = |(id, passage): (PassageId, &Passage)| {
+        let place = (passage.origin.file.clone(), passage.origin.server.clone(), passage.part);
+        let name =
+            names.get(&(place.clone(), passage.kind)).or_else(|| names.get(&(place, None)))?;
+        (*name != passage.origin.server).then(|| (id, name.clone()))
+    };
+    passages.iter().enumerate().filter_map(new_name).collect()
+}
+
+/// In the order of the input, but those that a pod's or a host's name comes with are first.
+fn parts_of<'a>(
+    kind: LogKind,
+    passages: &'a [Passage],
+    placements: &[Placement],
+) -> Vec<LogPart<'a>> {
+    let (mut parts, mut places) = (Vec::new(), BTreeMap::new());
+    for (passage, placement) in passages.iter().zip(placements) {
+        if passage.kind != Some(kind) || placement.origin.bystander.is_some() {
+            continue;
+        }
+        let (origin, number, range) =
+            (&*passage.origin, passage.part, placement.range(passage.range));
+        let index = *places.entry((&origin.file, &origin.server, number)).or_insert_with(|| {
+            let (content, prints) = Default::default();
+            parts.push(LogPart { origin, number, range, content, prints });
+            parts.len() - 1
+        });
+        let part = &mut parts[index];
+        part.range = part.range.hull(range);
+        part.content.absorb(&passage.content);
+        passage
+            .prints
+            .iter()
+            .for_each(|(print, end)| part.prints.offer(print, placement.instant(end)));
+    }
+    parts.sort_by_key(|part| !part.is_named());
+    parts
+}
+
+fn sort_out<'a, 'b>(parts: &'b [LogPart<'a>]) -> Vec<Vec<&'b LogPart<'a>>> {
+    let mut servers: Vec<Vec<&LogPart<'_>>> = Vec::new();
+    for part in parts {
+        let has =
+            |server: &[&LogPart<'_>], kinship| server.iter().any(|it| it.kinship(part) == kinship);
+        let has_its_name = |server: &[&LogPart<'_>]| {
+            server.iter().any(|it| it.origin.server == part.origin.server)
+        };
+        let by_content = servers.iter().position(|it| has(it, Kinship::Same));
+        let by_name =
+            || servers.iter().position(|it| has_its_name(it) && !has(it, Kinship::Different));
+        match by_content.or_else(by_name) {
+            Some(index) => servers[index].push(part),
+            None => servers.push(vec![part]),
+        }
+    }
+    servers
+}
+
+/// Servers that had one name are called by their files or, if they share those too, by numbers.
+fn name_each(servers: &[Vec<&LogPart<'_>>]) -> Vec<Arc<str>> {
+    let name = |(index, server): (usize, &Vec<&LogPart<'_>>)| {
+        let Origin { server: name, file, family, .. } = server[0].origin;
+        let is_namesake = |other: &&Vec<&LogPart<'_>>| other[0].origin.server == *name;
+        let namesakes = || servers.iter().filter(is_namesake);
+        if namesakes().count() == 1 {
+            name.clone()
+        } else if name == family && namesakes().filter(|it| it[0].origin.file == *file).count() == 1
+        {
+            file.clone()
+        } else {
+            format!("{name}#{}", servers[..=index].iter().filter(is_namesake).count()).into()
+        }
+    };
+    servers.iter().enumerate().map(name).collect()
+}
+
+impl LogPart<'_> {
+    fn is_named(&self) -> bool {
+        self.origin.server != self.origin.family
+    }
+
+    fn kinship(&self, other: &Self) -> Kinship {
+        let is_one_file = self.origin.file == other.origin.file;
+        let are_named = self.is_named() && other.is_named();
+        let is_one_member =
+            self.content.member().zip(other.content.member()).map(|(one, its)| one == its);
+        let shares_lines = self.shares_lines_with(other);
+        match is_one_member {
+            _ if are_named && self.origin.server != other.origin.server => Kinship::Different,
+            // An export may have a server's lines in any order.
+            _ if are_named && is_one_file => Kinship::Same,
+            // A member that is replaced keeps its pod's name.
+            Some(false) if !are_named => Kinship::Different,
+            Some(true) if is_one_file => Kinship::Same,
+            _ if shares_lines == Some(true) => Kinship::Same,
+            // Members that were set up alike have the same id, in any number of clusters.
+            _ if shares_lines == Some(false) && self.runs_beside(other) => Kinship::Different,
+            Some(true) => Kinship::Same,
+            _ => Kinship::Unknown,
+        }
+    }
+
+    /// Whether they overlap by more than a clock that was set back would account for.
+    fn runs_beside(&self, other: &Self) -> bool {
+        let overlap = self.range.shared_with(other.range);
+        let repetition =
+            if self.origin.file == other.origin.file { LONGEST_REPETITION } else { MINUTE };
+        let is_most_of_one = overlap * 2 >= self.range.length().min(other.range.length());
+        overlap > repetition || (overlap > SECOND && is_most_of_one)
+    }
+
+    /// In the time that both cover. Nothing if their samples have no line from then.
+    fn shares_lines_with(&self, other: &Self) -> Option<bool> {
+        if !self.range.overlaps(other.range) {
+            return None;
+        }
+        let both = self.range.clipped_to(other.range);
+        let cutoff = self.prints.cutoff().min(other.prints.cutoff());
+        let [ours, theirs] = [self, other].map(|part| -> Vec<u64> {
+            let counts = |&(print, end): &_| print <= cutoff && both.contains(Interval::at(end));
+            part.prints.iter().filter(counts).map(|(print, _)| print).collect()
+        });
+        let shared = ours.iter().filter(|print| theirs.binary_search(print).is_ok()).count();
+        let is_most = shared * 2 > ours.len().min(theirs.len());
+        (ours.len() + theirs.len() > 0).then_some(is_most)
+    }
+}

@@ -1,0 +1,185 @@
+//! The first look at the logs. It cuts them into passages, each of which has one writer for certain.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use foldhash::quality::FixedState;
+
+use super::clock::Probe;
+use super::content::{Content, kind_of};
+use super::sample::LowestRanked;
+use crate::model::{
+    Body, Clock, Duration, Instant, Interval, LogKind, MINUTE, Observation, Origin, RequestLog,
+    YearBasis, ZoneBasis,
+};
+
+/// Lines come this far out of order. After a longer step back, the clock was set or another log begins.
+const DISORDER: Duration = Duration::seconds(10);
+/// A file that steps back more often is in no order, and its steps mean nothing.
+const MOST_STEPS_BACK: usize = 16;
+const MOST_SILENCES: usize = 4096;
+
+pub type LinePrints = LowestRanked<Instant, 64>;
+
+/// The lines of one kind and one clock, in a part of a file in which time does not go back.
+pub struct Passage {
+    pub origin: Arc<Origin>,
+    /// How often its writer's time had gone back in that file before it.
+    pub part: usize,
+    /// Nothing for a log's first and last lines, which say only how far it reaches.
+    pub kind: Option<LogKind>,
+    pub clock: Clock,
+    pub range: Interval,
+    /// The times of over a minute in which that file had no line of use from its writer.
+    pub silences: Vec<Interval>,
+    pub observations: u64,
+    pub content: Content,
+    pub probes: LowestRanked<Probe, 512>,
+    /// The ends of some lines, by a hash of the line, by which a copy is known.
+    pub prints: LinePrints,
+}
+
+/// The place of a passage in its survey.
+pub type PassageId = usize;
+
+type PassageKey = (usize, Option<LogKind>, Clock);
+
+/// It must be shown each file's observations in about the order of their lines.
+#[derive(Default)]
+pub struct Survey {
+    passages: Vec<Passage>,
+    by_key: HashMap<(Arc<Origin>, PassageKey), PassageId>,
+    flows: Vec<TimeFlow>,
+    /// By file and server.
+    by_writer: HashMap<(Arc<str>, Arc<str>), usize>,
+    /// Observations come in long runs from one origin. This is the last, with its flow.
+    last_origin: Option<(Arc<Origin>, usize)>,
+    /// The passages that it has had in this run.
+    recent: Vec<(PassageKey, PassageId)>,
+}
+
+/// How time goes in one server's lines of one file.
+#[derive(Default)]
+struct TimeFlow {
+    /// Of the furthest line so far.
+    offset: u64,
+    /// The latest time on each of its clocks, which may be hours or years from one another.
+    latest: [Option<Instant>; 4],
+    steps_back: Vec<StepBack>,
+}
+
+struct StepBack {
+    /// It lies between the lines at these offsets.
+    between: (u64, u64),
+    from: Instant,
+}
+
+impl Survey {
+    pub fn note(&mut self, seen: &Observation, probe: Probe) -> PassageId {
+        let flow = self.flow_of(&seen.origin);
+        let (part, silence) = self.flows[flow].follow(seen);
+        let id = self.passage_of(seen, (part, kind_of(seen), seen.clock));
+        self.passages[id].add(seen, probe, silence);
+        id
+    }
+
+    fn flow_of(&mut self, origin: &Arc<Origin>) -> usize {
+        if let Some((last, flow)) = &self.last_origin
+            && Arc::ptr_eq(last, origin)
+        {
+            return *flow;
+        }
+        let flow = *self
+            .by_writer
+            .entry((origin.file.clone(), origin.server.clone()))
+            .or_insert_with(|| {
+                self.flows.push(TimeFlow::default());
+                self.flows.len() - 1
+            });
+        self.last_origin = Some((origin.clone(), flow));
+        self.recent.clear();
+        flow
+    }
+
+    fn passage_of(&mut self, seen: &Observation, key: PassageKey) -> PassageId {
+        if let Some(&(_, id)) = self.recent.iter().rfind(|(known, _)| *known == key) {
+            return id;
+        }
+        let id = *self.by_key.entry((seen.origin.clone(), key)).or_insert_with(|| {
+            self.passages.push(Passage::new(seen, key));
+            self.passages.len() - 1
+        });
+        self.recent.push((key, id));
+        id
+    }
+
+    pub fn finish(mut self) -> Vec<Passage> {
+        for passage in &mut self.passages {
+            let writer = (passage.origin.file.clone(), passage.origin.server.clone());
+            if self.flows[self.by_writer[&writer]].steps_back.len() == MOST_STEPS_BACK {
+                passage.part = 0;
+                passage.silences.clear();
+            }
+        }
+        self.passages
+    }
+}
+
+impl TimeFlow {
+    /// The part that the observation is in, and the silence that it ends.
+    fn follow(&mut self, seen: &Observation) -> (usize, Option<Interval>) {
+        let (offset, end) = (seen.position.offset, seen.interval.end);
+        // httplog counts the start of a watch at the line that ends it.
+        let is_backdated = matches!(&seen.body, Body::Load(it) if it.log == RequestLog::Httplog);
+        if offset < self.offset || is_backdated {
+            // Blocks are held back a while, and come after later lines.
+            let is_past = |step: &&StepBack| {
+                offset >= step.between.1 || (offset > step.between.0 && end < step.from - DISORDER)
+            };
+            return (self.steps_back.iter().filter(is_past).count(), None);
+        }
+        let clock = 2 * usize::from(seen.clock.basis == ZoneBasis::Assumed)
+            + usize::from(seen.clock.year == YearBasis::Guessed);
+        let before = self.latest[clock].unwrap_or(end);
+        if end < before - DISORDER && self.steps_back.len() < MOST_STEPS_BACK {
+            self.steps_back.push(StepBack { between: (self.offset, offset), from: before });
+            self.latest = Default::default();
+        }
+        (self.offset, self.latest[clock]) = (offset, Some(end));
+        (self.steps_back.len(), (end - before > MINUTE).then(|| Interval::new(before, end)))
+    }
+}
+
+impl Passage {
+    fn new(seen: &Observation, (part, kind, clock): PassageKey) -> Self {
+        let (silences, observations, content, probes, prints) = Default::default();
+        let (origin, range) = (seen.origin.clone(), Interval::at(seen.interval.end));
+        Self { origin, part, kind, clock, range, silences, observations, content, probes, prints }
+    }
+
+    fn add(&mut self, seen: &Observation, probe: Probe, silence: Option<Interval>) {
+        // A watch that began long ago does not make the log reach back that far.
+        let is_request = seen.request().is_some() || self.kind == Some(LogKind::Audit);
+        let end = seen.interval.end;
+        self.range = self.range.hull(if is_request { Interval::at(end) } else { seen.interval });
+        self.silences.extend(silence.filter(|_| self.silences.len() < MOST_SILENCES));
+        self.observations += 1;
+        self.content.note(seen);
+
+        let hasher = FixedState::default();
+        let print = match &seen.body {
+            Body::Event(event) => hasher.hash_one((end, &event.text)),
+            Body::Load(load) if let Some(first) = load.requests.first() => first.identity,
+            // A copy of a part of a log has other first and last lines.
+            Body::Load(_) | Body::Edge => return,
+            _ => hasher.hash_one((seen.interval, probe.id)),
+        };
+        self.prints.offer(print, end);
+        if probe.keys().next().is_some() {
+            // Quick requests, which only an id can line up, rank last.
+            let is_quick = probe.object == 0 && !probe.is_failure;
+            self.probes.offer(u64::from(is_quick) << 63 | print >> 1, probe);
+        }
+    }
+}
