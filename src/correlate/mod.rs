@@ -21,6 +21,7 @@ mod records;
 mod schedule;
 #[cfg(test)]
 mod tests;
+mod unfinished;
 
 use std::vec::Drain;
 
@@ -38,6 +39,7 @@ use duplicates::{Novelty, SeenObservations};
 use etcd::EtcdSide;
 use group::Group;
 use schedule::{Cutoff, LONGEST_HOLD, TICK};
+use unfinished::Unfinished;
 
 /// With more held than this, all is decided at once. No real server is slow so often in a minute.
 const MOST_HELD: usize = 100_000;
@@ -53,6 +55,7 @@ pub struct Correlator {
     etcd: EtcdSide,
     /// Lines that may mark a request as failed.
     errors: Vec<Observation>,
+    unfinished: Unfinished,
     findings: Vec<Finding>,
     counts: Counts,
 }
@@ -62,10 +65,15 @@ impl Correlator {
         let end = observation.interval.end;
         let has_time_run_back = end < self.now - LONGEST_HOLD;
         if has_time_run_back || self.held_count() >= MOST_HELD {
-            self.finish();
+            self.decide(Cutoff::at(Instant::MAX));
             self.now = end.floor(TICK);
         }
         self.advance(end);
+        self.unfinished.decide(end, &mut self.findings);
+        if observation.request().is_some_and(|record| record.awaited_end.is_some()) {
+            return self.unfinished.hold(observation);
+        }
+        self.unfinished.note(&observation);
 
         let novelty = self.seen.admit(&observation);
         let is_block = matches!(observation.body, Body::Block(_));
@@ -99,6 +107,7 @@ impl Correlator {
     /// Decides all that is held, with no wait for more.
     pub fn finish(&mut self) {
         self.decide(Cutoff::at(Instant::MAX));
+        self.unfinished.decide(Instant::MAX, &mut self.findings);
     }
 
     pub fn findings(&mut self) -> Drain<'_, Finding> {

@@ -40,6 +40,8 @@ pub struct Call {
     pub status: Option<u16>,
     /// See [`Trace::has_failed`].
     pub has_failed: bool,
+    /// See [`Trace::is_unfinished`].
+    pub is_unfinished: bool,
     pub file: Name,
     pub line: u64,
     /// An index into the report's incidents.
@@ -153,6 +155,7 @@ impl Calls {
             object: names.intern_given(target.name),
             status,
             has_failed: trace.has_failed(),
+            is_unfinished: trace.is_unfinished(),
             file: names.intern(file),
             line,
             incident: None,
@@ -223,6 +226,7 @@ pub mod samples {
             object: None,
             status: None,
             has_failed: false,
+            is_unfinished: false,
             file: name,
             line: 1,
             incident: None,

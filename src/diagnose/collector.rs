@@ -101,7 +101,7 @@ impl Collector {
         if call.work == Work::OtherProgram {
             return;
         }
-        if let Some(request) = &request {
+        if let Some(request) = request.as_ref().filter(|_| !call.is_unfinished) {
             self.leases.add(call, request, trace, &mut self.names);
             if call.has_failed {
                 self.request_errors.add_error_of(trace, &mut self.names);

@@ -78,7 +78,8 @@ pub struct Figures {
     pub requests: u64,
     pub background: u64,
     pub failed: u64,
-    /// Requests whose outcome no log gives.
+    pub unfinished: u64,
+    /// Other requests whose outcome no log gives.
     pub without_status: u64,
     pub statuses: BTreeMap<u16, u64>,
     pub split: Split,
@@ -128,6 +129,7 @@ impl Figures {
         self.requests_by_cause[call.cause as usize] += 1;
         match call.status {
             Some(status) => *self.statuses.entry(status).or_default() += 1,
+            None if call.is_unfinished => self.unfinished += 1,
             None => self.without_status += 1,
         }
     }

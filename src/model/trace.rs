@@ -162,6 +162,11 @@ impl Trace {
         })
     }
 
+    /// Whether the logs have only its receipt. It then lasts as long as it is known to have gone unanswered.
+    pub(crate) fn is_unfinished(&self) -> bool {
+        self.record().is_some_and(|record| record.awaited_end.is_some())
+    }
+
     /// The one meaning of "failed": 429 or 5xx or, where no log has its status, a logged error.
     /// Any other 4xx is the answer to what the client asked.
     pub(crate) fn has_failed(&self) -> bool {

@@ -31,6 +31,7 @@ pub struct Heading {
     pub object: Option<String>,
     pub server: Option<String>,
     pub status: Option<u16>,
+    pub is_unfinished: bool,
     pub user: Option<String>,
     pub impersonated_user: Option<String>,
     pub user_agent: Option<String>,
@@ -112,6 +113,7 @@ fn heading(trace: &Trace) -> Heading {
         address: owned(request.and_then(|request| request.address)),
         failed_open: record.map(|it| it.failed_open.join(",")).filter(|names| !names.is_empty()),
         original_start: None,
+        is_unfinished: trace.is_unfinished(),
         is_damaged: !trace.is_whole(),
         incident: None,
     }

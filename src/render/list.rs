@@ -32,7 +32,10 @@ fn details(trace: &Trace) -> String {
     let id = trace.audit_id().map_or_else(|| format!("{}:{line}", file_name(file)), Into::into);
     let words = match trace.request() {
         Some(request) => vec![
-            request.status.map(|code| code.to_string()),
+            request
+                .status
+                .map(|code| code.to_string())
+                .or(trace.is_unfinished().then(|| "unfinished".into())),
             request.user.map(String::from),
             request.client().map(String::from),
         ],

@@ -17,6 +17,7 @@ pub fn of(tree: &Tree) -> Value {
         "cause": heading.cause.map(Cause::as_str),
         "user": heading.user,
         "status": heading.status,
+        "unfinished": heading.is_unfinished,
         "file": tree.location.as_ref().map(|(file, _)| file),
         "line": tree.location.as_ref().map(|(_, line)| line),
         "link": tree.link,

@@ -18,7 +18,9 @@ pub fn why_not_found(id: &IdPattern, filter: &Filter, summary: &Summary) -> Stri
 }
 
 pub fn why_no_trace(request: &Trace) -> &'static str {
-    if request.is_stream() {
+    if request.is_unfinished() {
+        "How long it took is not known. Its server stopped, the log ends or has a hole, or the event of its end was lost."
+    } else if request.is_stream() {
         "A watch or a stream is long by nature, and is a trace only if it fails."
     } else {
         "It was too fast: a request is a trace from 500 ms, or if it ends in 429 or 5xx."

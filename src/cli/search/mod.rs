@@ -87,7 +87,7 @@ pub fn run(flags: SearchFlags) -> Result<Status> {
     let demand = match (is_by_id, draws_each_trace) {
         (true, _) => Demand::WithIds(filter.audit_ids),
         (false, true) => Demand::WithLoad,
-        (false, false) => Demand::Notable,
+        (false, false) => Demand::WithUnfinished,
     };
     let (mut evidence, filter) = flags.read.gather(&reader, &demand)?;
     drop(bar);

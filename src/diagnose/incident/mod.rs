@@ -44,6 +44,8 @@ pub struct Incident {
     pub(crate) background: u64,
     /// Requests that the server failed or turned away.
     pub failed: u64,
+    /// Requests whose receipt the audit log has, and not their end.
+    pub(crate) unfinished: u64,
     /// Requests that took [`SLOW`] or more.
     pub(crate) slow: u64,
     pub(crate) split: Split,
@@ -186,6 +188,7 @@ fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
         requests: count(Call::is_request),
         background: count(|call| !call.is_request()),
         failed: count(|call| call.is_request() && call.has_failed),
+        unfinished: count(|call| call.is_unfinished),
         slow: count(|call| call.is_request() && call.duration() >= SLOW),
         cause: cause(&split, explanation.as_ref().ok().map(Explanation::reason)),
         split,

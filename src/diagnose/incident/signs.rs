@@ -51,7 +51,12 @@ pub fn all(facts: &Facts<'_>) -> Vec<Sign> {
     let calls = facts.calls.iter().enumerate().filter(|(_, it)| !is_noise(it.server, it.interval));
     let events = facts.events.iter().filter(|it| !is_noise(Some(it.writer), it.interval));
     let of_calls = calls.map(|(index, call)| Sign {
-        interval: call.interval,
+        // How long it went on is not known: its server may have been killed.
+        interval: if call.is_unfinished {
+            Interval::ending(call.interval.start + SLOW, SLOW)
+        } else {
+            call.interval
+        },
         weight: if is_trouble(call, facts) { Weight::Ordinary(1) } else { Weight::Incidental },
         callee: Some(call.cause).filter(|&cause| cause.is_callee()),
         call: Some(index as u32),

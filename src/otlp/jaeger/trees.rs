@@ -94,6 +94,7 @@ fn heading(rows: &[Row]) -> Heading {
         address: of(key::CLIENT_ADDRESS),
         failed_open: of(key::FAILED_OPEN),
         original_start: of(key::ORIGINAL_START),
+        is_unfinished: false,
         is_damaged: rows.iter().any(is_damaged),
     }
 }

@@ -49,10 +49,8 @@ impl LoadCounter {
         let core_paths = ["/api/", "/apis/coordination.k8s.io/"];
         self.load.has_core_requests |=
             core_paths.iter().any(|it| outline.path.starts_with(it.as_bytes()));
-        // Up to 1.21 httplog has no id.
-        let instead_of_an_id = outline.id.is_empty().then_some((end, outline.length));
         self.load.requests.push(CountedRequest {
-            identity: hasher.hash_one((outline.log, &outline.id, &outline.path, instead_of_an_id)),
+            identity: identity(outline, end),
             end: hasher.hash_one(end) as u32,
             requester,
             is_list: outline.operation == Operation::List,
@@ -60,4 +58,10 @@ impl LoadCounter {
             time: outline.length,
         });
     }
+}
+
+/// See [`CountedRequest::identity`]. `end` stands in for the id, which httplog lacks up to 1.21.
+pub fn identity(outline: &Outline<'_>, end: Duration) -> u64 {
+    let instead_of_an_id = outline.id.is_empty().then_some((end, outline.length));
+    FixedState::default().hash_one((outline.log, &outline.id, &outline.path, instead_of_an_id))
 }

@@ -3,6 +3,7 @@
 #[cfg(any(test, fuzzing))]
 pub mod invariants;
 mod load;
+mod receipts;
 mod stream;
 #[cfg(test)]
 pub mod tests;
@@ -18,7 +19,8 @@ use super::source::audit::{self, Skip};
 use super::source::request::LoggedRequest;
 use super::source::table::{self, AUDIT_EVENT, Demand};
 use super::source::{Statement, httplog};
-use crate::model::{Body, Load, Written};
+use crate::model::{Body, Load, RequestLog, Written};
+use receipts::Receipts;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct AuditCounts {
@@ -31,14 +33,15 @@ pub struct AuditCounts {
 pub struct LineReader {
     demand: Demand,
     streams: Streams,
+    receipts: Receipts,
     pub pending: Pending,
     pub audit_counts: AuditCounts,
 }
 
 impl LineReader {
     pub fn new(demand: Demand) -> Self {
-        let (streams, pending, audit_counts) = Default::default();
-        Self { demand, streams, pending, audit_counts }
+        let (streams, receipts, pending, audit_counts) = Default::default();
+        Self { demand, streams, receipts, pending, audit_counts }
     }
 
     /// A second's load is added once its log is two seconds further on, or at its last line.
@@ -57,6 +60,7 @@ impl LineReader {
     /// Adds the load of the seconds that are still open.
     pub fn flush(&mut self) {
         self.streams.flush(None, &mut self.pending);
+        self.receipts.release_all_but(0, &mut self.pending);
     }
 
     fn read_edge(&mut self, line: &Line<'_>) {
@@ -73,9 +77,16 @@ impl LineReader {
     }
 
     fn read_audit_event(&mut self, line: &Line<'_>) {
-        match audit::parse(line.text) {
+        let parsed = audit::parse(line.text);
+        if !matches!(parsed, Err(Skip::Receipt)) {
+            self.receipts.answer(line);
+        }
+        match parsed {
             Ok(event) => self.read_request(line, Written::Instant(event.end()), &event),
-            Err(Skip::Early) => {}
+            Err(Skip::Receipt) if self.demand.counts(RequestLog::Audit) => {
+                self.receipts.hold(line, &mut self.pending)
+            }
+            Err(Skip::Receipt | Skip::Early) => {}
             Err(Skip::Unreadable) if audit::is_only_a_mention(line.text) => {
                 return self.read_message(line);
             }
@@ -104,7 +115,7 @@ impl LineReader {
 
     fn read_request(&mut self, line: &Line<'_>, end: Written, request: &impl LoggedRequest) {
         let (outline, pending) = (request.outline(), &mut self.pending);
-        if !matches!(self.demand, Demand::Notable) {
+        if self.demand.counts(outline.log) {
             self.streams.of(line, pending).count(line, end, &outline, request, pending);
         }
         if (outline.is_notable() || self.demand.has_id(&outline.id))

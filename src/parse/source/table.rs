@@ -6,7 +6,7 @@ use super::{
     EarlierLines, LineKind, Source, Statement, apiserver, audit, election, etcd, httplog, kine,
     text,
 };
-use crate::model::IdPattern;
+use crate::model::{IdPattern, RequestLog};
 use crate::parse::envelope::{Anchor, Anchors, Prefilter, Selection, Shape};
 use crate::parse::log_line::LogLine;
 
@@ -51,11 +51,22 @@ pub enum Demand {
     /// The requests with such an audit-id, and the load too.
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     WithIds(Vec<IdPattern>),
+    /// The audit log's load too, without which a request cannot be known to be unfinished.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    WithUnfinished,
     /// All, but only as a count for each second.
     WithLoad,
 }
 
 impl Demand {
+    pub fn counts(&self, log: RequestLog) -> bool {
+        match self {
+            Self::Notable => false,
+            Self::WithUnfinished => log == RequestLog::Audit,
+            Self::WithIds(_) | Self::WithLoad => true,
+        }
+    }
+
     pub fn has_id(&self, id: &[u8]) -> bool {
         let Self::WithIds(wanted) = self else { return false };
         let id = text::lossy(id);
@@ -66,10 +77,15 @@ impl Demand {
         static NOTABLE: LazyLock<Arc<Anchors>> = LazyLock::new(|| {
             anchors(audit::prefilter::may_be_notable, httplog::prefilter::may_be_notable)
         });
-        static ALL: LazyLock<Arc<Anchors>> = LazyLock::new(|| {
-            anchors(audit::prefilter::may_be_load, httplog::prefilter::may_be_logged_here)
-        });
-        if matches!(self, Self::Notable) { &NOTABLE } else { &ALL }
+        static ALL_AUDITED: LazyLock<Arc<Anchors>> =
+            LazyLock::new(|| anchors(|_, _| true, httplog::prefilter::may_be_notable));
+        static ALL: LazyLock<Arc<Anchors>> =
+            LazyLock::new(|| anchors(|_, _| true, httplog::prefilter::may_be_logged_here));
+        match self {
+            Self::Notable => &NOTABLE,
+            Self::WithUnfinished => &ALL_AUDITED,
+            Self::WithIds(_) | Self::WithLoad => &ALL,
+        }
     }
 }
 

@@ -103,9 +103,14 @@ impl Wording<'_> {
         let were = if all == 1 { "was" } else { "were" };
         let have_all_failed = failed > 0 && failed == incident.requests;
         let were_most_quick = incident.slow * 2 < incident.requests;
-        let failures =
-            if failed > 0 { format!("; {} failed", number(failed)) } else { String::new() };
+        let outcome = |count, what| {
+            if count > 0 { format!("; {} {what}", number(count)) } else { String::new() }
+        };
+        let failures = outcome(failed, "failed") + &outcome(incident.unfinished, "never finished");
         match &self.waits(incident)[..] {
+            _ if incident.unfinished == all && incident.requests > 0 => {
+                format!("{who} {were} received, and never finished")
+            }
             _ if have_all_failed && were_most_quick => format!("{who} failed"),
             _ if failed > 0 && were_most_quick => format!("{who} {were} slow or failed{failures}"),
             [(count, waited)] if *count == all && have_all_failed => {

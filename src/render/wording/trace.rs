@@ -2,6 +2,8 @@
 
 use crate::model::{Cause, Layer, MILLISECOND, Row, Tree};
 
+const UNFINISHED: &str = "never finished; the audit log has its receipt, and not its end";
+
 /// What is known of a trace, by label.
 pub fn facts(tree: &Tree) -> Vec<(&'static str, String)> {
     let heading = tree.heading.clone();
@@ -22,7 +24,7 @@ pub fn facts(tree: &Tree) -> Vec<(&'static str, String)> {
             heading.verb.zip(heading.path).map(|(verb, path)| format!("{verb} {path}{query}")),
         ),
         ("object", heading.object),
-        ("status", heading.status.map(status)),
+        ("status", heading.status.map(status).or(heading.is_unfinished.then(|| UNFINISHED.into()))),
         ("user", heading.user.map(|user| user + &acting_as)),
         ("client", heading.user_agent),
         ("from", heading.address),

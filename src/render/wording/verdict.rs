@@ -182,8 +182,19 @@ impl Wording<'_> {
             let (requests, time) = (counted(row.tally.count, "request"), row.tally.total.rough());
             format!("Hit hardest: {}, with {time} in {requests}.", self.name(row.name))
         });
-        let sentences: Vec<String> = hit.into_iter().chain(self.failures()).collect();
+        let sentences: Vec<String> =
+            hit.into_iter().chain(self.unfinished()).chain(self.failures()).collect();
         (!sentences.is_empty()).then(|| sentences.join(" "))
+    }
+
+    fn unfinished(&self) -> Option<String> {
+        let count = self.report.figures.unfinished;
+        (count > 0).then(|| {
+            format!(
+                "{} never finished; the times count only the wait that the audit log shows.",
+                counted(count, "request")
+            )
+        })
     }
 
     fn failures(&self) -> Option<String> {
@@ -197,6 +208,7 @@ impl Wording<'_> {
             _ if figures.statuses.is_empty() => {
                 format!("{failed} logged an error; the audit log would show all failures.")
             }
+            (0, 0) if figures.unfinished > 0 => return None,
             (0, 0) if self.report.blind_spots.is_empty() => "None failed.".into(),
             (0, 0) => "No failure was logged, but the logs do not show every request.".into(),
             (_, 0) => format!("{failed} failed."),

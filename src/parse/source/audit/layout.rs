@@ -46,10 +46,16 @@ static NEEDLES: LazyLock<LayoutNeedles> = LazyLock::new(|| LayoutNeedles {
     received: Needle::new("\"requestReceivedTimestamp\":\""),
 });
 
-pub fn values(event: &[u8]) -> Option<Values<'_>> {
+/// The id, the stage and what follows them.
+pub fn opening(event: &[u8]) -> Option<[&[u8]; 3]> {
     let (_, rest) = quoted(event.strip_prefix(OPENING)?)?;
     let (id, rest) = quoted(rest.strip_prefix(b",\"auditID\":")?)?;
     let (stage, rest) = quoted(rest.strip_prefix(b",\"stage\":")?)?;
+    Some([id, stage, rest])
+}
+
+pub fn values(event: &[u8]) -> Option<Values<'_>> {
+    let [id, stage, rest] = opening(event)?;
     let (uri, rest) = quoted(rest.strip_prefix(b",\"requestURI\":")?)?;
     let (verb, rest) = quoted(rest.strip_prefix(b",\"verb\":")?)?;
     let (user, rest) = quoted(rest.strip_prefix(b",\"user\":{\"username\":")?)?;

@@ -18,15 +18,20 @@ use crate::model::{
     Duration, Instant, Interval, Operation, RequestLog, RequestRecord, Target, is_server_trouble,
 };
 use crate::parse::log_line::{Field, Fields, Value};
+use xxhash_rust::xxh3::xxh3_64;
 
 pub const ANCHOR: &[u8] = b"auditID";
 
 /// The key of the time at which an event of any stage was written.
 pub const WRITTEN_AT: &str = "stageTimestamp";
 
+const RECEIVED: &[u8] = b"RequestReceived";
+
 /// Why an event gives no request.
 pub enum Skip {
-    /// Another event follows when the request is over.
+    /// It says only that the request has come in.
+    Receipt,
+    /// A stream has been answered. Another event follows when it is over.
     Early,
     /// It is cut short, or lacks what every event has.
     Unreadable,
@@ -74,23 +79,30 @@ impl<'a> Values<'a> {
 }
 
 pub fn parse(text: &[u8]) -> Result<AuditEvent<'_>, Skip> {
+    if layout::opening(text).is_some_and(|[_, stage, _]| stage == RECEIVED) {
+        return Err(Skip::Receipt);
+    }
     let values = layout::values(text).unwrap_or_else(|| Values::of(text));
+    // A request that fails to authenticate has only an early stage.
     let is_refused = || values.code.and_then(Value::number) == Some(401_u16);
-    if values.is_early() && !values.starts_a_watch_list() && !is_refused() {
-        return Err(Skip::Early);
-    }
-    let instant = |value: Option<Value<'_>>| value?.instant();
-    match (values.id.and(values.uri), instant(values.received), instant(values.completed)) {
-        (Some(_), Some(start), Some(end)) if values.verb.is_some() || text.ends_with(b"}") => {
-            Ok(AuditEvent {
-                text,
-                interval: Interval::new(start, end.max(start)),
-                values,
-                fields: OnceCell::new(),
-            })
+    match values.stage.map(Value::raw) {
+        Some(RECEIVED) => Err(Skip::Receipt),
+        _ if values.is_early() && !values.starts_a_watch_list() && !is_refused() => {
+            Err(Skip::Early)
         }
-        _ => Err(Skip::Unreadable),
+        _ => AuditEvent::new(text, values).ok_or(Skip::Unreadable),
     }
+}
+
+/// For an event that [`parse`] found to be a receipt, and that no other event has followed.
+pub fn parse_receipt(text: &[u8]) -> Option<AuditEvent<'_>> {
+    AuditEvent::new(text, Values { stage: None, ..Values::of(text) })
+}
+
+/// A hash of the id of an event of any stage, even one that is cut short.
+pub fn id_hash(text: &[u8]) -> Option<u64> {
+    let anywhere = || Some(stated(Fields::of_object(text).get("auditID")?)?.raw());
+    layout::opening(text).map(|[id, ..]| id).or_else(anywhere).map(xxh3_64)
 }
 
 /// With `--logging-format=json`, a timeout's line has the same key for its request's id.
@@ -149,6 +161,7 @@ impl<'a> LoggedRequest for AuditEvent<'a> {
                 .and_then(Value::number),
             failed_open: annotations.failed_open(),
             latencies: annotations.latencies(),
+            awaited_end: None,
         })
     }
 
@@ -168,6 +181,14 @@ impl<'a> LoggedRequest for AuditEvent<'a> {
 }
 
 impl<'a> AuditEvent<'a> {
+    fn new(text: &'a [u8], values: Values<'a>) -> Option<Self> {
+        let (start, end) = (values.received?.instant()?, values.completed?.instant()?);
+        let is_whole =
+            values.id.and(values.uri).is_some() && (values.verb.is_some() || text.ends_with(b"}"));
+        let interval = Interval::new(start, end.max(start));
+        is_whole.then(|| Self { text, interval, values, fields: OnceCell::new() })
+    }
+
     pub fn end(&self) -> Instant {
         self.interval.end
     }

@@ -18,7 +18,6 @@ struct PrefilterNeedles {
     code: Needle,
     failed_open: Needle,
     masters: Needle,
-    unauthenticated: Needle,
     watch_list: Needle,
 }
 
@@ -26,7 +25,6 @@ static NEEDLES: LazyLock<PrefilterNeedles> = LazyLock::new(|| PrefilterNeedles {
     code: Needle::new("\"code\":"),
     failed_open: Needle::new("failed-open"),
     masters: Needle::new("system:masters"),
-    unauthenticated: Needle::new("\"code\":401"),
     watch_list: Needle::new("sendInitialEvents=true"),
 });
 
@@ -55,13 +53,6 @@ pub fn starts_a_watch_list(stage: &[u8], text: &[u8]) -> bool {
 
 pub fn may_be_exempt(text: &[u8]) -> bool {
     NEEDLES.masters.is_in(text)
-}
-
-pub fn may_be_load(record: &[u8], anchor: usize) -> bool {
-    let Some(Opening { stage, rest }) = Opening::at(record, anchor) else { return true };
-    // A request that fails to authenticate has only this stage.
-    let is_refused = stage == b"ResponseStarted" && NEEDLES.unauthenticated.is_in(rest);
-    !is_early_stage(stage) || starts_a_watch_list(stage, rest) || is_refused
 }
 
 pub fn may_be_notable(record: &[u8], anchor: usize) -> bool {
