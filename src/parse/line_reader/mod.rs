@@ -19,7 +19,7 @@ use super::source::audit::{self, Skip};
 use super::source::request::LoggedRequest;
 use super::source::table::{self, AUDIT_EVENT, Demand};
 use super::source::{Statement, httplog};
-use crate::model::{Body, Load, RequestLog, Written};
+use crate::model::{Body, Duration, Load, RequestLog, Written};
 use receipts::Receipts;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -106,7 +106,7 @@ impl LineReader {
         let stream = self.streams.of(line, &mut self.pending);
         let time = stream.time_of(&logged);
         if let Some(statement) = table::read(&logged, &mut stream.earlier)
-            && let Some(end) = statement.end.or(time).or_else(|| line.stamp())
+            && let Some(end) = end_of(&statement, time).or_else(|| line.stamp())
             && let Some(statement) = stream.admit(statement, end)
         {
             self.pending.add(line, end, statement);
@@ -133,4 +133,18 @@ fn time_at_the_edge(line: &Line<'_>, key: &str) -> Option<Written> {
     let text = [line.text, b"\n"].concat();
     let mut times = values_of(&text, key).filter_map(json_time);
     if line.selection == Selection::Last { times.last() } else { times.next() }
+}
+
+/// A line may state when its work began, and how long that took by a clock that is never set. If
+/// the host's clock jumped in between, only the time of the line itself is right.
+fn end_of(statement: &Statement, logged: Option<Written>) -> Option<Written> {
+    const LONGEST_DELAY: Duration = Duration::seconds(10);
+    match (statement.end, logged) {
+        (Some(Written::Instant(end)), Some(Written::Instant(line)))
+            if (line - end).abs() > LONGEST_DELAY =>
+        {
+            logged
+        }
+        (stated, _) => stated.or(logged),
+    }
 }
