@@ -29,6 +29,7 @@ pub struct Content {
     pub cluster_ids: BTreeSet<MemberId>,
     /// It has a line that etcd logs only at the level `info`.
     pub has_info: bool,
+    pub has_slow_calls: bool,
     pub has_kubernetes_keys: bool,
     pub has_other_keys: bool,
     /// All of them, where the load is counted.
@@ -45,6 +46,7 @@ impl Content {
             Body::Etcd(call) => {
                 // Each slow call has a trace, and that is no warning.
                 self.has_info |= call.records.trace;
+                self.has_slow_calls = true;
                 if let Some(key) = call.key.as_ref().filter(|_| !self.has_kubernetes_keys) {
                     self.note_key(key);
                 }
@@ -113,6 +115,7 @@ impl Content {
         self.own_ids.extend(&other.own_ids);
         self.cluster_ids.extend(&other.cluster_ids);
         self.has_info |= other.has_info;
+        self.has_slow_calls |= other.has_slow_calls;
         self.has_kubernetes_keys |= other.has_kubernetes_keys;
         self.has_other_keys |= other.has_other_keys;
         self.requests += other.requests;

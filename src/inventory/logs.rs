@@ -81,12 +81,16 @@ fn log_of(kind: LogKind, its: &[Placed<'_>]) -> Option<UsedLog> {
         // A file may be missing between two others, unless one goes on where the other ends.
         unbroken.extend(within.map(|it| it.clipped_to(range).padded(SECOND)));
     }
+    let would_have_info = range.length() > LONGEST_HEALTHY_SILENCE
+        || its.iter().any(|(it, _)| it.content.has_slow_calls);
     Some(UsedLog {
         kind,
         name: its[0].1.origin.server.clone(),
         range,
         unbroken: unbroken.into_iter().collect(),
-        lacks_info: kind == LogKind::Etcd && !its.iter().any(|(it, _)| it.content.has_info),
+        lacks_info: kind == LogKind::Etcd
+            && would_have_info
+            && !its.iter().any(|(it, _)| it.content.has_info),
     })
 }
 

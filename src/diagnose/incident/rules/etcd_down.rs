@@ -75,8 +75,14 @@ fn majority_kept_its_leader(scene: &Scene<'_>) -> bool {
 pub fn election(scene: &Scene<'_>) -> Option<Diagnosis> {
     let changes = faults(scene, StorageFault::LeaderChanged);
     let Some(first) = scene.interregnums.first() else {
+        // Members that lose each other, and log no election, may have had no leader for long.
+        let has_lost_peers =
+            !scene.events(|kind| matches!(kind, EventKind::PeerLost { .. })).is_empty();
+        let may_hide_worse = has_lost_peers && scene.facts.history.lacks_info(scene.interval);
         // Such an error may come as late as the lost writes' timeout.
-        if !scene.is_touched_by(intervals(&changes).map(|it| it.padded(LOST_WRITES))) {
+        if may_hide_worse
+            || !scene.is_touched_by(intervals(&changes).map(|it| it.padded(LOST_WRITES)))
+        {
             return None;
         }
         return holds(Explanation::Election { old: None, new: None }, cite_each_writer(&changes));

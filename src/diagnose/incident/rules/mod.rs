@@ -10,6 +10,7 @@ mod lack;
 #[cfg(test)]
 mod tests;
 
+use super::reason::{Explanation, Reason};
 use super::scene::Scene;
 pub use diagnosis::{Diagnosis, distinct};
 use diagnosis::{cite_each_writer, holds};
@@ -39,5 +40,13 @@ const RULES: &[fn(&Scene<'_>) -> Option<Diagnosis>] = &[
 ];
 
 pub fn diagnose(scene: &Scene<'_>) -> Option<Diagnosis> {
-    RULES.iter().find_map(|rule| rule(scene))
+    // A defragmentation, an election or a restart may look like any pattern, and these logs hide them.
+    let lacks_info = scene.facts.history.lacks_info(scene.interval);
+    let is_a_guess = |it: &Explanation| {
+        lacks_info
+            && it.is_inferred()
+            && it.reason().is_in_etcd()
+            && it.reason() != Reason::EtcdQuorum
+    };
+    RULES.iter().find_map(|rule| rule(scene).filter(|it| !is_a_guess(&it.explanation)))
 }
