@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use crate::Summary;
 use crate::render::account;
+use crate::render::account::little::Remedy;
 use crate::render::text::safe;
 
 /// The exit status.
@@ -35,7 +36,11 @@ pub fn write_json(out: &mut impl Write, value: &impl serde::Serialize) -> io::Re
 
 /// Ends a reading with its account. `matched` is the number of results.
 pub fn conclude(summary: &Summary, matched: u64) -> Status {
-    account::lines(summary, matched).iter().for_each(|line| say(line));
+    conclude_with(summary, matched, Remedy::Wanted)
+}
+
+pub fn conclude_with(summary: &Summary, matched: u64, remedy: Remedy) -> Status {
+    account::lines(summary, matched, remedy).iter().for_each(|line| say(line));
     match (summary.errors.is_empty(), matched) {
         (false, _) => Status::Failed,
         (true, 0) => Status::NothingFound,

@@ -68,13 +68,6 @@ impl Output {
         &self.path
     }
 
-    /// For a run that has nothing to write.
-    pub fn leave_alone(&self) {
-        if self.occupant == Occupant::EarlierOutput {
-            say(&format!("{} still holds an earlier run's output", self.path.display()));
-        }
-    }
-
     /// Earlier output stays whole until [`Writing::finish`].
     pub fn create(self) -> Result<Writing> {
         let target = match self.occupant {
@@ -141,7 +134,7 @@ impl Writing {
                 draft.persist(earlier).map(|_| OutputState::Kept).map_err(Into::into)
             }
             OutputFile::Beside { .. } => {
-                self.output.leave_alone();
+                say(&format!("{} still holds an earlier run's output", path.display()));
                 Ok(OutputState::Discarded)
             }
         }

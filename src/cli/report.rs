@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::console::{Status, conclude, say, stdout, write_json};
+use super::console::{Status, conclude_with, say, stdout, write_json};
 use super::flags::ReadFlags;
 use super::output::{Output, OutputState, cannot_write};
 use super::progress;
@@ -15,6 +15,7 @@ use crate::diagnose::{Health, Report};
 use crate::model::Finding;
 use crate::parse::Demand;
 use crate::read::Evidence;
+use crate::render::account::little::Remedy;
 use crate::render::page::Page;
 use crate::render::terminal;
 
@@ -59,11 +60,10 @@ pub fn run(flags: ReportFlags) -> Result<Status> {
     drop(bar);
 
     // First, so that a closed pipe does not keep the page from being written.
-    let page = if (flags.html.is_some() || flags.open) && !report.is_empty() {
+    let page = if flags.html.is_some() || flags.open {
         let status = if summary.errors.is_empty() { Status::Done } else { Status::Failed };
         write_page(output, &render_page(&report, &evidence, &flags.read)?, status)?
     } else {
-        output.inspect(Output::leave_alone);
         None
     };
     let mut out = stdout();
@@ -73,7 +73,13 @@ pub fn run(flags: ReportFlags) -> Result<Status> {
         terminal::draw(&mut out, &report)?;
     }
     out.flush()?;
-    let status = conclude(&summary, u64::from(!report.is_empty()));
+    // The text has said what the logs cannot show, and what to do about it.
+    let remedy = if !flags.json && report.status() == Health::Unknown {
+        Remedy::Given
+    } else {
+        Remedy::Wanted
+    };
+    let status = conclude_with(&summary, u64::from(!report.is_empty()), remedy);
     if let Some(path) = page {
         say(&format!("wrote {}", path.display()));
         if flags.open && !(has_display() && open::that_detached(&path).is_ok()) {

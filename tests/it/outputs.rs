@@ -125,12 +125,16 @@ fn a_pipe_is_written_to() {
 }
 
 #[test]
-fn an_empty_report_says_that_the_page_is_an_earlier_one() {
+fn an_empty_report_is_written_as_a_page_too() {
     let scratch = Scratch::new();
     let args = ["report", crate::support::EXAMPLE, "--html", &scratch.path("page.html")];
     crate::support::run(&args).expect(0, &["wrote"]);
-    crate::support::run(&[&args[..], &["--verb", "none"]].concat())
-        .expect(1, &["an earlier run's output"]);
+    crate::support::run(&[&args[..], &["--verb", "none"]].concat()).expect(1, &["wrote"]);
+    assert!(
+        std::fs::read_to_string(scratch.path("page.html"))
+            .unwrap()
+            .contains("Filtered by --verb none")
+    );
 }
 
 #[test]

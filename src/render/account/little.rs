@@ -5,6 +5,13 @@ use crate::model::LogKind;
 use crate::render::wording::advice::{ABOUT_RAISING_VERBOSITY, RAISE_VERBOSITY, START_WITH_BLOCKS};
 use crate::{DamageKind, Summary};
 
+/// Whether the user has yet to be told how to see more.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Remedy {
+    Wanted,
+    Given,
+}
+
 fn remedy(platform: Platform, has_etcds_log: bool) -> Vec<String> {
     if platform == Platform::Hosted {
         return vec![
@@ -34,7 +41,8 @@ pub fn blind(run: &ServerRun, platform: Option<Platform>, has_etcds_log: bool) -
     [vec![why], remedy(platform, has_etcds_log)].concat()
 }
 
-/// `matched` is the number of results. Nothing if the logs could show all that was asked for.
+/// `matched` is the number of results. The first line says why, and the rest are the remedy.
+/// Nothing if the logs could show all that was asked for.
 pub fn explain(summary: &Summary, matched: u64) -> Vec<String> {
     let (platform, has_etcds_log) = (summary.inventory.platform, summary.has(LogKind::Etcd));
     let with_remedy = |why: String| [vec![why], remedy(platform, has_etcds_log)].concat();
@@ -71,6 +79,9 @@ pub fn explain(summary: &Summary, matched: u64) -> Vec<String> {
         Visibility::Unknown if summary.has(LogKind::Etcd) && !summary.has(LogKind::Apiserver) => {
             line("etcd logged no slow call; add the apiserver's log and the audit log to see requests")
         }
+        Visibility::Unknown if !summary.has(LogKind::Apiserver) => with_remedy(
+            "no Trace[...] block found, nor any other line that klogspan knows from an apiserver; if this is an apiserver's log, no request took 500 ms, or it is from Kubernetes 1.31 or later, which logs them only at -v=2 or above".into(),
+        ),
         Visibility::Unknown => with_remedy(
             "no Trace[...] block found, and the log does not state its version: no request took 500 ms, or it is from Kubernetes 1.31 or later, which logs them only at -v=2 or above".into(),
         ),

@@ -11,12 +11,13 @@ use crate::inventory::UntestedRelease;
 use crate::model::{Bystander, Interval, LogKind, UsedLog, UtcOffset, ZoneBasis};
 use crate::render::text::{counted, number};
 use crate::{Damage, DamageKind, Summary};
+use little::Remedy;
 
 /// Logs of one kind that are listed one by one.
 const LISTED_LOGS: usize = 5;
 
 /// `matched` is the number of results.
-pub fn lines(summary: &Summary, matched: u64) -> Vec<String> {
+pub fn lines(summary: &Summary, matched: u64, remedy: Remedy) -> Vec<String> {
     let mut lines = logs(&summary.inventory.logs, summary.inventory.offset);
     lines.extend(bystanders(&summary.inventory.bystanders));
     lines.extend(unused(summary));
@@ -35,7 +36,8 @@ pub fn lines(summary: &Summary, matched: u64) -> Vec<String> {
         lines.push(format!("nothing matched among {traces}, {range}"));
     }
     if summary.errors.is_empty() {
-        lines.extend(little::explain(summary, matched));
+        let most = if remedy == Remedy::Given { 1 } else { usize::MAX };
+        lines.extend(little::explain(summary, matched).into_iter().take(most));
     }
     lines
 }

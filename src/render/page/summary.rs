@@ -19,6 +19,7 @@ const CITED_LEASES: usize = 2;
 #[serde(rename_all = "camelCase")]
 pub struct PageSummary<'a> {
     verdict: Vec<String>,
+    is_empty: bool,
     scope: String,
     filters: Option<String>,
     inputs: &'a [String],
@@ -79,7 +80,8 @@ impl<'a> PageSummary<'a> {
             tables::sources(report),
         ];
         Self {
-            verdict: words.overview(),
+            verdict: verdict(report, words),
+            is_empty: report.is_empty(),
             scope: words.scope(),
             filters: words.filters(),
             inputs,
@@ -91,6 +93,19 @@ impl<'a> PageSummary<'a> {
             tables: tables.into_iter().flatten().collect(),
         }
     }
+}
+
+/// The first sentence is the page's heading.
+fn verdict(report: &Report, words: &Wording<'_>) -> Vec<String> {
+    let mut sentences = if report.is_empty() { Vec::new() } else { words.overview() };
+    if let Some(status) = words.status() {
+        let with_place = |(place, words): (String, String)| {
+            if place.is_empty() { words } else { format!("{place}: {words}") }
+        };
+        sentences.push(status.headline.into());
+        sentences.extend(status.blind_spots.into_iter().map(with_place).chain(status.more));
+    }
+    sentences
 }
 
 fn clock(report: &Report) -> PageClock {

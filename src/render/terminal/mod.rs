@@ -8,18 +8,19 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 
-use super::text::counted;
 use super::wording::Wording;
-use crate::diagnose::{Health, Report};
+use crate::diagnose::Report;
 use crate::render::style;
 use crate::render::style::{BOLD, DIM, WIDTH};
+use crate::render::wording::StatusText;
 use section::{COLUMN, Section, beside};
 use tables::Tables;
 
 pub fn draw(out: &mut impl Write, report: &Report) -> io::Result<()> {
     let words = Wording::new(report);
     if report.is_empty() {
-        return status(out, report, &words);
+        words.filters().iter().try_for_each(|filters| paragraph(out, filters, DIM))?;
+        return words.status().map_or(Ok(()), |text| status(out, &text));
     }
     if let Some(filters) = words.filters() {
         paragraph(out, &filters, BOLD)?;
@@ -30,9 +31,9 @@ pub fn draw(out: &mut impl Write, report: &Report) -> io::Result<()> {
         paragraph(out, sentence, if index == 0 { BOLD } else { Style::new() })?;
     }
     paragraph(out, &words.scope(), DIM)?;
-    if report.status() == Health::Unknown {
+    if let Some(text) = words.status() {
         writeln!(out)?;
-        status(out, report, &words)?;
+        status(out, &text)?;
     }
 
     let tables = Tables { report, words: &words };
@@ -56,31 +57,14 @@ pub fn draw(out: &mut impl Write, report: &Report) -> io::Result<()> {
     sections.iter().try_for_each(|section| section.draw(out))
 }
 
-/// For a report with no incident: whether that can be trusted, and if not, the longest blind spots.
-fn status(out: &mut impl Write, report: &Report, words: &Wording<'_>) -> io::Result<()> {
-    const LISTED: usize = 3;
-    if let Some(filters) = words.filters().filter(|_| report.is_empty()) {
-        paragraph(out, &filters, DIM)?;
-    }
-    if report.blind_spots.is_empty() {
-        return paragraph(out, "No incident, and the logs show requests throughout.", BOLD);
-    }
-    paragraph(out, "The logs show no incident, but they cannot rule one out.", BOLD)?;
-    let mut spots = Vec::from_iter(&report.blind_spots);
-    spots.sort_by_key(|spot| spot.interval.map(|interval| -interval.length()));
-    for spot in spots.iter().take(LISTED) {
-        let time = spot.interval.map(|interval| interval.describe(report.clock));
-        let place: Vec<&str> =
-            [spot.server.as_deref(), time.as_deref()].into_iter().flatten().collect();
-        let (why, remedy) = words.blind_spot(spot);
+fn status(out: &mut impl Write, text: &StatusText) -> io::Result<()> {
+    paragraph(out, text.headline, BOLD)?;
+    for (place, words) in &text.blind_spots {
         writeln!(out)?;
-        paragraph(out, &place.join(", "), DIM)?;
-        paragraph(out, &format!("{why} {remedy}"), Style::new())?;
+        paragraph(out, place, DIM)?;
+        paragraph(out, words, Style::new())?;
     }
-    if let Some(more @ 1..) = spots.len().checked_sub(LISTED) {
-        writeln!(out, "\n--json has {}.", counted(more as u64, "more blind spot"))?;
-    }
-    Ok(())
+    text.more.iter().try_for_each(|more| writeln!(out, "\n{more}"))
 }
 
 fn paragraph(out: &mut impl Write, words: &str, style: Style) -> io::Result<()> {

@@ -2,10 +2,54 @@
 
 use super::Wording;
 use super::advice::START_WITH_BLOCKS;
+#[cfg(feature = "cli")]
+use crate::diagnose::Health;
 use crate::inventory::{BlindSpot, Blindness, Visibility};
 use crate::render::text::{counted, number};
 
+/// The longest that are put into words. The JSON has all.
+#[cfg(feature = "cli")]
+const LISTED: usize = 3;
+
+/// Whether a report with no incident can be trusted.
+#[cfg(feature = "cli")]
+pub struct StatusText {
+    pub headline: &'static str,
+    /// For each blind spot, its server and time, and then why it is one and the remedy.
+    pub blind_spots: Vec<(String, String)>,
+    pub more: Option<String>,
+}
+
 impl Wording<'_> {
+    /// Nothing where there is an incident, or where all is clear and the report says more than that.
+    #[cfg(feature = "cli")]
+    pub fn status(&self) -> Option<StatusText> {
+        let report = self.report;
+        let headline = match report.status() {
+            Health::Unknown => "The logs show no incident, but they cannot rule one out.",
+            Health::Clear if report.is_empty() => {
+                "No incident, and the logs show requests throughout."
+            }
+            Health::Clear | Health::Incident => return None,
+        };
+        let mut spots = Vec::from_iter(&report.blind_spots);
+        spots.sort_by_key(|spot| spot.interval.map(|interval| -interval.length()));
+        let describe = |spot: &&BlindSpot| {
+            let time = spot.interval.map(|interval| interval.describe(report.clock));
+            let place: Vec<&str> =
+                [spot.server.as_deref(), time.as_deref()].into_iter().flatten().collect();
+            let (why, remedy) = self.blind_spot(spot);
+            (place.join(", "), format!("{why} {remedy}"))
+        };
+        let more = spots.len().checked_sub(LISTED).filter(|&more| more > 0);
+        Some(StatusText {
+            headline,
+            blind_spots: spots.iter().take(LISTED).map(describe).collect(),
+            more: more
+                .map(|more| format!("--json has {}.", counted(more as u64, "more blind spot"))),
+        })
+    }
+
     /// Why the logs are blind there, and the remedy.
     pub fn blind_spot(&self, spot: &BlindSpot) -> (String, String) {
         let is_hosted = self.is_hosted();

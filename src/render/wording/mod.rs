@@ -15,6 +15,8 @@ mod verdict;
 
 use foldhash::HashMap;
 
+#[cfg(feature = "cli")]
+pub use blind_spot::StatusText;
 pub use incident::IncidentText;
 #[cfg(feature = "cli")]
 pub use lease::risk;

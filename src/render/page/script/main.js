@@ -95,6 +95,10 @@ async function start() {
 
   byId("page").hidden = false;
   drawHeading(report);
+  if (report.isEmpty) {
+    byId("page").classList.add("empty");
+    return drawTables(current());
+  }
   followAddress((state) => {
     const before = shown;
     shown = viewOf(report, state);

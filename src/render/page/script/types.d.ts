@@ -8,6 +8,8 @@ export interface Interval {
 /** `summary.rs` */
 export interface Summary {
   verdict: string[];
+  /** There is nothing to show but the verdict and the logs that were read. */
+  isEmpty: boolean;
   scope: string;
   /** A sentence that names the flags that the report was filtered by. */
   filters: string | null;
