@@ -63,7 +63,7 @@ pub fn are_of_another_etcd(
             false
         } else if has_kubernetes_keys {
             (is_elsewhere && has_a_likelier)
-                || (is_unused && in_use.is_some_and(|it| it.is_apart_from(cluster)))
+                || (is_unused && in_use.is_some_and(|it| it.rules_out(cluster)))
         } else {
             (has_other_keys || is_elsewhere) && has_company
         }
@@ -71,11 +71,12 @@ pub fn are_of_another_etcd(
     clusters.iter().map(is_another).collect()
 }
 
-/// The member together with all that name it, or that name one whom it names.
+/// The member together with all that speak of the same members, unless either rules the other out.
 fn cluster_of(member: &EtcdEvidence, members: &[EtcdEvidence]) -> EtcdEvidence {
-    let peers = members
-        .iter()
-        .filter(|it| !it.ids().is_disjoint(member.ids()) && !std::ptr::eq(*it, member));
+    let is_a_peer = |it: &&EtcdEvidence| {
+        !it.ids().is_disjoint(member.ids()) && !it.rules_out(member) && !member.rules_out(it)
+    };
+    let peers = members.iter().filter(is_a_peer).filter(|it| !std::ptr::eq(*it, member));
     peers.fold(member.clone(), |mut cluster, peer| {
         cluster.content.absorb(&peer.content);
         cluster.calls += peer.calls;
@@ -93,9 +94,12 @@ impl EtcdEvidence {
         self.found_calls * 2 >= TELLING_CALLS && self.found_calls * 5 >= self.calls
     }
 
-    /// A log that was cut short may name no member, or only one peer.
-    fn is_apart_from(&self, other: &Self) -> bool {
-        let know_themselves = [self, other].iter().all(|it| !it.content.own_ids.is_empty());
-        know_themselves && self.ids().is_disjoint(other.ids())
+    /// A log that was cut short may name only some members, and may not say which it is itself.
+    fn rules_out(&self, other: &Self) -> bool {
+        let theirs = &other.content.own_ids;
+        let shares_no_id = !self.content.own_ids.is_empty() && self.ids().is_disjoint(other.ids());
+        !theirs.is_empty()
+            && self.ids().is_disjoint(theirs)
+            && (self.content.has_member_list || shares_no_id)
     }
 }

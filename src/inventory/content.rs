@@ -27,6 +27,8 @@ pub struct Content {
     pub own_ids: BTreeSet<MemberId>,
     /// Those, and all that they speak of.
     pub cluster_ids: BTreeSet<MemberId>,
+    /// It lists all members, so one that it does not name is of another cluster.
+    pub has_member_list: bool,
     /// It has a line that etcd logs only at the level `info`.
     pub has_info: bool,
     pub has_slow_calls: bool,
@@ -79,7 +81,10 @@ impl Content {
         );
         match *kind {
             IsMember { id } => self.note_ids(Some(id), &[id]),
-            Members { ref ids } => self.note_ids(None, ids),
+            Members { ref ids } => {
+                self.has_member_list |= !ids.is_empty();
+                self.note_ids(None, ids);
+            }
             LeaderLost { member, leader } | LeaderElected { member, leader, .. } => {
                 self.note_ids(Some(member), &[member, leader]);
             }
@@ -114,6 +119,7 @@ impl Content {
     pub fn absorb(&mut self, other: &Self) {
         self.own_ids.extend(&other.own_ids);
         self.cluster_ids.extend(&other.cluster_ids);
+        self.has_member_list |= other.has_member_list;
         self.has_info |= other.has_info;
         self.has_slow_calls |= other.has_slow_calls;
         self.has_kubernetes_keys |= other.has_kubernetes_keys;
