@@ -50,10 +50,12 @@ impl Wording<'_> {
             Vec::from_iter(report.unchecked_clocks.iter().map(|it| self.etcd_member_called(it)));
         let is_in_etcd = |incident: &Incident| incident.reason().is_some_and(Reason::is_in_etcd);
         let has_audit_log = report.sources.iter().any(|log| log.kind == LogKind::Audit);
+        let are_all =
+            members.len() >= report.sources.iter().filter(|log| log.kind == LogKind::Etcd).count();
         (!members.is_empty() && report.incidents.iter().any(is_in_etcd)).then(|| {
             format!(
                 "These logs cannot show whether the clock of {} agrees with the apiserver's. If it is over 400 ms off, a reason may belong to another time.{}",
-                listed(&members),
+if are_all { "etcd".into() } else { listed(&members) },
                 if has_audit_log { "" } else { " The audit log would show that." }
             )
         })
@@ -133,6 +135,10 @@ impl Wording<'_> {
     fn without_requests(&self) -> String {
         let report = self.report;
         let streams = counted(report.streams, "stream");
+        let is_in_an_apiservers_log = |incident: &Incident| {
+            let mut logs = report.sources.iter().filter(|log| log.kind == LogKind::Apiserver);
+            logs.any(|log| log.range.contains(incident.interval))
+        };
         match report.visibility {
             _ if !report.filters.is_empty() => "No slow request passes the filters.".into(),
             Visibility::Requests if !report.incidents.is_empty() => {
@@ -143,6 +149,10 @@ impl Wording<'_> {
                 format!(
                     "The log has no slow request, only {streams}, and those are long by nature."
                 )
+            }
+            Visibility::Blocks if !report.incidents.iter().all(is_in_an_apiservers_log) => {
+                "The apiserver logged no slow request, but its log does not cover every incident."
+                    .into()
             }
             Visibility::Blocks => "The apiserver logged no slow request.".into(),
             Visibility::Blind | Visibility::Unknown => {
