@@ -1,18 +1,20 @@
 //! Who is who. Content decides before names do: logs that tell of the same minutes in other lines are
 //! of different servers, and logs with the same lines or the same member's id are of one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::content::Content;
 use super::placement::Placement;
 use super::survey::{LinePrints, Passage, PassageId};
-use crate::model::{Duration, Interval, LogKind, MINUTE, Origin, SECOND};
+use crate::model::{Duration, Interval, LogKind, Origin};
 
 /// Each part is compared with all others of its kind. Past this many, their names decide.
 const MOST_COMPARED: usize = 512;
 /// A clock that is set back repeats some of its log: an hour at most, when summer time ends.
 const LONGEST_REPETITION: Duration = Duration::seconds(65 * 60);
+
+const DISORDER_AT_A_ROTATION: Duration = Duration::seconds(3);
 
 /// One kind of log in one part of a file.
 struct LogPart<'a> {
@@ -56,7 +58,7 @@ pub fn renamed(passages: &[Passage], placements: &[Placement]) -> Vec<(PassageId
     passages.iter().enumerate().filter_map(new_name).collect()
 }
 
-/// In the order of the input, but those that a pod's or a host's name comes with are first.
+/// In the order of the input.
 fn parts_of<'a>(
     kind: LogKind,
     passages: &'a [Passage],
@@ -68,7 +70,7 @@ fn parts_of<'a>(
             continue;
         }
         let (origin, number, range) =
-            (&*passage.origin, passage.part, placement.range(passage.range));
+            (&*passage.origin, passage.part, placement.range(passage.ends));
         let index = *places.entry((&origin.file, &origin.server, number)).or_insert_with(|| {
             let (content, prints) = Default::default();
             parts.push(LogPart { origin, number, range, content, prints });
@@ -82,34 +84,68 @@ fn parts_of<'a>(
             .iter()
             .for_each(|(print, end)| part.prints.offer(print, placement.instant(end)));
     }
-    parts.sort_by_key(|part| !part.is_named());
     parts
 }
 
-fn sort_out<'a, 'b>(parts: &'b [LogPart<'a>]) -> Vec<Vec<&'b LogPart<'a>>> {
-    let mut servers: Vec<Vec<&LogPart<'_>>> = Vec::new();
+type Server<'a> = Vec<&'a LogPart<'a>>;
+
+/// The part that a server is named after comes first in it.
+fn sort_out<'a>(parts: &'a [LogPart<'a>]) -> Vec<Server<'a>> {
+    let mut servers: Vec<Server<'_>> = Vec::new();
     for part in parts {
-        let has =
-            |server: &[&LogPart<'_>], kinship| server.iter().any(|it| it.kinship(part) == kinship);
-        let has_its_name = |server: &[&LogPart<'_>]| {
-            server.iter().any(|it| it.origin.server == part.origin.server)
+        let is_its =
+            |server: &mut Server<'_>| server.iter().any(|it| it.kinship(part) == Kinship::Same);
+        let its = servers.extract_if(.., is_its).flatten().chain([part]).collect();
+        servers.push(its);
+    }
+    for name in BTreeSet::from_iter(parts.iter().map(|part| &part.origin.server)) {
+        let its_file = |server: &Server<'a>| {
+            server
+                .iter()
+                .map(|it| it.origin)
+                .find(|it| it.server == *name)
+                .map(|it| it.file.as_bytes())
         };
-        let by_content = servers.iter().position(|it| has(it, Kinship::Same));
-        let by_name =
-            || servers.iter().position(|it| has_its_name(it) && !has(it, Kinship::Different));
-        match by_content.or_else(by_name) {
-            Some(index) => servers[index].push(part),
-            None => servers.push(vec![part]),
-        }
+        let namesakes = servers.extract_if(.., |it| its_file(it).is_some());
+        let namesakes = namesakes.filter_map(|server| Some((its_file(&server)?, server))).collect();
+        servers.extend(join_namesakes(namesakes));
+    }
+    // Their places in memory are in the order of the input.
+    servers.sort_by_key(|server| server.iter().map(|&part| std::ptr::from_ref(part)).min());
+    for server in &mut servers {
+        server.sort_by_key(|part| (!part.is_named(), -part.range.length()));
     }
     servers
 }
 
+/// They are one server unless any two of them cannot be. If so, those whose files' names begin more
+/// alike may still be. Each comes with its file's name.
+fn join_namesakes<'a>(namesakes: Vec<(&[u8], Server<'a>)>) -> Vec<Server<'a>> {
+    let are_apart = |one: &Server<'_>, other: &Server<'_>| {
+        one.iter().any(|part| other.iter().any(|it| it.kinship(part) == Kinship::Different))
+    };
+    let has_a_rival =
+        |index: usize| namesakes[..index].iter().any(|it| are_apart(&it.1, &namesakes[index].1));
+    if !(0..namesakes.len()).any(has_a_rival) {
+        return vec![namesakes.into_iter().flat_map(|(_, server)| server).collect()];
+    }
+    let first = namesakes[0].0;
+    let differs_at = |&at: &usize| namesakes.iter().any(|(file, _)| file.get(at) != first.get(at));
+    let Some(at) = (0..=first.len()).find(differs_at) else {
+        return namesakes.into_iter().map(|(_, server)| server).collect();
+    };
+    let mut alike: BTreeMap<Option<&u8>, Vec<_>> = BTreeMap::new();
+    for namesake in namesakes {
+        alike.entry(namesake.0.get(at)).or_default().push(namesake);
+    }
+    alike.into_values().flat_map(join_namesakes).collect()
+}
+
 /// Servers that had one name are called by their files or, if they share those too, by numbers.
-fn name_each(servers: &[Vec<&LogPart<'_>>]) -> Vec<Arc<str>> {
-    let name = |(index, server): (usize, &Vec<&LogPart<'_>>)| {
+fn name_each(servers: &[Server<'_>]) -> Vec<Arc<str>> {
+    let name = |(index, server): (usize, &Server<'_>)| {
         let Origin { server: name, file, family, .. } = server[0].origin;
-        let is_namesake = |other: &&Vec<&LogPart<'_>>| other[0].origin.server == *name;
+        let is_namesake = |other: &&Server<'_>| other[0].origin.server == *name;
         let namesakes = || servers.iter().filter(is_namesake);
         if namesakes().count() == 1 {
             name.clone()
@@ -152,10 +188,10 @@ impl LogPart<'_> {
     /// Whether they overlap by more than a clock that was set back would account for.
     fn runs_beside(&self, other: &Self) -> bool {
         let overlap = self.range.shared_with(other.range);
-        let repetition =
-            if self.origin.file == other.origin.file { LONGEST_REPETITION } else { MINUTE };
+        let later = if self.range.start > other.range.start { self } else { other };
         let is_most_of_one = overlap * 2 >= self.range.length().min(other.range.length());
-        overlap > repetition || (overlap > SECOND && is_most_of_one)
+        let follows_a_step_back = later.number > 0 && overlap <= LONGEST_REPETITION;
+        overlap > DISORDER_AT_A_ROTATION && (is_most_of_one || !follows_a_step_back)
     }
 
     /// In the time that both cover. Nothing if their samples have no line from then.

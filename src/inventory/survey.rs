@@ -31,6 +31,8 @@ pub struct Passage {
     pub kind: Option<LogKind>,
     pub clock: Clock,
     pub range: Interval,
+    /// When its first and its last line were written.
+    pub ends: Interval,
     /// The times of over a minute in which that file had no line of use from its writer.
     pub silences: Vec<Interval>,
     pub observations: u64,
@@ -155,7 +157,19 @@ impl Passage {
     fn new(seen: &Observation, (part, kind, clock): PassageKey) -> Self {
         let (silences, observations, content, probes, prints) = Default::default();
         let (origin, range) = (seen.origin.clone(), Interval::at(seen.interval.end));
-        Self { origin, part, kind, clock, range, silences, observations, content, probes, prints }
+        Self {
+            origin,
+            part,
+            kind,
+            clock,
+            range,
+            ends: range,
+            silences,
+            observations,
+            content,
+            probes,
+            prints,
+        }
     }
 
     fn add(&mut self, seen: &Observation, probe: Probe, silence: Option<Interval>) {
@@ -164,6 +178,7 @@ impl Passage {
         let end = seen.interval.end;
         self.range = self.range.hull(if is_request { Interval::at(end) } else { seen.interval });
         self.silences.extend(silence.filter(|_| self.silences.len() < MOST_SILENCES));
+        self.ends = self.ends.hull(Interval::at(end));
         self.observations += 1;
         self.content.note(seen);
 
