@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::content::LogFacts;
 use super::lane::{Lane, LaneState, Length};
 use super::ledger::{LedgerKey, Print, Standing};
-use super::queue::{Queue, Queued};
+use super::queue::{self, Queue, Queued};
 use crate::correlate;
 use crate::inventory::clock::{LiveClock, LiveMatcher, LiveProbe, Probe, Sighting};
 use crate::model::{Body, Duration, Instant, Log, Observation, Zone, ZoneBasis};
@@ -152,7 +152,7 @@ impl LiveLog {
             let Some(decoder) = &mut state.decoder else { continue };
             decoder.release_whole_blocks();
             let mut ready = decoder.drain(u64::MAX);
-            ready.sort_by_key(|observation| observation.interval.end);
+            queue::put_in_order(&mut ready);
             for mut observation in ready {
                 self.notes.content.note(&observation);
                 let print = correlate::print(&observation);

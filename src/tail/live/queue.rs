@@ -105,3 +105,16 @@ impl Queue {
         self.bytes >= 2 * FULL_BYTES
     }
 }
+
+/// Sorts what was read at once by its ends. What follows a clock's one long step back stays after it.
+pub fn put_in_order(read: &mut [Observation]) {
+    read.sort_by_key(|seen| seen.position.offset);
+    let steps_back = |pair: &[Observation]| pair[0].interval.end - pair[1].interval.end > DISORDER;
+    let steps = Vec::from_iter(
+        read.windows(2).enumerate().filter(|(_, it)| steps_back(it)).map(|(at, _)| at + 1),
+    );
+    let (before, after) = read.split_at_mut(if let [only] = steps[..] { only } else { 0 });
+    for run in [before, after] {
+        run.sort_by_key(|seen| seen.interval.end);
+    }
+}

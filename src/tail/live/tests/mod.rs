@@ -32,6 +32,10 @@ impl Capture {
             let name = path.to_str().unwrap();
             logs.push((name.to_owned(), edit(name, text)));
         }
+        Self::of_logs(logs)
+    }
+
+    fn of_logs(logs: Vec<(String, Vec<u8>)>) -> Self {
         let whole = || logs.iter().map(|(name, text)| (&**name, &**text));
         let mut lines = Vec::new();
         for (index, seen) in rig::observations(whole()).into_iter().enumerate() {
@@ -41,7 +45,7 @@ impl Capture {
         }
         lines.sort_by_key(|&(time, ..)| time);
         let expected = batch(whole());
-        assert!(expected.len() > 50, "{pattern}");
+        assert!(expected.len() > 30, "{}", logs[0].0);
         Self { logs, lines, expected }
     }
 
@@ -62,6 +66,15 @@ impl Capture {
             rig.poll(usize::MAX);
             rig.pause();
         }
+    }
+
+    #[track_caller]
+    fn assert_is_whole_as_a_backlog(&self) {
+        let mut rig = self.rig(0);
+        for (name, text) in &self.logs {
+            rig.write(name, text);
+        }
+        self.assert_received_by(&mut rig, "as a backlog");
     }
 
     #[track_caller]
@@ -171,13 +184,55 @@ fn a_log_with_no_zone_is_lined_up_with_the_audit_log() {
         let mut rig = capture.rig(0);
         capture.play(&mut rig, 1, mischief);
         capture.assert_received_by(&mut rig, "live");
-
-        let mut rig = capture.rig(0);
-        for (name, text) in &capture.logs {
-            rig.write(name, text);
-        }
-        capture.assert_received_by(&mut rig, "as a backlog");
+        capture.assert_is_whole_as_a_backlog();
     }
+}
+
+#[test]
+fn a_backlog_in_which_the_hosts_clock_was_set_back_gives_the_batch_traces() {
+    type Edit = fn(&str, Vec<u8>) -> Vec<u8>;
+    let edits: [Edit; 2] =
+        [|_, text| set_back(&text, SECOND * 30), |_, text| set_back(&text, SECOND * 300)];
+    for edit in edits {
+        let capture = Capture::edited("incidents/1.34.3-etcd3.6/[ae][ut]*", edit);
+        capture.assert_is_whole_as_a_backlog();
+    }
+}
+
+fn set_back(text: &[u8], by: Duration) -> Vec<u8> {
+    let at_the_step =
+        regex::bytes::Regex::new(r#"(?m)^.*(?:"ts"|stageTimestamp"):"[0-9-]+T13:2(?:8:[1-5]|9)"#)
+            .unwrap();
+    let (before, after) = text.split_at(at_the_step.find(text).unwrap().start());
+    [before, &later_by(after, -by)].concat()
+}
+
+#[test]
+fn two_servers_in_one_file_each_have_a_zone() {
+    let read = |name: &str| std::fs::read_to_string(format!("examples/incident/{name}")).unwrap();
+    let of_pod = |pod: &str, log: String| -> String {
+        log.lines()
+            .map(|line| format!("[pod/kube-apiserver-{pod}/kube-apiserver] {line}\n"))
+            .collect()
+    };
+    let ahead =
+        read("kube-apiserver-2.log").replace(" 03:57:", " 05:57:").replace("(03:57:", "(05:57:");
+    let both = of_pod("a", read("kube-apiserver-1.log")) + &of_pod("b", ahead);
+    let logs =
+        vec![("api.log".into(), both.into()), ("audit.log".into(), read("audit.log").into())];
+    Capture::of_logs(logs).assert_is_whole_as_a_backlog();
+}
+
+#[test]
+fn a_member_that_is_far_off_is_joined_once_its_calls_have_shown_that() {
+    let capture = Capture::edited("incidents/1.34.3-etcd3.6/[ae]*", |name, text| {
+        if name.contains("etcd-") { later_by(&text, SECOND * 25) } else { text }
+    });
+    let mut rig = capture.rig(0);
+    capture.play(&mut rig, 5, |_| ());
+    rig.settle();
+    let missing = capture.expected.difference(&rig.received).count();
+    assert!(missing * 10 < capture.expected.len(), "{missing} of {}", capture.expected.len());
 }
 
 /// Moves every RFC 3339 time in UTC.
