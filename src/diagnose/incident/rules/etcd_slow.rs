@@ -68,11 +68,7 @@ pub fn late_leader(scene: &Scene<'_>) -> Option<Diagnosis> {
         return None;
     }
 
-    let own = scene
-        .etcd
-        .iter()
-        .filter(|it| it.member == leader && it.activity != Activity::LateHeartbeat);
-    let ran = count_holding(&late, own.flat_map(|it| [it.interval.start, it.interval.end]));
+    let ran = count_with_work(scene, &late);
     let elsewhere = scene.etcd.iter().filter(|it| it.member != leader).map(|it| it.interval.start);
     let was_wanted =
         count_holding(&late, elsewhere.chain(scene.calls.iter().map(|it| it.interval.start)));
@@ -87,6 +83,16 @@ pub fn late_leader(scene: &Scene<'_>) -> Option<Diagnosis> {
     } else {
         None
     }
+}
+
+/// How many of the late heartbeats had other work of their own member's going on.
+fn count_with_work(scene: &Scene<'_>, late: &[&EtcdRecord]) -> usize {
+    let members = distinct(late.iter().map(|heartbeat| heartbeat.member));
+    let own = scene
+        .etcd
+        .iter()
+        .filter(|it| members.contains(&it.member) && it.activity != Activity::LateHeartbeat);
+    count_holding(late, own.flat_map(|it| [it.interval.start, it.interval.end]))
 }
 
 /// How many of the delays have one of the moments well inside them.
@@ -116,7 +122,11 @@ pub fn slow_member(scene: &Scene<'_>) -> Option<Diagnosis> {
     let mut applies = scene.etcd(Activity::SlowApply);
     applies.retain(|apply| apply.interval.length() >= NOTABLE);
     let delays = applies.iter().map(|apply| apply.interval);
-    if applies.len() < APPLIES_OF_A_SLOW_DISK || !scene.is_explained_by(delays) {
+    // A write that a pause catches is slow to apply too.
+    let mut late = scene.etcd(Activity::LateHeartbeat);
+    late.retain(|heartbeat| heartbeat.interval.length() >= SHORTEST_PAUSE);
+    let may_have_paused = !late.is_empty() && count_with_work(scene, &late) == 0;
+    if may_have_paused || applies.len() < APPLIES_OF_A_SLOW_DISK || !scene.is_explained_by(delays) {
         return None;
     }
     let members = distinct(applies.iter().map(|apply| apply.member));
