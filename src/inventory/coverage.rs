@@ -119,12 +119,33 @@ impl Coverage {
         };
         let by_kind = [RequestLog::Audit, RequestLog::Httplog].into_iter().filter_map(|kind| {
             let mut spots = self.holes(kind, &apiservers, range)?;
+            spots.extend(self.unhealthy_times(range, of_the_logs));
             spots.retain(|spot| !is_ragged_edge(spot));
             Some(spots)
         });
         by_kind
             .min_by_key(Vec::len)
             .unwrap_or_else(|| self.without_request_logs(&apiservers, range))
+    }
+
+    fn unhealthy_times(
+        &self,
+        range: Interval,
+        of_the_logs: Interval,
+    ) -> impl Iterator<Item = BlindSpot> {
+        // A log may begin with its server's start. That is no trouble, unless that very time is asked about.
+        let is_a_first_start = move |time: &Interval| {
+            let mut firsts = self.request_logs.values().filter_map(|log| log.busy.iter().next());
+            range.start <= of_the_logs.start
+                && firsts.any(|first| time.contains(Interval::at(first.start)))
+        };
+        let times =
+            self.unhealthy.iter().filter(move |it| it.overlaps(range) && !is_a_first_start(it));
+        times.map(|time| BlindSpot {
+            server: None,
+            interval: Some(time),
+            why: Blindness::Unhealthy,
+        })
     }
 
     fn runs_of(&self, log: &UsedLog) -> Vec<(Interval, ServerRun)> {
@@ -155,14 +176,6 @@ impl Coverage {
                 spots.push(spot(range, Blindness::NoReads));
             }
             logs += 1;
-        }
-        // A log may begin with its server's start.
-        let begins_in = |time: &Interval| {
-            let mut firsts = self.request_logs.values().filter_map(|log| log.busy.iter().next());
-            firsts.any(|first| time.contains(Interval::at(first.start)))
-        };
-        for time in self.unhealthy.iter().filter(|it| it.overlaps(range) && !begins_in(it)) {
-            spots.push(BlindSpot { server: None, interval: Some(time), why: Blindness::Unhealthy });
         }
         let at_once = |log: &&UsedLog| {
             apiservers
