@@ -16,6 +16,9 @@ const FAR_INTO_A_LOG: Duration = Duration::seconds(30);
 /// A server that stayed off for longer was meant to.
 const LONGEST_RESTART: Duration = Duration::seconds(600);
 
+/// Twice OpenShift's setting, since each wait is drawn at random up to that.
+const LONGEST_ELECTION_TIMEOUT: Duration = Duration::seconds(5);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Member {
     /// By the name of its log.
@@ -41,12 +44,24 @@ pub struct Interregnum<'a> {
     pub new_leader: Option<MemberId>,
     pub first_line: &'a Occurrence,
     pub last_line: &'a Occurrence,
+    /// The last time that the member stood for election with no long pause before it.
+    campaigned: Option<Instant>,
 }
 
 impl Interregnum<'_> {
-    /// For one that no line ends. The log may have lost that line, so it cannot last for days.
+    fn note_campaign(&mut self, run: Interval) {
+        if run.padded(LONGEST_ELECTION_TIMEOUT).contains(Interval::at(self.interval.start)) {
+            self.campaigned = Some(run.end);
+        }
+    }
+
+    /// A log may have lost the line that ended it. So it does not outlast the member's campaign,
+    /// nor last for days.
     fn last_until(&mut self, end: Instant) {
-        self.interval.end = end.clamp(self.interval.start, self.interval.start + MINUTE * 10);
+        let start = self.interval.start;
+        let latest =
+            self.campaigned.map_or(start + MINUTE * 10, |last| last + LONGEST_ELECTION_TIMEOUT);
+        self.interval.end = end.clamp(start, latest.max(start));
     }
 }
 
@@ -61,6 +76,8 @@ pub struct History<'a> {
     members: HashMap<MemberId, Name>,
     /// The members that etcd had, from each time on.
     voters: Vec<(Instant, &'a [MemberId])>,
+    /// When each member last stood for election, with no long pause.
+    campaigns: HashMap<Name, Interval>,
     /// Every member that any line names.
     named_members: BTreeSet<MemberId>,
     etcd_logs: Vec<(Name, &'a UsedLog)>,
@@ -104,6 +121,16 @@ impl<'a> History<'a> {
             let its_logs = history.etcd_logs.iter().filter(|(name, _)| *name == member);
             if let Some(end) = its_logs.map(|(_, log)| log.range.end).max() {
                 history.interregnums[index].last_until(end);
+            }
+        }
+        for interregnum in &mut history.interregnums {
+            let its_logs =
+                history.etcd_logs.iter().filter(|(name, _)| *name == interregnum.first_line.writer);
+            let mut unbroken = its_logs.flat_map(|(_, log)| log.unbroken.iter());
+            if let Some(part) =
+                unbroken.find(|it| it.contains(Interval::at(interregnum.interval.start)))
+            {
+                interregnum.interval.end = interregnum.interval.end.min(part.end);
             }
         }
         history.restarts.sort_by_key(|restart| restart.down.start);
@@ -164,6 +191,7 @@ impl<'a> History<'a> {
             new_leader: None,
             first_line: event,
             last_line: event,
+            campaigned: None,
         };
         match event.kind {
             EventKind::IsMember { id } => _ = self.members.insert(id, event.writer),
@@ -175,11 +203,24 @@ impl<'a> History<'a> {
                     self.interregnums[index].last_until(event.interval.end);
                 }
             }
+            EventKind::Campaigning => {
+                // Its first line comes just before the member says that it has lost its leader.
+                let run = self.campaigns.entry(event.writer).or_insert(event.interval);
+                let goes_on = run.padded(LONGEST_ELECTION_TIMEOUT).overlaps(event.interval);
+                *run = if goes_on { run.hull(event.interval) } else { event.interval };
+                if let Some(&index) = leaderless.get(&event.writer) {
+                    self.interregnums[index].note_campaign(*run);
+                }
+            }
             EventKind::LeaderLost { member, leader } => {
                 self.members.insert(member, event.writer);
                 self.named_members.extend([member, leader]);
                 leaderless.insert(event.writer, self.interregnums.len());
-                self.interregnums.push(since(leader));
+                let interregnum = self.interregnums.push_mut(since(leader));
+                self.campaigns
+                    .get(&event.writer)
+                    .into_iter()
+                    .for_each(|&run| interregnum.note_campaign(run));
             }
             EventKind::LeaderElected { member, leader, previous } => {
                 self.members.insert(member, event.writer);
@@ -190,7 +231,7 @@ impl<'a> History<'a> {
                     // A member that starts finds a leader too, and that is no election.
                     (None, None) => return,
                 };
-                interregnum.interval.end = event.interval.end;
+                interregnum.last_until(event.interval.end);
                 interregnum.new_leader = Some(leader);
                 interregnum.last_line = event;
             }

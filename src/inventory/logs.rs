@@ -69,11 +69,12 @@ fn log_of(kind: LogKind, its: &[Placed<'_>]) -> Option<UsedLog> {
     let mut parts: BTreeMap<_, (Option<Interval>, Vec<Interval>)> = BTreeMap::new();
     for (passage, placement) in its {
         let (range, holes) = parts.entry((&passage.origin.file, passage.part)).or_default();
-        placement.range(passage.range).widen(range);
+        placement.range(passage.ends).widen(range);
         let silences = passage.silences.iter().map(|&silence| placement.range(silence));
         holes.extend(silences.filter(|silence| silence.length() > LONGEST_HEALTHY_SILENCE));
     }
-    let range = parts.values().filter_map(|&(range, _)| range).reduce(Interval::hull)?;
+    let range =
+        its.iter().map(|(it, placement)| placement.range(it.range)).reduce(Interval::hull)?;
     let mut unbroken = Vec::new();
     for (range, holes) in parts.into_values().filter_map(|(range, holes)| Some((range?, holes))) {
         let between_holes = Times::from_iter(holes);

@@ -47,6 +47,8 @@ pub enum EventKind {
         leader: MemberId,
         previous: Option<MemberId>,
     },
+    /// A member with no leader stands for election, and does so again every second or two.
+    Campaigning,
     PeerLost {
         peer: MemberId,
     },

@@ -78,6 +78,7 @@ impl EventKind {
             SlowReadIndex =>           (None, Detail, Runs, Silent, No, true),
             LeaderLost { .. } =>       (None, Delay, Single, Silent, No, false),
             LeaderElected { .. } =>    (None, Detail, Single, Silent, No, false),
+            Campaigning =>             (None, Bookkeeping, Runs, Silent, No, false),
             PeerLost { .. } =>         (None, Symptom, Single, Silent, No, false),
             PeerBack | DefragBegan =>  (None, Detail, Single, Silent, No, false),
             Defragmented =>            (None, Delay, Single, GraveIfSlow, No, false),

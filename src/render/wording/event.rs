@@ -40,7 +40,7 @@ impl Wording<'_> {
             LeaseAcquired { lease } => format!("acquired {lease}"),
             LeaseNotRenewed { lease } => format!("failed to renew {lease}"),
             LeadershipLost => "lost its leader election".into(),
-            IsMember { .. } | Members { .. } | Compacted | Routine | Flag { .. } => {
+            IsMember { .. } | Members { .. } | Campaigning | Compacted | Routine | Flag { .. } => {
                 "routine work".into()
             }
         }

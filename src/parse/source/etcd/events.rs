@@ -50,6 +50,11 @@ pub const LINES: &[LineKind] = &[
         },
     ),
     LineKind::starting(&["raft.node: "], |line, rest| event(line, election(rest)?)),
+    LineKind::holding(&["is starting a new election"], |line, _| {
+        let (member, _term) =
+            line.message.split_once_str(" is starting a new election at term ")?;
+        id(member).and_then(|_| event(line, Campaigning))
+    }),
     LineKind::holding(&["voters=("], |line, _| {
         let voters = between(&line.message, " switched to configuration voters=(", ")")?;
         members(line, voters.split_str(" ").map(text::unsigned))
