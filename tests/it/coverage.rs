@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use chrono::{DateTime, TimeDelta};
-use fastrand::Rng;
 use serde_json::{Value, json};
 
 use crate::support::{Scratch, list, read_gzipped, run};
@@ -80,7 +79,6 @@ fn a_silence_counts_by_how_busy_the_log_is() {
 #[test]
 fn each_way_to_be_blind_is_named() {
     let server = |clock| STARTED.to_owned() + &line_at(clock);
-    let hung = reads(0..30) + &audit(30..60, "RequestReceived", "get");
     let refused = audit([30; 5].into_iter(), "ResponseStarted", "get").replace(":200", ":401");
     let cases = [
         (
@@ -92,7 +90,6 @@ fn each_way_to_be_blind_is_named() {
             vec![("a", reads(0..600)), ("b", reads(540..600).replace("id-", "b-"))],
             "10:00:00 10:09:00 It has no request",
         ),
-        (vec![("a", hung)], "10:00:30 10:00:59 It has no request"),
         (
             vec![("a", audit(0..60, "ResponseComplete", "update"))],
             "10:00:00 10:01:00 It has no get and",
@@ -123,28 +120,6 @@ fn an_upgrade_that_turns_blocks_off_is_no_speed_up() {
     assert_eq!(blind_spots(&report(&log, &[])), spots);
     let visibility = |flags: [&str; 2]| report(&log, &flags)["visibility"].clone();
     assert_eq!([["--until", "10:30"], ["--since", "11:30"]].map(visibility), ["blocks", "none"]);
-}
-
-#[test]
-fn the_time_of_a_real_incident_is_never_clear_whatever_is_cut_from_the_logs() {
-    let capture = "tests/fixtures/incidents/1.34.3-etcd3.6";
-    let names = ["audit.jsonl", "apiserver.log", "etcd-1.log"];
-    let logs = names.map(|name| read_gzipped(format!("{capture}/{name}.gz")));
-    let truth = std::fs::read(format!("{capture}/incidents.json")).unwrap();
-    let mut random = Rng::with_seed(1);
-    for incident in list(&serde_json::from_slice(&truth).unwrap()) {
-        let [start, end] = ["start", "end"].map(|key| incident[key].as_str().unwrap());
-        let mut files = Vec::new();
-        for (name, log) in names.into_iter().zip(&logs) {
-            let lines: Vec<&str> = log.split_inclusive('\n').collect();
-            let cut_from = random.usize(..lines.len());
-            let cut_until = random.usize(cut_from..lines.len());
-            files.push((name, [&lines[..cut_from], &lines[cut_until..]].concat().concat()));
-        }
-        files.truncate(random.usize(1..=names.len()));
-        let report = report(&files, &["--since", start, "--until", end]);
-        assert_ne!(report["status"], "clear", "{incident}");
-    }
 }
 
 #[test]

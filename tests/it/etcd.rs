@@ -363,8 +363,8 @@ fn a_clock_that_is_too_far_off_is_named_as_a_doubt() {
         let report =
             run(&["report", "--json", "examples/incident/audit.log", &scratch.path("etcd")]);
         let said = report.json()[0]["verdict"].to_string();
-        // etcd-2 has too few slow calls to show its own.
-        for words in ["etcd-1 is 120.0 s ahead", "cannot show whether the clock of etcd-2 agrees"] {
+        // The others have too few slow calls to show theirs.
+        for words in ["etcd-1 is 120.0 s ahead", "cannot show whether the clock of etcd-2 "] {
             assert_eq!(said.contains(words), is_doubted, "{said}");
         }
     }

@@ -5,7 +5,9 @@ mod accuracy;
 mod audit;
 #[cfg(unix)]
 mod browser;
+mod clocks;
 mod coverage;
+mod damaged;
 mod delivery;
 mod deploy;
 #[cfg(unix)]
@@ -16,6 +18,7 @@ mod filters;
 mod forms;
 #[cfg(unix)]
 mod globs;
+mod identity;
 mod incidents;
 mod jaeger_query;
 mod joins;
@@ -38,4 +41,5 @@ mod stock;
 mod support;
 #[cfg(unix)]
 mod tail;
+mod unfinished;
 mod verdicts;

@@ -2,16 +2,14 @@
 //! `cargo test --test it reasons:: -- --nocapture` prints the figures in `docs/report.md`.
 
 use std::collections::HashMap;
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use chrono::{DateTime, Datelike, TimeDelta};
-use regex::{Captures, Regex};
+use chrono::TimeDelta;
 use serde_json::Value;
 
+use crate::support::truth::{FIXTURES, overlap, read_json, reason_for, with_instants_moved};
 use crate::support::{Scratch, list, read_gzipped, run};
 
-const FIXTURES: &str = "tests/fixtures/incidents";
 /// Captures of other layouts and of two causes at once. They are counted apart.
 const HARDER: [&str; 4] = ["two-causes", "slow-follower", "local-members", "quiet"];
 
@@ -21,43 +19,6 @@ struct Score {
     /// No reason, or one that is true but not the first cause.
     silent: usize,
     wrong: Vec<String>,
-}
-
-fn reason_for(injected: &Value) -> &'static str {
-    match injected["cause"].as_str().unwrap() {
-        "disk" => "etcd-disk",
-        "leader-change" => "etcd-election",
-        "quorum-loss" => "etcd-quorum",
-        "peer-network" => "etcd-peers",
-        "client-network" => "path-to-etcd",
-        "defrag" => "etcd-defrag",
-        "quota" => "etcd-quota",
-        "etcd-starved" => "etcd-paused",
-        "apiserver-starved" => "apiserver-paused",
-        "apiserver-restart" => "apiserver-restart",
-        "expensive-read" | "throttled" => "heavy-client",
-        "webhook" => "webhook",
-        "slow-statement" | "database-locked" => "sql",
-        other => panic!("{other} has no reason"),
-    }
-}
-
-/// Within one winter, since a log with no year is dated by today's, and the captures span New Year.
-fn millis(range: &Value) -> Range<i64> {
-    let time = |key| DateTime::parse_from_rfc3339(range[key].as_str().unwrap()).unwrap();
-    let year = |key| if time(key).month() > 6 { 1999 } else { 2000 };
-    let millis = |key| time(key).with_year(year(key)).unwrap().timestamp_millis();
-    millis("start")..millis("end")
-}
-
-/// Negative if they are apart.
-fn overlap(one: &Value, other: &Value) -> i64 {
-    let (one, other) = (millis(one), millis(other));
-    one.end.min(other.end) - one.start.max(other.start)
-}
-
-fn read_json(path: PathBuf) -> Value {
-    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
 }
 
 fn logs(capture: &Path, others: &[&str]) -> Vec<String> {
@@ -76,11 +37,15 @@ fn report(logs: &[String]) -> Value {
 impl Score {
     fn add(&mut self, capture: &Path, found: &[Value]) {
         let windows = read_json(capture.join("incidents.json"));
+        let labelled = read_json(capture.join("meta.json"));
         for window in list(&windows) {
             let near = found.iter().filter(|incident| overlap(incident, window) >= 0);
-            self.judge(near.max_by_key(|it| overlap(it, window)).unwrap_or(&Value::Null), window);
+            self.judge(
+                near.max_by_key(|it| overlap(it, window)).unwrap_or(&Value::Null),
+                window,
+                &labelled["member_ids"],
+            );
         }
-        let labelled = read_json(capture.join("meta.json"));
         let is_made_up = |incident: &&Value| {
             overlap(incident, &labelled) > 0
                 && list(&windows).iter().all(|it| overlap(incident, it) < 0)
@@ -88,7 +53,7 @@ impl Score {
         self.wrong.extend(found.iter().filter(is_made_up).map(Value::to_string));
     }
 
-    fn judge(&mut self, incident: &Value, window: &Value) {
+    fn judge(&mut self, incident: &Value, window: &Value, member_ids: &Value) {
         let (reason, subject) = (&incident["reason"], incident["subject"].as_str());
         let mut causes = [window].into_iter().chain(list(&window["also"]));
         let is_shallow = *reason == "etcd-election" && window["new_terms"] != 0;
@@ -99,9 +64,18 @@ impl Score {
                     words("culprit", injected).map(|it| it.split('/').next().unwrap().into());
                 let members = words("member", injected).filter(|it| it != "all");
                 let named: String = culprit.clone().or(members).unwrap_or_default();
+                // A member with no log is named by its id.
+                let with_names = |subject: &str| {
+                    let ids = member_ids.as_object().into_iter().flatten();
+                    ids.fold(subject.to_owned(), |it, (name, id)| {
+                        it.replace(id.as_str().unwrap(), name)
+                    })
+                };
                 match subject {
                     None if culprit.is_some() => self.silent += 1,
-                    Some(subject) if !named.split(',').all(|name| subject.contains(name)) => {
+                    Some(subject)
+                        if !named.split(',').all(|name| with_names(subject).contains(name)) =>
+                    {
                         self.wrong.push(format!("{subject} for {window}"));
                     }
                     _ => self.right += 1,
@@ -161,6 +135,11 @@ fn with_etcds_log() {
 }
 
 #[test]
+fn with_one_members_log() {
+    check(&["etcd-1", "kine"], [54, 8]);
+}
+
+#[test]
 fn with_the_audit_log() {
     check(&["audit"], [54, 8]);
 }
@@ -199,7 +178,6 @@ fn what_is_said_of_clocks(report: &Value) -> Option<&str> {
 
 #[test]
 fn clocks_that_are_apart_change_no_reason() {
-    let stamp = Regex::new(r"\d{4}-\d\d-\d\dT[\d:.]+Z").unwrap();
     let cases = [
         ([-300, 0, 300], ["ms behind", "; etcd-3 is ", "ms ahead"]),
         ([0, 25_000, 0], [": etcd-2 is 25.0 s ahead, as ", "of its calls show.", "moved"]),
@@ -208,11 +186,7 @@ fn clocks_that_are_apart_change_no_reason() {
     for (millis_ahead, expected) in cases {
         let (report, score) = with_etcds_logs_changed(|member, log| {
             let ahead = TimeDelta::milliseconds(millis_ahead[member as usize - 1]);
-            let shifted = |found: &Captures<'_>| {
-                let time = DateTime::parse_from_rfc3339(&found[0]).unwrap();
-                (time + ahead).format("%FT%T%.6fZ").to_string()
-            };
-            stamp.replace_all(log, shifted).into_owned()
+            with_instants_moved(log, ahead)
         });
         assert!(score.right == 13 && score.wrong.is_empty(), "{millis_ahead:?}: {score:?}");
         let said = what_is_said_of_clocks(&report).unwrap();
@@ -225,9 +199,8 @@ fn the_silence_of_a_missing_member_is_no_evidence() {
     for missing in 1..=3 {
         let (_, score) =
             with_etcds_logs_changed(|it, log| if it == missing { "" } else { log }.into());
-        // The two network faults leave no line. A member with no log is named by its id.
-        assert!(score.right >= 8 && score.silent >= 2, "{score:?}");
-        assert!(score.wrong.iter().all(|it| it.contains("member ")), "{score:?}");
+        // The two network faults leave no line.
+        assert!(score.right >= 8 && score.silent >= 2 && score.wrong.is_empty(), "{score:?}");
     }
 }
 

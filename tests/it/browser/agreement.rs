@@ -213,3 +213,11 @@ pub fn a_filtered_report_names_its_flags(engine: Engine) {
     page.go("ffffffff");
     assert!(page.text("#finding").contains("--cause webhook"));
 }
+
+pub fn a_report_with_nothing_to_show_says_what_it_could_not_see(engine: Engine) {
+    let started = crate::support::logs::klog(0, "server.go:150] Version: v1.34.3");
+    let page = Page::of_logs(engine, &[("api.log", started)]);
+    assert_eq!(page.text("h1"), "The logs show no incident, but they cannot rule one out.");
+    assert!(page.text("#verdict").contains("logs no slow request below -v=2"));
+    assert!(page.text("#more").contains("api.log"));
+}

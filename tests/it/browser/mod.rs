@@ -32,6 +32,7 @@ in_both_browsers![
     agreement::several_servers_agree_with_the_json,
     agreement::a_capped_log_agrees_with_the_json,
     agreement::a_report_with_no_request_has_a_page,
+    agreement::a_report_with_nothing_to_show_says_what_it_could_not_see,
     agreement::a_filtered_report_names_its_flags,
     digging::names_filter_and_the_address_keeps_them,
     digging::the_timeline_zooms_and_opens_requests,

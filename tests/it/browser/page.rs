@@ -36,7 +36,11 @@ impl Page {
 
     fn make(engine: Engine, scratch: Scratch, arguments: Vec<String>) -> Self {
         let page = Self { browser: Browser::start(engine), arguments, scratch };
-        page.klogspan("report", &["--html", &page.scratch.path("page.html")]);
+        let path = page.scratch.path("page.html");
+        let arguments = page.arguments.iter().map(String::as_str);
+        let written =
+            run(&Vec::from_iter(["report", "--html", &path].into_iter().chain(arguments)));
+        assert!(written.code <= 1 && written.err.contains("wrote"), "{}", written.err);
         page.go("");
         page
     }
@@ -62,7 +66,7 @@ impl Page {
     }
 
     pub fn wait_until_drawn(&self) {
-        self.wait_for("#count b, #fault:not([hidden])");
+        self.wait_for("#count b, .empty, #fault:not([hidden])");
         assert_eq!(self.text("#fault"), "");
     }
 

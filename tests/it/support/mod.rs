@@ -7,6 +7,7 @@ pub mod receiver;
 pub mod rig;
 pub mod spans;
 pub mod tls;
+pub mod truth;
 
 use std::ffi::OsStr;
 use std::io::{Read, Write};
