@@ -11,11 +11,9 @@ pub fn to_latest(mut state: Value) -> Value {
 }
 
 fn notes_from_version_2(notes: &mut Map<String, Value>) {
-    // It had one zone for all servers in a log. Its votes for another are seen again soon enough.
-    if let Some(offset) =
-        notes.remove("alignment").and_then(|mut it| it.get_mut("offset").map(Value::take))
-    {
-        let track = json!({ "offset": offset, "support": 0, "last": null, "dissent": [] });
+    // It had one zone for all servers in a log, which stayed until another had a clear majority.
+    if let Some(offset) = notes.remove("alignment").and_then(|it| it["offset"].as_i64()) {
+        let track = json!({ "offset": offset, "support": 12, "last": null, "dissent": [] });
         notes.insert("clock".into(), json!({ "zones": { "": track } }));
     }
     if let Some(content) = notes.get_mut("content").and_then(Value::as_object_mut) {
@@ -30,5 +28,34 @@ fn notes_from_version_2(notes: &mut Map<String, Value>) {
             json!({ "later": [run], "next_flags": next_flags })
         };
         content.insert("apiserver".into(), runs);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::Checkpoint;
+    use super::*;
+
+    /// The fixture as it was written, and as it would be saved again.
+    fn reopened(fixture: &str) -> (Value, Value) {
+        let text = std::fs::read(format!("tests/fixtures/state/{fixture}/state.json")).unwrap();
+        let written: Value = serde_json::from_slice(&text).unwrap();
+        let state: Checkpoint = serde_json::from_value(to_latest(written.clone())).unwrap();
+        (written, serde_json::to_value(state).unwrap())
+    }
+
+    #[test]
+    fn version_2_keeps_its_zone_and_what_its_apiserver_logs() {
+        let (written, saved) = reopened("v2-zone");
+        let [before, after] = [&written, &saved].map(|state| &state["logs"][0]["notes"]);
+        assert_eq!(after["clock"]["zones"][""]["offset"], 7_200_000_000_000_i64);
+        assert_eq!(after["content"]["apiserver"]["first"]["has_blocks"], true);
+        assert_eq!((&after["dating"], &saved["etcd"]), (&before["dating"], &written["etcd"]));
+    }
+
+    #[test]
+    fn version_3_opens_whole() {
+        let (written, saved) = reopened("v3");
+        assert_eq!((&saved["logs"], &saved["etcd"]), (&written["logs"], &written["etcd"]));
     }
 }
