@@ -36,6 +36,7 @@ pub struct Call {
     pub resource: Option<Name>,
     pub namespace: Option<Name>,
     /// The object's own name, without its namespace.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub object: Option<Name>,
     pub status: Option<u16>,
     /// See [`Trace::has_failed`].

@@ -16,6 +16,7 @@ use crate::model::{Bystander, Duration, LogKind, Origin, UsedLog, UtcOffset, Yea
 pub struct Inventory {
     pub logs: Vec<UsedLog>,
     /// The logs that decide nothing, by their servers or, for quotations, their files.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub bystanders: BTreeSet<(Bystander, Arc<str>)>,
     /// The clock on which the apiserver's log shows its times.
     pub offset: UtcOffset,
