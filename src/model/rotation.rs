@@ -44,7 +44,9 @@ impl Rotation {
 fn rotated(name: &str) -> Option<(String, Age)> {
     match name.strip_suffix(".log") {
         Some(stem) => {
-            let (stem, age) = dated(stem).or_else(|| numbered(stem, NumberPlace::BeforeLog))?;
+            let (stem, age) = dated(stem)
+                .or_else(|| numbered(stem, NumberPlace::BeforeLog))
+                .or_else(|| previous(stem))?;
             Some((format!("{stem}.log"), age))
         }
         None => match dated(name).or_else(|| numbered(name, NumberPlace::AtTheEnd)) {
@@ -52,6 +54,12 @@ fn rotated(name: &str) -> Option<(String, Age)> {
             None => rotated_by_the_apiserver(name),
         },
     }
+}
+
+/// `api-previous.log`, as people call what `kubectl logs --previous` gives.
+fn previous(stem: &str) -> Option<(&str, Age)> {
+    let marked = stem.strip_suffix("previous").or_else(|| stem.strip_suffix("prev"))?;
+    Some((marked.strip_suffix(['-', '_', '.'])?, Age::Numbered(Reverse(0))))
 }
 
 /// The apiserver puts the time before any extension: `audit-2024-01-02T15-04-05.000.jsonl`.
@@ -149,6 +157,7 @@ mod tests {
             ("api.2.log.gz", "api.log"),
             ("api.log-1704207845", "api.log"),
             ("api.log.old", "api.log"),
+            ("api-previous.log", "api.log"),
         ] {
             assert_eq!(Rotation::of(name).live_name, live);
         }
