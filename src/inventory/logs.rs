@@ -26,6 +26,16 @@ pub fn used_logs(passages: &[Passage], placements: &[Placement]) -> Vec<UsedLog>
     }
     let mut logs: Vec<UsedLog> = by_writer.values().flat_map(|it| logs_of(it)).collect();
     logs.sort_by(|one, other| (one.kind, &one.name).cmp(&(other.kind, &other.name)));
+    // One server's lines may be in files of several names, as in an extract beside the whole.
+    logs.dedup_by(|more, log| {
+        let is_same = (more.kind, &more.name) == (log.kind, &log.name);
+        if is_same {
+            log.range = log.range.hull(more.range);
+            log.unbroken = log.unbroken.iter().chain(more.unbroken.iter()).collect();
+            log.lacks_info &= more.lacks_info;
+        }
+        is_same
+    });
     logs
 }
 
