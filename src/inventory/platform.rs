@@ -45,7 +45,26 @@ impl Platform {
         match (&origin.emitter.instance, &origin.namespace) {
             (Some(Instance::Id(_)), _) => Some(Self::Hosted),
             (_, Some(namespace)) if namespace.starts_with("openshift-") => Some(Self::OpenShift),
-            _ => None,
+            (Some(Instance::Pod(pod)), None) if is_of_a_deployment(pod) => Some(Self::Hosted),
+            _ => names_a_stream_of_eks(&origin.file).then_some(Self::Hosted),
         }
     }
+}
+
+/// AKS runs `kube-apiserver-6d4f8b9c7d-x2k9p`. On a node of one's own, the pod is named after the node.
+fn is_of_a_deployment(pod: &str) -> bool {
+    let is_generated =
+        |part: &str| part.chars().all(|it| "bcdfghjklmnpqrstvwxz2456789".contains(it));
+    let parts = pod.strip_prefix("kube-apiserver-").and_then(|rest| rest.split_once('-'));
+    parts.is_some_and(|(set, own)| {
+        set.len() >= 7 && own.len() == 5 && is_generated(set) && is_generated(own)
+    })
+}
+
+/// An export to S3 has a folder for each, such as `kube-apiserver-audit-` and 32 hex digits.
+fn names_a_stream_of_eks(path: &str) -> bool {
+    let mut ids = path
+        .split(['/', '\\'])
+        .filter_map(|it| it.strip_prefix("kube-apiserver-")?.rsplit('-').next());
+    ids.any(|id| id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
