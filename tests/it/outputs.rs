@@ -88,7 +88,9 @@ fn a_run_that_fails_leaves_earlier_output_whole() {
         scratch.write("b.log", numbered(1..2));
         run_in(&scratch, &format!("{command} out a.log")).expect(0, &[]);
         let earlier = read(&scratch, "out");
-        for (inputs, code) in [("typo.log", 2), ("b.log typo.log", 2), ("b.log --verb list", 1)] {
+        // A report with nothing to show is still a report.
+        let no_match = (!command.starts_with("report")).then_some(("b.log --verb list", 1));
+        for (inputs, code) in [("typo.log", 2), ("b.log typo.log", 2)].into_iter().chain(no_match) {
             let outcome = run_in(&scratch, &format!("{command} out {inputs}")).expect(code, &[]);
             assert!(!outcome.err.contains("wrote"), "{}", outcome.err);
             assert_eq!(read(&scratch, "out"), earlier);
