@@ -59,6 +59,11 @@ impl Placement {
         Probe { interval: self.correct(read.interval).0, ..read }
     }
 
+    /// Once the zones have been looked for.
+    pub(super) fn has_no_zone(&self) -> bool {
+        self.is_in_doubt() && self.zone.at(Instant::MAX).is_none()
+    }
+
     pub(super) fn is_in_doubt(&self) -> bool {
         self.clock.basis == ZoneBasis::Assumed
     }
@@ -113,12 +118,15 @@ pub(super) fn line_up(
 }
 
 fn leg(ids: &[PassageId], passages: &[Passage], placements: &[Placement]) -> Leg {
-    let (mut range, mut silences, mut probes) = (None, Vec::new(), Vec::new());
+    let (mut range, mut leg) = (None, Leg::default());
     for &id in ids {
         let (passage, placement) = (&passages[id], &placements[id]);
         placement.range(passage.range).widen(&mut range);
-        silences.extend(passage.silences.iter().map(|&silence| placement.range(silence)));
-        probes.extend(passage.probes.iter().map(|(_, probe)| placement.probe(probe)));
+        leg.silences.extend(passage.silences.iter().map(|&silence| placement.range(silence)));
+        leg.neighbours.extend(
+            passage.neighbours.iter().map(|&(own, stated)| (placement.instant(own), stated)),
+        );
+        leg.probes.extend(passage.probes.iter().map(|(_, probe)| placement.probe(probe)));
     }
-    Leg { range: range.unwrap_or_default(), silences, probes }
+    Leg { range: range.unwrap_or_default(), ..leg }
 }

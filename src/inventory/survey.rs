@@ -18,6 +18,9 @@ use crate::model::{
 const DISORDER: Duration = Duration::seconds(10);
 /// A file that steps back more often is in no order, and its steps mean nothing.
 const MOST_STEPS_BACK: usize = 16;
+/// Time must move this far to show which way a file goes.
+const STRIDE: Duration = Duration::seconds(2);
+const MOST_NEIGHBOURS: usize = 64;
 const MOST_SILENCES: usize = 4096;
 
 pub type LinePrints = LowestRanked<Instant, 64>;
@@ -35,6 +38,8 @@ pub struct Passage {
     pub ends: Interval,
     /// The times of over a minute in which that file had no line of use from its writer.
     pub silences: Vec<Interval>,
+    /// The times of some lines that show no zone, each with the instant that the line before it states.
+    pub neighbours: Vec<(Instant, Instant)>,
     pub observations: u64,
     pub content: Content,
     pub probes: LowestRanked<Probe, 512>,
@@ -68,21 +73,37 @@ struct TimeFlow {
     offset: u64,
     /// The latest time on each of its clocks, which may be hours or years from one another.
     latest: [Option<Instant>; 4],
+    /// It is above zero where the oldest lines come first, and below it where the newest do.
+    direction: i8,
+    /// The time at which the direction was last judged.
+    waypoint: Option<Instant>,
+    /// The clock of the furthest line.
+    last_clock: usize,
     steps_back: Vec<StepBack>,
+}
+
+/// What an observation shows, beside the one before it.
+#[derive(Default)]
+struct Succession {
+    part: usize,
+    silence: Option<Interval>,
+    /// Of the two, one shows no zone and was written then, and the other states this instant.
+    neighbours: Option<(Instant, Instant)>,
 }
 
 struct StepBack {
     /// It lies between the lines at these offsets.
     between: (u64, u64),
     from: Instant,
+    to: Instant,
 }
 
 impl Survey {
     pub fn note(&mut self, seen: &Observation, probe: Probe) -> PassageId {
         let flow = self.flow_of(&seen.origin);
-        let (part, silence) = self.flows[flow].follow(seen);
-        let id = self.passage_of(seen, (part, kind_of(seen), seen.clock));
-        self.passages[id].add(seen, probe, silence);
+        let succession = self.flows[flow].follow(seen);
+        let id = self.passage_of(seen, (succession.part, kind_of(seen), seen.clock));
+        self.passages[id].add(seen, probe, &succession);
         id
     }
 
@@ -129,33 +150,60 @@ impl Survey {
 }
 
 impl TimeFlow {
-    /// The part that the observation is in, and the silence that it ends.
-    fn follow(&mut self, seen: &Observation) -> (usize, Option<Interval>) {
+    fn follow(&mut self, seen: &Observation) -> Succession {
         let (offset, end) = (seen.position.offset, seen.interval.end);
         // httplog counts the start of a watch at the line that ends it.
         let is_backdated = matches!(&seen.body, Body::Load(it) if it.log == RequestLog::Httplog);
         if offset < self.offset || is_backdated {
             // Blocks are held back a while, and come after later lines.
             let is_past = |step: &&StepBack| {
-                offset >= step.between.1 || (offset > step.between.0 && end < step.from - DISORDER)
+                let is_nearer = (end - step.to).abs() < (end - step.from).abs();
+                offset >= step.between.1 || (offset > step.between.0 && is_nearer)
             };
-            return (self.steps_back.iter().filter(is_past).count(), None);
+            return Succession {
+                part: self.steps_back.iter().filter(is_past).count(),
+                ..Succession::default()
+            };
         }
-        let clock = 2 * usize::from(seen.clock.basis == ZoneBasis::Assumed)
-            + usize::from(seen.clock.year == YearBasis::Guessed);
+        let is_assumed = seen.clock.basis == ZoneBasis::Assumed;
+        let clock =
+            2 * usize::from(is_assumed) + usize::from(seen.clock.year == YearBasis::Guessed);
+        let stated = self.latest[self.last_clock].filter(|_| is_assumed && self.last_clock == 0);
         let before = self.latest[clock].unwrap_or(end);
-        if end < before - DISORDER && self.steps_back.len() < MOST_STEPS_BACK {
-            self.steps_back.push(StepBack { between: (self.offset, offset), from: before });
-            self.latest = Default::default();
+        let onwards = (end - before) * i64::from(self.direction.signum());
+        if onwards < -DISORDER && self.steps_back.len() < MOST_STEPS_BACK {
+            self.steps_back.push(StepBack {
+                between: (self.offset, offset),
+                from: before,
+                to: end,
+            });
+            (self.latest, self.waypoint) = Default::default();
         }
-        (self.offset, self.latest[clock]) = (offset, Some(end));
-        (self.steps_back.len(), (end - before > MINUTE).then(|| Interval::new(before, end)))
+        if clock != self.last_clock {
+            self.waypoint = self.latest[clock];
+        }
+        self.steer(end);
+        (self.offset, self.latest[clock], self.last_clock) = (offset, Some(end), clock);
+        Succession {
+            part: self.steps_back.len(),
+            silence: Some(Interval::at(before).hull(Interval::at(end)))
+                .filter(|it| it.length() > MINUTE && onwards >= Duration::ZERO),
+            neighbours: stated.map(|stated| (end, stated)),
+        }
+    }
+
+    fn steer(&mut self, time: Instant) {
+        let moved = time - *self.waypoint.get_or_insert(time);
+        if moved.abs() >= STRIDE {
+            let vote = if moved.is_positive() { 1 } else { -1 };
+            (self.direction, self.waypoint) = ((self.direction + vote).clamp(-4, 4), Some(time));
+        }
     }
 }
 
 impl Passage {
     fn new(seen: &Observation, (part, kind, clock): PassageKey) -> Self {
-        let (silences, observations, content, probes, prints) = Default::default();
+        let (silences, neighbours, observations, content, probes, prints) = Default::default();
         let (origin, range) = (seen.origin.clone(), Interval::at(seen.interval.end));
         Self {
             origin,
@@ -165,6 +213,7 @@ impl Passage {
             range,
             ends: range,
             silences,
+            neighbours,
             observations,
             content,
             probes,
@@ -172,12 +221,14 @@ impl Passage {
         }
     }
 
-    fn add(&mut self, seen: &Observation, probe: Probe, silence: Option<Interval>) {
+    fn add(&mut self, seen: &Observation, probe: Probe, succession: &Succession) {
         // A watch that began long ago does not make the log reach back that far.
         let is_request = seen.request().is_some() || self.kind == Some(LogKind::Audit);
         let end = seen.interval.end;
         self.range = self.range.hull(if is_request { Interval::at(end) } else { seen.interval });
-        self.silences.extend(silence.filter(|_| self.silences.len() < MOST_SILENCES));
+        self.silences.extend(succession.silence.filter(|_| self.silences.len() < MOST_SILENCES));
+        self.neighbours
+            .extend(succession.neighbours.filter(|_| self.neighbours.len() < MOST_NEIGHBOURS));
         self.ends = self.ends.hull(Interval::at(end));
         self.observations += 1;
         self.content.note(seen);

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::probe::{Probe, SAME_LENGTH};
 use super::sighting::{ENOUGH_WEIGHT, Sighting};
-use crate::model::{Duration, SECOND, UtcOffset};
+use crate::model::{Duration, Instant, SECOND, UtcOffset};
 
 /// Hosts' clocks that are further apart are more likely of another zone, or of another time.
 const MOST_SKEW: Duration = Duration::seconds(300);
@@ -40,6 +40,12 @@ impl Question {
             _ => Some(Sighting::around(gap, SAME_LENGTH, 1)),
         }
     }
+}
+
+/// The apiserver's etcd client states its instants. A line that follows one at once shows its zone.
+pub(super) fn zone_beside(own: Instant, stated: Instant) -> Option<Sighting> {
+    let zone = UtcOffset::between(own.at(UtcOffset::UTC), stated, SECOND)?;
+    Some(Sighting::around(zone.ahead(), Duration::ZERO, ENOUGH_WEIGHT / 2))
 }
 
 fn of_a_zone(own: Probe, reference: Probe) -> Option<Sighting> {
@@ -130,7 +136,7 @@ impl<Owner: Clone> ProbeIndex<Owner> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Instant, Interval};
+    use crate::model::Interval;
 
     const HOUR: i64 = 3_600_000;
 

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::matching::{ProbeIndex, Question, SoleSighting};
+use super::matching::{ProbeIndex, Question, SoleSighting, zone_beside};
 use super::probe::Probe;
 use super::sighting::Sighting;
 use super::track::Track;
@@ -12,9 +12,12 @@ use crate::model::{Duration, Instant, Interval};
 const MOST_ALIKE: usize = 48;
 
 /// A part of a log in which its clock does not go back.
+#[derive(Default)]
 pub struct Leg {
     pub range: Interval,
     pub silences: Vec<Interval>,
+    /// The times of some of its lines, each with the instant that the line before it states.
+    pub neighbours: Vec<(Instant, Instant)>,
     /// A sample, in no order of time.
     pub probes: Vec<Probe>,
 }
@@ -70,7 +73,13 @@ pub fn histories(
         let probes = sample.len() as u64;
         let sightings =
             sample.into_iter().zip(found).filter_map(|((at, _), it)| Some((at, it.get()?)));
-        ClockHistory { probes, ..ClockHistory::of(legs, sightings) }
+        let mut sightings: Vec<_> = sightings.collect();
+        for (index, leg) in legs.iter().enumerate().filter(|_| question == Question::Zone) {
+            let seen = |&(own, stated): &_| Some(((index, own), zone_beside(own, stated)?));
+            sightings.extend(leg.neighbours.iter().filter_map(seen));
+        }
+        sightings.sort_by_key(|&(place, _)| place);
+        ClockHistory { probes, ..ClockHistory::of(legs, sightings.into_iter()) }
     };
     clocks.iter().zip(samples).zip(found).map(history).collect()
 }
