@@ -143,6 +143,15 @@ impl Collector {
             renewals: &renewals,
         };
         let found = incident::find(&facts, is_wanted);
+        let visibility = least_visibility(setting.visibility, &setting.blind_spots);
+        let mut blind_spots = setting.blind_spots;
+        blind_spots.extend(found.left_out.into_iter().filter(|&it| is_in_range(it)).map(
+            |interval| BlindSpot {
+                server: None,
+                interval: Some(interval),
+                why: Blindness::FilteredOut,
+            },
+        ));
         let mut incidents = Vec::new();
         for (incident, members) in found.incidents {
             for index in members {
@@ -175,8 +184,9 @@ impl Collector {
             sources: inventory.logs,
             drifts: inventory.drifts,
             unchecked_clocks: inventory.unchecked_clocks,
-            visibility: least_visibility(setting.visibility, &setting.blind_spots),
-            blind_spots: setting.blind_spots,
+            visibility,
+            blind_spots,
+            etcd_clusters: inventory.etcd_clusters,
             platform: inventory.platform,
             filters: Vec::new(),
             calls,
@@ -196,9 +206,10 @@ fn least_visibility(at_best: Visibility, blind_spots: &[BlindSpot]) -> Visibilit
     let in_spot = |spot: &BlindSpot| match spot.why {
         Blindness::NoRequestLog(visibility) => visibility,
         // None of these shows that a request which was served is missing from the logs.
-        Blindness::FewerLogsThanServers { .. } | Blindness::Unhealthy | Blindness::Refusals => {
-            at_best
-        }
+        Blindness::FewerLogsThanServers { .. }
+        | Blindness::RepeatedTime
+        | Blindness::Unhealthy
+        | Blindness::Refusals => at_best,
         _ if at_best == Visibility::Blind => Visibility::Blind,
         _ => Visibility::Unknown,
     };

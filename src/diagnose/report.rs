@@ -42,6 +42,7 @@ pub struct Report {
     pub(crate) sources: Vec<UsedLog>,
     pub(crate) drifts: Vec<Drift>,
     pub(crate) unchecked_clocks: Vec<Arc<str>>,
+    pub(crate) etcd_clusters: usize,
     pub(crate) visibility: Visibility,
     pub(crate) blind_spots: Vec<BlindSpot>,
     pub(crate) platform: Platform,

@@ -63,7 +63,7 @@ pub fn are_of_another_etcd(
             false
         } else if has_kubernetes_keys {
             (is_elsewhere && has_a_likelier)
-                || (is_unused && in_use.is_some_and(|it| it.rules_out(cluster)))
+                || (is_unused && in_use.is_some_and(|it| it.is_apart_from(cluster)))
         } else {
             (has_other_keys || is_elsewhere) && has_company
         }
@@ -71,11 +71,21 @@ pub fn are_of_another_etcd(
     clusters.iter().map(is_another).collect()
 }
 
+/// How many clusters these members are of at least, if no call shows one of them to be in use.
+pub fn clusters_in_doubt(members: &[EtcdEvidence]) -> usize {
+    let mut apart: Vec<&EtcdEvidence> = Vec::new();
+    for member in members.iter().take(MOST_MEMBERS).filter(|it| it.content.has_member_list) {
+        if apart.iter().all(|it| it.is_apart_from(member)) {
+            apart.push(member);
+        }
+    }
+    if members.iter().any(EtcdEvidence::is_in_use) { 0 } else { apart.len() }
+}
+
 /// The member together with all that speak of the same members, unless either rules the other out.
 fn cluster_of(member: &EtcdEvidence, members: &[EtcdEvidence]) -> EtcdEvidence {
-    let is_a_peer = |it: &&EtcdEvidence| {
-        !it.ids().is_disjoint(member.ids()) && !it.rules_out(member) && !member.rules_out(it)
-    };
+    let is_a_peer =
+        |it: &&EtcdEvidence| !it.ids().is_disjoint(member.ids()) && !it.is_apart_from(member);
     let peers = members.iter().filter(is_a_peer).filter(|it| !std::ptr::eq(*it, member));
     peers.fold(member.clone(), |mut cluster, peer| {
         cluster.content.absorb(&peer.content);
@@ -92,6 +102,15 @@ impl EtcdEvidence {
 
     fn is_in_use(&self) -> bool {
         self.found_calls * 2 >= TELLING_CALLS && self.found_calls * 5 >= self.calls
+    }
+
+    /// Members that were set up alike have one id in different clusters, but not the same peers.
+    fn is_apart_from(&self, other: &Self) -> bool {
+        let have_one_id = !self.content.own_ids.is_disjoint(&other.content.own_ids);
+        let have_lists = self.content.has_member_list && other.content.has_member_list;
+        (have_one_id && have_lists && self.ids() != other.ids())
+            || self.rules_out(other)
+            || other.rules_out(self)
     }
 
     /// A log that was cut short may name only some members, and may not say which it is itself.

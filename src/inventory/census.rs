@@ -9,7 +9,9 @@ use super::content::Content;
 use super::placement::{self, Placement};
 use super::survey::{Passage, PassageId};
 use super::{Platform, logs, servers};
-use crate::model::{Bystander, Duration, LogKind, Origin, UsedLog, UtcOffset, YearBasis, Zone};
+use crate::model::{
+    Bystander, Duration, Interval, LogKind, Origin, UsedLog, UtcOffset, YearBasis, Zone,
+};
 
 /// Which servers there are, and how their clocks stand.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +25,13 @@ pub struct Inventory {
     pub drifts: Vec<Drift>,
     /// The members whose clocks could not be compared with the apiservers', and may well be off.
     pub unchecked_clocks: Vec<Arc<str>>,
+    /// The audit logs that tell of some time twice, with that time.
+    pub repeated_times: Vec<(Arc<str>, Interval)>,
+    /// How many clusters the members' logs are from, where nothing shows which are in use.
+    pub etcd_clusters: usize,
+    /// A log that shows no zone lies apart from those that do.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub has_a_stray_zone: bool,
     pub platform: Platform,
 }
 
@@ -55,7 +64,9 @@ impl Inventory {
         let mut census = Census { passages, placements, inventory: Self::default() };
         census.admit_sole_quotations();
         census.find_zones(&probes);
-        for (id, server) in servers::renamed(passages, &census.placements) {
+        let identities = servers::identify(passages, &census.placements);
+        census.inventory.repeated_times = identities.repeated_times;
+        for (id, server) in identities.renamed {
             census.change_origin(id, |origin| origin.server = server);
         }
         census.find_add_ons();
@@ -149,6 +160,14 @@ impl Census<'_> {
         for (id, zone) in zones {
             self.placements[id].zone = zone;
         }
+        let range_where = |is_unknown: bool| {
+            let deciding = self.of_kinds(&[LogKind::Apiserver, LogKind::Audit, LogKind::Etcd]);
+            let ids = deciding.filter(|&id| self.placements[id].has_no_zone() == is_unknown);
+            ids.map(|id| self.placements[id].range(self.passages[id].range)).reduce(Interval::hull)
+        };
+        self.inventory.has_a_stray_zone = range_where(true)
+            .zip(range_where(false))
+            .is_some_and(|(unknown, known)| !unknown.overlaps(known));
     }
 
     fn find_add_ons(&mut self) {
@@ -183,8 +202,11 @@ impl Census<'_> {
             has_any_log: of_apiservers().next().is_some(),
             namespaces: of_apiservers().filter_map(|id| namespace(id).as_deref()).collect(),
         };
-        let are_others =
-            bystanders::are_of_another_etcd(&evidence.collect::<Vec<_>>(), &apiservers);
+        let evidence: Vec<_> = evidence.collect();
+        let are_others = bystanders::are_of_another_etcd(&evidence, &apiservers);
+        let kept = evidence.into_iter().zip(&are_others).filter(|(_, is_other)| !**is_other);
+        self.inventory.etcd_clusters =
+            bystanders::clusters_in_doubt(&Vec::from_iter(kept.map(|(it, _)| it)));
 
         for (id, skew) in skews {
             self.placements[id].skew = skew;
@@ -224,6 +246,9 @@ impl Census<'_> {
     fn finish(self, given: Option<Zone>) -> (Inventory, Vec<Placement>) {
         let deciding = || self.of_kinds(&[LogKind::Apiserver, LogKind::Audit, LogKind::Etcd]);
         let by_names = || deciding().find_map(|id| Platform::of_origin(&self.passages[id].origin));
+        // A provider does not give out etcd's log.
+        let has_etcds_log = self.of_kinds(&[LogKind::Etcd]).next().is_some();
+        let by_names = || by_names().filter(|&it| it != Platform::Hosted || !has_etcds_log);
         let platform = self.content(deciding()).platform.or_else(by_names).unwrap_or_default();
         let Self { passages, placements, inventory } = self;
 

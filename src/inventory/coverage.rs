@@ -8,7 +8,7 @@ use super::content::kind_of;
 use super::logs::range_of;
 use super::runs::{RAGGED_EDGE, Runs, ServerRun, Visibility};
 use crate::model::{
-    Body, Duration, Interval, Load, LogKind, Observation, RequestLog, Times, UsedLog,
+    Body, Duration, Interval, Load, LogKind, Observation, RequestLog, SECOND, Times, UsedLog,
 };
 
 /// A silence in which a log would usually have this many requests is a hole, a hang or a restart.
@@ -36,6 +36,12 @@ pub enum Blindness {
     NoRequestLog(Visibility),
     /// A log of requests has none that ended in this time.
     Silence,
+    /// Requests were received, and the log has no end of theirs.
+    MissingEnds,
+    /// One log tells of this time twice, so it may be that of two servers.
+    RepeatedTime,
+    /// The filters leave out all of an incident.
+    FilteredOut,
     NoReads,
     /// Many requests failed to authenticate, which may be the fault of either side.
     Refusals,
@@ -56,6 +62,8 @@ pub struct Coverage {
     apiservers: BTreeMap<Arc<str>, Runs>,
     /// The times in which health checks kept failing.
     unhealthy: Times,
+    /// When each log received the requests that it never shows to have ended.
+    missing_ends: BTreeMap<Arc<str>, Times>,
 }
 
 #[derive(Debug, Default)]
@@ -80,6 +88,8 @@ impl Coverage {
         }
         if let Body::Load(load) = &seen.body {
             self.request_logs.entry((load.log, server())).or_default().add(seen.interval, load);
+        } else if seen.request().is_some_and(|it| it.awaited_end.is_some()) {
+            self.missing_ends.entry(server()).or_default().push(seen.interval.padded(SECOND));
         } else if seen.request().is_some_and(|it| it.is_health_check() && it.status >= Some(500)) {
             self.unhealthy.push(seen.interval.padded(RAGGED_EDGE));
         }
@@ -115,7 +125,8 @@ impl Coverage {
         let is_long = of_the_logs.length() > RAGGED_EDGE * 2;
         let required = if is_long { asked(of_the_logs.padded(-RAGGED_EDGE)) } else { range };
         let is_ragged_edge = |spot: &BlindSpot| {
-            spot.why == Blindness::Silence && spot.interval.is_some_and(|it| !it.overlaps(required))
+            matches!(spot.why, Blindness::Silence | Blindness::MissingEnds)
+                && spot.interval.is_some_and(|it| !it.overlaps(required))
         };
         let by_kind = [RequestLog::Audit, RequestLog::Httplog].into_iter().filter_map(|kind| {
             let mut spots = self.holes(kind, &apiservers, range)?;
@@ -172,6 +183,10 @@ impl Coverage {
             spots.extend(log.silences(range).map(|hole| spot(hole, Blindness::Silence)));
             let refusals = log.refusals.iter().filter(|time| time.overlaps(range));
             spots.extend(refusals.map(|time| spot(time, Blindness::Refusals)));
+            let missing_ends = self.missing_ends.get(name).into_iter().flat_map(Times::iter);
+            let missing_ends =
+                missing_ends.filter(|it| kind == RequestLog::Audit && it.overlaps(range));
+            spots.extend(missing_ends.map(|time| spot(time, Blindness::MissingEnds)));
             if !log.has_reads && !log.busy.is_empty() {
                 spots.push(spot(range, Blindness::NoReads));
             }

@@ -32,14 +32,23 @@ enum Kinship {
     Unknown,
 }
 
-/// The passages whose server is not the one that their names say, each with its server's name.
-pub fn renamed(passages: &[Passage], placements: &[Placement]) -> Vec<(PassageId, Arc<str>)> {
-    let mut names = BTreeMap::new();
+pub struct Identities {
+    /// The passages whose server is not the one that their names say, each with its server's name.
+    pub renamed: Vec<(PassageId, Arc<str>)>,
+    /// The times of which an audit log tells twice. That its clock was set back is only a guess.
+    pub repeated_times: Vec<(Arc<str>, Interval)>,
+}
+
+pub fn identify(passages: &[Passage], placements: &[Placement]) -> Identities {
+    let (mut names, mut repeated_times) = (BTreeMap::new(), Vec::new());
     for kind in [LogKind::Apiserver, LogKind::Audit, LogKind::Etcd] {
         let parts = parts_of(kind, passages, placements);
         if parts.len() <= MOST_COMPARED {
             let servers = sort_out(&parts);
             for (server, name) in servers.iter().zip(name_each(&servers)) {
+                if kind == LogKind::Audit {
+                    repeated_times.extend(repeated_time(server).map(|time| (name.clone(), time)));
+                }
                 for part in server {
                     let place = (part.origin.file.clone(), part.origin.server.clone(), part.number);
                     names.insert((place.clone(), Some(kind)), name.clone());
@@ -55,7 +64,20 @@ pub fn renamed(passages: &[Passage], placements: &[Placement]) -> Vec<(PassageId
             names.get(&(place.clone(), passage.kind)).or_else(|| names.get(&(place, None)))?;
         (*name != passage.origin.server).then(|| (id, name.clone()))
     };
-    passages.iter().enumerate().filter_map(new_name).collect()
+    Identities {
+        renamed: passages.iter().enumerate().filter_map(new_name).collect(),
+        repeated_times,
+    }
+}
+
+fn repeated_time(server: &Server<'_>) -> Option<Interval> {
+    let pairs = server.iter().flat_map(|one| server.iter().map(move |other| (one, other)));
+    let repeats = pairs.filter(|(one, other)| {
+        one.range.shared_with(other.range) > DISORDER_AT_A_ROTATION
+            && one.kinship(other) == Kinship::Unknown
+            && one.shares_lines_with(other) == Some(false)
+    });
+    repeats.map(|(one, other)| one.range.clipped_to(other.range)).reduce(Interval::hull)
 }
 
 /// In the order of the input.
@@ -110,6 +132,7 @@ fn sort_out<'a>(parts: &'a [LogPart<'a>]) -> Vec<Server<'a>> {
         let namesakes = namesakes.filter_map(|server| Some((its_file(&server)?, server))).collect();
         servers.extend(join_namesakes(namesakes));
     }
+    let mut servers = join_sequels(servers);
     // Their places in memory are in the order of the input.
     servers.sort_by_key(|server| server.iter().map(|&part| std::ptr::from_ref(part)).min());
     for server in &mut servers {
@@ -121,9 +144,6 @@ fn sort_out<'a>(parts: &'a [LogPart<'a>]) -> Vec<Server<'a>> {
 /// They are one server unless any two of them cannot be. If so, those whose files' names begin more
 /// alike may still be. Each comes with its file's name.
 fn join_namesakes<'a>(namesakes: Vec<(&[u8], Server<'a>)>) -> Vec<Server<'a>> {
-    let are_apart = |one: &Server<'_>, other: &Server<'_>| {
-        one.iter().any(|part| other.iter().any(|it| it.kinship(part) == Kinship::Different))
-    };
     let has_a_rival =
         |index: usize| namesakes[..index].iter().any(|it| are_apart(&it.1, &namesakes[index].1));
     if !(0..namesakes.len()).any(has_a_rival) {
@@ -139,6 +159,44 @@ fn join_namesakes<'a>(namesakes: Vec<(&[u8], Server<'a>)>) -> Vec<Server<'a>> {
         alike.entry(namesake.0.get(at)).or_default().push(namesake);
     }
     alike.into_values().flat_map(join_namesakes).collect()
+}
+
+/// A log that begins where another ends is its sequel, as an export's files for each hour are.
+/// Where several end then, it follows the one whose file's name is most like its own.
+fn join_sequels(mut servers: Vec<Server<'_>>) -> Vec<Server<'_>> {
+    servers.iter_mut().for_each(|server| server.sort_by_key(|part| part.range.end));
+    servers.sort_by_key(|server| server.iter().map(|part| part.range.start).min());
+    let mut joined: Vec<Server<'_>> = Vec::new();
+    for server in servers {
+        let first = server.iter().min_by_key(|part| part.range.start);
+        let fit = |earlier: &Server<'_>| {
+            let (last, first) = (earlier.last()?, first?);
+            let goes_on = (first.range.start - last.range.end).abs() <= DISORDER_AT_A_ROTATION
+                && first.range.start > last.range.start
+                && last.range.length().min(first.range.length()) > DISORDER_AT_A_ROTATION * 2;
+            (goes_on && !are_apart(earlier, &server))
+                .then(|| likeness(&last.origin.file, &first.origin.file))
+        };
+        let likenesses: Vec<Option<usize>> = joined.iter().map(fit).collect();
+        let best = likenesses.iter().max().filter(|it| it.is_some());
+        let mut likeliest = joined.iter_mut().zip(&likenesses).filter(|(_, it)| Some(*it) == best);
+        match (likeliest.next(), likeliest.next()) {
+            (Some((earlier, _)), None) => earlier.extend(server),
+            _ => joined.push(server),
+        }
+    }
+    joined
+}
+
+/// How many bytes two names have in common, at their starts and at their ends.
+fn likeness(one: &str, other: &str) -> usize {
+    let is_same = |(one, other): &(u8, u8)| one == other;
+    one.bytes().zip(other.bytes()).take_while(is_same).count()
+        + one.bytes().rev().zip(other.bytes().rev()).take_while(is_same).count()
+}
+
+fn are_apart(one: &Server<'_>, other: &Server<'_>) -> bool {
+    one.iter().any(|part| other.iter().any(|it| it.kinship(part) == Kinship::Different))
 }
 
 /// Servers that had one name are called by their files or, if they share those too, by numbers.

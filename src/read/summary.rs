@@ -76,6 +76,11 @@ impl Summary {
         let asked = |logs| filter.range_or(logs, self.inventory.offset);
         let throughout = |why| BlindSpot { server: None, interval: self.range().map(asked), why };
         let mut spots = self.coverage.blind_spots(&self.inventory.logs, asked);
+        spots.extend(self.inventory.repeated_times.iter().map(|(server, time)| BlindSpot {
+            server: Some(server.clone()),
+            interval: Some(*time),
+            why: Blindness::RepeatedTime,
+        }));
         if self.audit.unreadable > 0 {
             spots.push(throughout(Blindness::UnreadableEvents(self.audit.unreadable)));
         }

@@ -96,3 +96,16 @@ fn a_call_during_which_the_clock_jumped_ends_at_its_line() {
         "2026-01-02T10:09:00Z"
     );
 }
+
+#[test]
+fn the_lines_of_its_etcd_client_show_an_apiservers_zone() {
+    let mut capture = Capture::named("1.34.3-etcd3.6");
+    capture.logs.retain(|(name, _)| !name.starts_with("audit"));
+    let expected = capture.reasons(&report_on(&capture.logs));
+    let local =
+        report_on(&capture.changed(|_, text| with_local_times_moved(text, TimeDelta::hours(1))));
+    assert_eq!(capture.reasons(&local), expected);
+    assert!(
+        list(&local["incidents"]).iter().all(|it| it["start"].as_str().unwrap().contains("T13:"))
+    );
+}

@@ -96,7 +96,11 @@ fn each_way_to_be_blind_is_named() {
         ),
         (vec![("a", server("10:05:00"))], "10:00:00 10:05:00 From Kubernetes 1"),
         (
-            vec![("a", reads(0..60)), ("b", server("10:00:50")), ("c", server("10:00:51"))],
+            vec![
+                ("a", reads(0..60)),
+                ("b", server("10:00:50")),
+                ("c", server("10:00:51").replace(".000000", ".000001")),
+            ],
             "10:00:00 10:01:00 There are 2 apise",
         ),
         (
@@ -130,4 +134,45 @@ fn a_restart_is_not_clear_by_the_audit_log_alone() {
     assert!(blind_spots(&restart).iter().any(|it| it.ends_with("Health checks fai")), "{restart}");
     let quiet = "tests/fixtures/incidents/1.34.3-etcd3.6-quiet/audit.jsonl.gz";
     assert_eq!(report(&[("audit.log", read_gzipped(quiet))], &[])["status"], "clear");
+}
+
+#[test]
+fn requests_whose_ends_are_missing_are_a_blind_spot() {
+    let hung = audit(100..110, "RequestReceived", "update").replace("id-", "hung-");
+    let report = report(&[("audit.log", reads(0..100) + &hung + &reads(100..400))], &[]);
+    assert_eq!(blind_spots(&report), ["10:01:39 10:01:50 Requests were rec"]);
+}
+
+#[test]
+fn an_incident_that_a_filter_leaves_out_is_not_clear() {
+    let failures =
+        audit(30..34, "ResponseComplete", "update").replace(":200", ":500").replace("id-", "bad-");
+    let log = [("audit.log", reads(0..30) + &failures + &reads(30..90))];
+    assert_eq!(report(&log, &[])["status"], "incident");
+    assert_eq!(
+        blind_spots(&report(&log, &["--server", "typo"])),
+        ["10:00:30 10:00:33 There was an inci"]
+    );
+    assert_eq!(report(&log, &["--server", "typo", "--since", "10:01"])["status"], "clear");
+}
+
+#[test]
+fn a_log_that_steps_back_may_be_two_and_two_that_meet_are_one() {
+    let joined =
+        reads(0..400) + &reads(250..600).replace("id-", "b-").replace(".100000", ".200000");
+    assert_eq!(
+        blind_spots(&report(&[("a", joined)], &[])),
+        ["10:04:11 10:06:40 Time steps back i"]
+    );
+    assert_eq!(report(&[("a", reads(0..400) + &reads(250..600))], &[])["status"], "clear");
+    let hourly =
+        |server: &str, hour: i64| reads(hour * 300..hour * 300 + 300).replace("id-", server);
+    let files = [
+        ("h0-a", hourly("a", 0)),
+        ("h0-b", hourly("b", 0)),
+        ("h1-a", hourly("a", 1)),
+        ("h1-b", hourly("b", 1)),
+    ];
+    let report = report(&files, &[]);
+    assert_eq!((&report["status"], list(&report["sources"]).len()), (&json!("clear"), 2));
 }

@@ -218,3 +218,90 @@ fn advice_asks_only_for_a_log_that_is_missing_and_can_be_had() {
         assert!(advice.contains(expected), "{expected:?} is not in {advice:?}");
     }
 }
+
+#[test]
+fn members_logs_give_the_same_reasons_newest_first_and_beside_an_extract() {
+    for name in ["1.34.3-etcd3.6", "1.33.4-etcd3.5-two-apiservers"] {
+        let capture = Capture::named(name);
+        let reversed = capture.changed(|name, text| {
+            if name.starts_with("etcd") {
+                text.split_inclusive('\n').rev().collect()
+            } else {
+                text.into()
+            }
+        });
+        let joined = reversed
+            .iter()
+            .map(|(name, text)| {
+                (
+                    name.split("-").next().filter(|it| *it == "etcd").unwrap_or(name).to_owned(),
+                    text.clone(),
+                )
+            })
+            .collect();
+        let slow = capture
+            .log("etcd-3.log")
+            .split_inclusive('\n')
+            .filter(|it| it.contains("took too long"))
+            .collect();
+        let with_an_extract = [capture.logs.clone(), files([("slow.txt", slow)])].concat();
+        let expected = capture.reasons(&report_on(&capture.logs));
+        for logs in [joined, reversed, with_an_extract] {
+            let report = report_on(&logs);
+            assert_eq!(
+                (names_of(&report, "etcd").len(), capture.reasons(&report)),
+                (3, expected.clone())
+            );
+        }
+    }
+}
+
+#[test]
+fn the_log_of_the_previous_container_is_the_same_servers() {
+    let started = |at| klog(at, "server.go:150] Version: v1.30.3");
+    let logs = files([
+        ("api-previous.log", started(0) + &numbered(40..42)),
+        ("api.log", started(300_000) + &numbered(301..305)),
+    ]);
+    let report = report_on(&logs);
+    assert_eq!(names_of(&report, "apiserver"), ["api.log"]);
+    assert!(report["incidents"].to_string().contains("apiserver-restart"), "{report}");
+}
+
+#[test]
+fn two_etcd_clusters_of_which_neither_is_seen_in_use_are_said_to_be_two() {
+    let member = |id: &str, voters: &str, at| {
+        let listed = etcd(
+            at,
+            "info",
+            &format!("{id} switched to configuration voters=({voters})"),
+            json!({}),
+        );
+        listed
+            + &etcd(at, "info", "starting local member", json!({ "local-member-id": id }))
+            + &slow_sync(60_000 + at)
+    };
+    for (other, are_two) in [
+        (member("b", "10 11 12", 1), false),
+        (member("f", "15", 1), true),
+        (member("a", "10", 1), true),
+    ] {
+        let report =
+            report_on(&files([("one.log", member("a", "10 11 12", 0)), ("other.log", other)]));
+        assert_eq!(report["verdict"].to_string().contains("from 2 clusters"), are_two, "{report}");
+    }
+}
+
+#[test]
+fn a_hosted_control_plane_is_known_by_the_names_of_its_logs() {
+    let slow = numbered(0..5);
+    let of_pod = |pod: &str| crate::support::logs::stamped(&format!("pod={pod}"), &slow);
+    for (path, text, is_hosted) in [
+        (format!("kube-apiserver-{:032}/000000", 1), slow.clone(), true),
+        ("a.log".into(), of_pod("kube-apiserver-6d4f8b9c7d-x2k9p"), true),
+        ("a.log".into(), of_pod("kube-apiserver-control-node1"), false),
+    ] {
+        let advice = report_on(&[(path, text)])["incidents"][0]["advice"].to_string();
+        assert_eq!(advice.contains("provider"), is_hosted, "{advice}");
+    }
+}

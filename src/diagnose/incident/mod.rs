@@ -113,6 +113,8 @@ pub(super) struct FoundIncidents {
     /// The worst first, each with the indices of its calls.
     pub incidents: Vec<(Incident, Vec<u32>)>,
     pub long_spells: Vec<Interval>,
+    /// The times of those that the filters leave out.
+    pub left_out: Vec<Interval>,
 }
 
 /// An incident with no call that passes the filters is kept only if `is_wanted` says so.
@@ -122,7 +124,7 @@ pub(super) fn find(facts: &Facts<'_>, is_wanted: impl Fn(Interval) -> bool) -> F
     let chosen: Vec<Stretch> = chosen.collect();
     let mut ends: Vec<Instant> = chosen.iter().map(|it| it.interval.end).collect();
     ends.sort_unstable();
-    let mut incidents = Vec::new();
+    let (mut incidents, mut left_out) = (Vec::new(), Vec::new());
     for stretch in chosen {
         let has_selected =
             stretch.calls.iter().any(|&index| facts.calls[index as usize].is_selected);
@@ -131,10 +133,12 @@ pub(super) fn find(facts: &Facts<'_>, is_wanted: impl Fn(Interval) -> bool) -> F
             let scene =
                 Scene::new(&stretch, earlier.last().copied().unwrap_or(Instant::MIN), facts);
             incidents.push((describe(&stretch, scene), stretch.calls));
+        } else {
+            left_out.push(stretch.interval);
         }
     }
     incidents.sort_by_cached_key(|(incident, _)| Reverse(incident.harm()));
-    FoundIncidents { incidents, long_spells: stretches.long_spells }
+    FoundIncidents { incidents, long_spells: stretches.long_spells, left_out }
 }
 
 /// Long trouble with bursts is one incident only if one reason accounts for all of it.

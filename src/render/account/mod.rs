@@ -25,7 +25,7 @@ pub fn lines(summary: &Summary, matched: u64, remedy: Remedy) -> Vec<String> {
         let blocks = counted(summary.duplicates, "block");
         lines.push(format!("{blocks} came more than once, and counted once"));
     }
-    lines.extend(zones(&summary.zones));
+    lines.extend(zones(&summary.zones, summary.inventory.has_a_stray_zone));
     lines.extend(summary.damage.iter().map(|(&kind, damage)| describe(kind, damage)));
     lines.extend(joins(summary));
     lines.extend(summary.untested.iter().map(untested));
@@ -87,7 +87,7 @@ fn unused(summary: &Summary) -> Option<String> {
         .then(|| format!("found no line of use in {}", some_of(files, "more file")))
 }
 
-fn zones(traces: &BTreeMap<(ZoneBasis, UtcOffset), u64>) -> Vec<String> {
+fn zones(traces: &BTreeMap<(ZoneBasis, UtcOffset), u64>, has_a_stray_zone: bool) -> Vec<String> {
     let mut stamped: BTreeMap<UtcOffset, u64> = BTreeMap::new();
     let mut lines = Vec::new();
     for (&(basis, offset), &count) in traces.iter().filter(|((_, it), _)| *it != UtcOffset::UTC) {
@@ -112,6 +112,9 @@ fn zones(traces: &BTreeMap<(ZoneBasis, UtcOffset), u64>) -> Vec<String> {
             "assumed UTC for {}, which may be hours off: timestamps that came late show no zone; if all share one, give --timezone",
             counted(others, "other trace")
         )),
+        None if has_a_stray_zone => lines.push(
+            "assumed UTC for a log that shows no zone, and it does not meet the others; if its clock is another, give --timezone".into(),
+        ),
         None => {}
     }
     lines

@@ -83,6 +83,18 @@ impl Wording<'_> {
                 "It has no request that ended in this time. A part of the log is missing, its policy leaves most requests out, or the server answered nothing.".into(),
                 "Add the files that cover this time, or narrow the range with --since and --until.",
             ),
+            Blindness::MissingEnds => (
+                "Requests were received, and the log does not show them to end. They hung, or their events were lost.".into(),
+                "The apiserver's own log shows whether they timed out. If a shipper carried the audit log, get it as the apiserver wrote it.",
+            ),
+            Blindness::RepeatedTime => (
+                "Time steps back in this log. Either its clock was set back, or the logs of two servers were joined and neither covers all of the range.".into(),
+                "Give each apiserver's audit log as a file of its own.",
+            ),
+            Blindness::FilteredOut => (
+                "There was an incident at this time, and the filters leave it out.".into(),
+                "Run this again with no filter but --since and --until.",
+            ),
             Blindness::Unhealthy => (
                 "Health checks failed, as they do after a restart, and no log shows the requests that find a server down.".into(),
                 "The apiserver's own log for this time shows whether it restarted.",

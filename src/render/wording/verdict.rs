@@ -22,6 +22,7 @@ impl Wording<'_> {
             .flatten()
             .chain(self.drifts())
             .chain(self.unchecked_clocks())
+            .chain(self.etcd_clusters())
             .collect()
     }
 
@@ -41,6 +42,11 @@ impl Wording<'_> {
             let drifts = drifts.join("; ");
             format!("The clocks differ, so etcd's times are moved to the apiserver's: {drifts}.")
         })
+    }
+
+    fn etcd_clusters(&self) -> Option<String> {
+        let clusters = self.report.etcd_clusters;
+        (clusters > 1).then(|| format!("etcd's logs are from {clusters} clusters, and nothing shows which of them the apiservers use. A reason may belong to the wrong one, so leave out the logs of any other."))
     }
 
     /// Evidence from two hosts is put together by its times alone.
