@@ -73,7 +73,7 @@ fn more_open_blocks_than_the_limit_are_all_sent() {
 fn no_blocks_is_explained() {
     replay("I0102 10:00:00.000000 1 server.go:1] Version: v1.33.0\n")
         .expect(1, &["v1.33.0 logs no Trace[...] block below -v=2", "with -v=2", "/debug/flags/v"]);
-    replay("other text\n").expect(1, &["does not state its version", "1.31", "-v=2"]);
+    replay("other text\n").expect(1, &["nor any other line that klogspan knows", "1.31", "-v=2"]);
     replay("").expect(1, &["the input is empty"]);
 }
 
