@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import incidents.command
+import outages.command
 import slow_database
 import spans.command
 import stock
@@ -16,6 +17,7 @@ COMMANDS = {
     "spans": spans.command,
     "incidents": incidents.command,
     "slow-database": slow_database,
+    "outages": outages.command,
     "stock": stock,
 }
 

@@ -99,7 +99,7 @@ def run(args: argparse.Namespace) -> None:
     output.write_json(args.out / "meta.json", meta)
     output.write_json(args.out / "incidents.json", incidents)
     output.write_json_lines(args.out / "requests.jsonl", map(output.describe, outcomes))
-    _merge_audit_logs([server.audit_log for server in lab.apiservers], args.out / "audit.jsonl")
+    merge_audit_logs([server.audit_log for server in lab.apiservers], args.out / "audit.jsonl")
     output.compress_logs(args.out)
     print(f"{len(incidents)} incidents in {args.out}")
 
@@ -132,7 +132,9 @@ def _start(args: argparse.Namespace, site: Site, causes: set[str]) -> Lab:
         flags = [f"--v={args.verbosity}", "--etcd-compaction-interval=40s"]
         if args.apiservers > 1:
             # They share a host name, and would fight over the lease that is named after it.
-            flags.append("--feature-gates=APIServerIdentity=false")
+            flags.append(
+                "--feature-gates=APIServerIdentity=false,UnknownVersionInteroperabilityProxy=false"
+            )
         if "expensive-read" in causes:
             flags += _read_from_etcd(bulk, used)
         urls = [member.client_link.url for member in used]
@@ -210,7 +212,7 @@ def _inject_together(lab: Lab, injections: Sequence[Injection]) -> list[Details]
         return list(pool.map(inject, injections, [lab.rng.random() for _ in injections]))
 
 
-def _merge_audit_logs(logs: Sequence[Path], merged: Path) -> None:
+def merge_audit_logs(logs: Sequence[Path], merged: Path) -> None:
     lines = [line for log in logs for line in log.read_bytes().splitlines(keepends=True)]
     for log in logs:
         log.unlink()
