@@ -49,9 +49,9 @@ mod render;
 #[cfg(feature = "cli")]
 mod tail;
 
-pub use diagnose::{Citation, Health, Incident, Reason, Report};
+pub use diagnose::{Citation, Health, Incident, Report};
 pub use model::time::{UnknownZone, Zone};
-pub use model::{Cause, Trace};
+pub use model::{Cause, Reason, Trace};
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub use parse::line_reader::invariants::check_line_sources;

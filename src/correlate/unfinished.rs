@@ -9,7 +9,8 @@ use super::assemble::alone;
 use super::matching::key;
 use super::schedule::LONGEST_HOLD;
 use crate::model::{
-    Body, Duration, Finding, Instant, Interval, MINUTE, Observation, RequestLog, SLOW,
+    Body, Duration, EventKind, Finding, Instant, Interval, MINUTE, Observation, RequestLog, SLOW,
+    Service,
 };
 
 /// A log with no event for longer may have a hole, or its server may be gone.
@@ -23,6 +24,8 @@ pub struct Unfinished {
     order: VecDeque<(Instant, u64, u64)>,
     by_id: HashMap<u64, u64>,
     logs: HashMap<Arc<str>, AuditActivity>,
+    /// When apiservers started, while receipts were waiting.
+    starts: VecDeque<Instant>,
 }
 
 /// The runs of time in which one log went on with no pause, for the last minute or so.
@@ -63,6 +66,12 @@ impl Unfinished {
                 return;
             }
             _ if self.waiting.is_empty() => return,
+            Body::Event(event)
+                if matches!(event.kind, EventKind::Started { .. })
+                    && seen.origin.emitter.service == Service::Apiserver =>
+            {
+                return self.starts.push_back(seen.interval.end);
+            }
             Body::Request(record) => record.audit_id(),
             Body::Block(block) => block.audit_id(),
             _ => None,
@@ -83,15 +92,19 @@ impl Unfinished {
                 continue;
             }
             self.by_id.remove(&id);
+            while self.starts.pop_front_if(|start| *start < time).is_some() {}
+            let restart = self.starts.front().copied().filter(|&start| start - time <= MINUTE);
             let receipt = self.waiting.remove(&identity);
-            findings.extend(receipt.and_then(|it| self.logs.get(&it.origin.server)?.judge(it)));
+            findings.extend(
+                receipt.and_then(|it| self.logs.get(&it.origin.server)?.judge(it, restart)),
+            );
         }
     }
 }
 
 impl AuditActivity {
-    /// Nothing if the log may hold nothing but receipts.
-    fn judge(&self, mut receipt: Observation) -> Option<Finding> {
+    /// Nothing if the log may hold nothing but receipts. `restart` is the next start of a server.
+    fn judge(&self, mut receipt: Observation, restart: Option<Instant>) -> Option<Finding> {
         let received = receipt.interval.end;
         let going_on_until = |runs: &VecDeque<Interval>| {
             let its_run =
@@ -101,8 +114,9 @@ impl AuditActivity {
         self.ends.front()?;
         // A server that goes on answering would have timed it out. So the event of its end was lost.
         let is_lost = going_on_until(&self.ends) >= received + MINUTE - LONGEST_PAUSE;
-        if !is_lost {
-            receipt.interval.end = going_on_until(&self.any_stage).min(received + MINUTE);
+        if !is_lost || restart.is_some() {
+            receipt.interval.end =
+                going_on_until(&self.any_stage).min(restart.unwrap_or(received + MINUTE));
         }
         let is_slow = receipt.interval.length() >= SLOW;
         Some(if is_slow { Finding::Trace(alone(receipt)) } else { Finding::Unremarkable(receipt) })

@@ -1,30 +1,34 @@
 //! The little that a report needs of each trace, so that it can hold them all.
 
 use std::borrow::Cow;
-use std::ops::{Deref, Range};
 
-use super::quotes::{Quote, Quotes};
+use super::quotes::Quotes;
+use super::track::TroubleTrack;
 use super::{Citation, Name, Names};
 use crate::model::{
-    Cause, Duration, Interval, MICROSECOND, Observation, Operation, Request, Slice, Split, Subject,
-    Trace, redact,
+    Cause, Duration, Interval, Latencies, MICROSECOND, Observation, Operation, Request, RequestLog,
+    Split, Subject, Target, Trace, redact,
 };
+use crate::parse::source;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Work {
     Request(Operation),
-    /// The apiserver's own, such as a call of the audit webhook.
+    /// The apiserver's own, such as a list for its cache.
     Background,
+    /// A call of the audit webhook that a request waits for.
+    BlockingAudit,
     /// A reflector's, CoreDNS's, or that of any program but the apiserver. It decides nothing.
     OtherProgram,
 }
 
-/// One trace. Its audit-id and its webhooks are in [`Calls`].
+/// One trace.
 #[derive(Clone, Debug)]
 pub struct Call {
     pub interval: Interval,
     pub work: Work,
     pub cause: Cause,
+    pub track: TroubleTrack,
     /// What it is, such as `Update leases`.
     pub name: Name,
     /// Nothing for a request that only an audit log of several servers has.
@@ -33,27 +37,39 @@ pub struct Call {
     pub client: Option<Name>,
     pub address: Option<Name>,
     pub user: Option<Name>,
+    pub group: Option<Name>,
     pub resource: Option<Name>,
     pub namespace: Option<Name>,
-    /// The object's own name, without its namespace.
+    /// A lease's own name, without its namespace.
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub object: Option<Name>,
+    pub priority_level: Option<Name>,
     pub status: Option<u16>,
     /// See [`Trace::has_failed`].
     pub has_failed: bool,
     /// See [`Trace::is_unfinished`].
     pub is_unfinished: bool,
+    pub measured: Measured,
     pub file: Name,
     pub line: u64,
     /// An index into the report's incidents.
     pub incident: Option<u32>,
     /// It passes the filters. The others are kept until they have helped to explain these.
     pub(super) is_selected: bool,
+    /// It is kept in the report. A search wants only a few.
+    pub(super) is_watched: bool,
     /// In whole microseconds, as the page has it, so that their sums agree.
     pub split: Split,
-    audit_id: Slice,
-    quote: Quote,
-    webhooks: Range<u32>,
+    pub audit_id: Option<Box<str>>,
+    quote: Option<Box<str>>,
+    pub webhooks: Box<[WebhookUse]>,
+}
+
+/// Whether the server measured most of a request's time to be there. Nothing if it does not say.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Measured {
+    pub in_the_queue: Option<bool>,
+    pub in_etcd: Option<bool>,
 }
 
 impl Call {
@@ -70,7 +86,12 @@ impl Call {
     }
 
     pub(super) fn is_quoted(&self) -> bool {
-        self.quote.is_kept()
+        self.quote.is_some()
+    }
+
+    pub(super) fn cite(&self, names: &Names) -> Citation {
+        let text = self.quote.clone().or_else(|| self.audit_id.clone()).unwrap_or_default();
+        Citation { file: names[self.file].into(), line: self.line, text }
     }
 }
 
@@ -85,46 +106,20 @@ pub struct WebhookUse {
     pub duration: Option<Duration>,
 }
 
-/// A slice of calls, and what is kept beside them because its size varies.
+/// Makes calls of traces.
 #[derive(Default)]
-pub struct Calls {
-    pub(super) rows: Vec<Call>,
-    audit_ids: String,
-    webhooks: Vec<WebhookUse>,
+pub struct CallMaker {
     /// By cause and, for lists, by client: the rules cite the slowest of such calls.
-    quotes: Quotes<(Cause, Option<Name>)>,
+    pub quotes: Quotes<(Cause, Option<Name>)>,
 }
 
-impl Deref for Calls {
-    type Target = [Call];
-
-    fn deref(&self) -> &[Call] {
-        &self.rows
-    }
-}
-
-impl Calls {
-    pub fn audit_id(&self, call: &Call) -> Option<&str> {
-        Some(call.audit_id.of(&self.audit_ids)).filter(|id| !id.is_empty())
-    }
-
-    pub fn webhooks(&self, call: &Call) -> &[WebhookUse] {
-        &self.webhooks[call.webhooks.start as usize..call.webhooks.end as usize]
-    }
-
-    pub(super) fn cite(&self, call: &Call, names: &Names) -> Citation {
-        let quote = call.is_quoted().then(|| self.quotes.get(call.quote));
-        let text = quote.or(self.audit_id(call)).unwrap_or_default().into();
-        Citation { file: names[call.file].into(), line: call.line, text }
-    }
-
-    pub(super) fn push(
+impl CallMaker {
+    pub fn call(
         &mut self,
         trace: &Trace,
         request: Option<&Request<'_>>,
-        is_selected: bool,
         names: &mut Names,
-    ) -> &Call {
+    ) -> Call {
         let target = request.map_or_else(|| trace.target(), |request| request.target);
         let name = match request {
             Some(request) => target.title(request.operation.into_str()),
@@ -133,59 +128,110 @@ impl Calls {
         let client = names.intern_given(request.and_then(Request::client));
         let (cause, lister) =
             (trace.cause(), client.filter(|_| trace.subject == Subject::Request(Operation::List)));
-        let status = request.and_then(|request| request.status);
-        let (file, line) = trace.location();
-        let call = Call {
+        let ((file, line), webhooks) = (trace.location(), webhooks(trace, names));
+        let record = trace.record();
+        Call {
             interval: trace.interval(),
-            work: match trace.subject {
-                _ if !trace.evidence.iter().any(Observation::bears_on_the_control_plane) => {
-                    Work::OtherProgram
-                }
-                Subject::Request(operation) => Work::Request(operation),
-                Subject::OtherProgram => Work::OtherProgram,
-                _ => Work::Background,
-            },
+            work: work(trace, &name),
             cause,
+            track: track(trace, &target, &webhooks, names),
             name: names.intern(&name),
             server: names.intern_given(trace.server().map(|server| &**server)),
             client,
             address: names.intern_given(request.and_then(|request| request.address)),
             user: names.intern_given(request.and_then(|request| request.user)),
+            group: names.intern_given(target.group),
             resource: names.intern_given(target.resource),
             namespace: names.intern_given(target.namespace),
-            object: names.intern_given(target.name),
-            status,
+            object: target
+                .name
+                .filter(|_| target.resource == "leases")
+                .map(|name| names.intern(name)),
+            priority_level: names.intern_given(record.and_then(|it| it.priority_level.as_deref())),
+            status: request.and_then(|request| request.status),
             has_failed: trace.has_failed(),
             is_unfinished: trace.is_unfinished(),
+            measured: Measured::of(trace),
             file: names.intern(file),
             line,
             incident: None,
-            is_selected,
+            is_selected: true,
+            is_watched: true,
             split: trace.split.floor(MICROSECOND),
-            audit_id: self.keep_audit_id(trace.audit_id().unwrap_or_default()),
+            audit_id: trace.audit_id().map(Into::into),
             quote: self.quotes.offer((cause, lister), trace.interval(), || quote(trace)),
-            webhooks: self.keep_webhooks(trace, names),
-        };
-        self.rows.push_mut(call)
-    }
-
-    fn keep_audit_id(&mut self, text: &str) -> Slice {
-        let start = self.audit_ids.len();
-        self.audit_ids.push_str(text);
-        Slice::new(start..self.audit_ids.len())
-    }
-
-    fn keep_webhooks(&mut self, trace: &Trace, names: &mut Names) -> Range<u32> {
-        let first = self.webhooks.len() as u32;
-        for call in trace.webhook_calls() {
-            let (name, duration) = (names.intern(call.name), Some(call.interval.length()));
-            self.webhooks.push(WebhookUse { name, cause: call.cause, duration });
+            webhooks,
         }
-        for name in trace.record().iter().flat_map(|record| &record.failed_open) {
-            let name = names.intern(name);
-            self.webhooks.push(WebhookUse { name, cause: Cause::Webhook, duration: None });
+    }
+}
+
+fn work(trace: &Trace, name: &str) -> Work {
+    match trace.subject {
+        _ if !trace.evidence.iter().any(Observation::bears_on_the_control_plane) => {
+            Work::OtherProgram
         }
-        first..self.webhooks.len() as u32
+        Subject::Request(operation) => Work::Request(operation),
+        Subject::OtherProgram => Work::OtherProgram,
+        // In batch mode a call has many events, and no request waits for it.
+        _ if name.starts_with("Call Audit Events webhook")
+            && trace.field("event-count") == Some("1") =>
+        {
+            Work::BlockingAudit
+        }
+        _ => Work::Background,
+    }
+}
+
+/// A slow call to an aggregated API is known for one only by other trouble of its group.
+fn track(
+    trace: &Trace,
+    target: &Target<'_>,
+    webhooks: &[WebhookUse],
+    names: &mut Names,
+) -> TroubleTrack {
+    let (record, cause) = (trace.record(), trace.cause());
+    let bare_status = record.filter(|it| it.message.is_none()).and_then(|it| it.status);
+    // httplog has no message at all. Kubernetes' own groups have one word, or end in k8s.io.
+    let is_a_proxys_error =
+        bare_status == Some(503) && record.is_some_and(|it| it.log == RequestLog::Audit);
+    let is_an_extension = target.group.contains('.') && !target.group.ends_with(".k8s.io");
+    if let Some(kind) = record.and_then(|it| source::failure_in(it.message.as_deref()?)) {
+        return TroubleTrack::of_event(&kind, names);
+    }
+    match cause {
+        Cause::Webhook => TroubleTrack::Callee(
+            cause,
+            webhooks.iter().max_by_key(|it| it.duration).map(|it| it.name),
+        ),
+        // Encryption runs inside storage calls, and most logs cannot tell the two apart.
+        _ if cause.is_callee() && cause != Cause::Kms => TroubleTrack::Callee(cause, None),
+        _ if cause == Cause::Queue || bare_status == Some(429) => TroubleTrack::Queue,
+        _ if target.group.ends_with("metrics.k8s.io") || (is_a_proxys_error && is_an_extension) => {
+            TroubleTrack::Aggregated(names.intern(target.group))
+        }
+        _ => TroubleTrack::Core,
+    }
+}
+
+fn webhooks(trace: &Trace, names: &mut Names) -> Box<[WebhookUse]> {
+    let calls =
+        trace.webhook_calls().map(|call| (call.name, call.cause, Some(call.interval.length())));
+    let ignored = trace.record().into_iter().flat_map(|record| &record.failed_open);
+    let all = calls.chain(ignored.map(|name| (&**name, Cause::Webhook, None)));
+    all.map(|(name, cause, duration)| WebhookUse { name: names.intern(name), cause, duration })
+        .collect()
+}
+
+impl Measured {
+    fn of(trace: &Trace) -> Self {
+        let Some(record) = trace.record() else { return Self::default() };
+        let (Latencies { queue, etcd, .. }, length) = (record.latencies, trace.interval().length());
+        let is_most = |part: Duration| part.is_positive().then(|| part * 2 > length);
+        let was_turned_away = record.status == Some(429) && record.message.is_none();
+        Self {
+            in_the_queue: was_turned_away.then_some(true).or(is_most(queue)),
+            in_etcd: is_most(etcd),
+        }
     }
 }
 
@@ -233,9 +279,14 @@ pub mod samples {
             incident: None,
             is_selected: true,
             split: Split::default(),
-            audit_id: Slice::default(),
-            quote: Quote::default(),
-            webhooks: 0..0,
+            audit_id: None,
+            quote: None,
+            webhooks: Box::default(),
+            track: TroubleTrack::Core,
+            group: None,
+            priority_level: None,
+            measured: Measured::default(),
+            is_watched: true,
         }
     }
 }

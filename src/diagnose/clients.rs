@@ -17,25 +17,35 @@ const NAMELESS: [&str; 8] = [
     "python-requests",
 ];
 
-/// `manager` becomes `manager (shop:cart-operator)`, or with no user `manager (10.0.3.7)`.
-pub fn tell_apart(calls: &mut [Call], names: &mut Names) {
-    let nameless: Vec<Name> = NAMELESS.iter().filter_map(|name| names.find(name)).collect();
-    let is_nameless = |call: &Call| call.client.is_some_and(|client| nameless.contains(&client));
-    let mut users: HashMap<Option<Name>, HashSet<Name>> = HashMap::default();
-    let mut addresses: HashMap<Option<Name>, HashSet<Name>> = HashMap::default();
-    for call in calls.iter().filter(|call| is_nameless(call)) {
-        users.entry(call.client).or_default().extend(call.user);
-        addresses.entry(call.client).or_default().extend(call.address);
+/// The users and the addresses that each such name has come with so far, up to two of each.
+#[derive(Default)]
+pub struct Namesakes(HashMap<Name, [HashSet<Name>; 2]>);
+
+impl Namesakes {
+    pub fn note(&mut self, call: &Call, names: &Names) {
+        if let Some(client) = call.client.filter(|&client| NAMELESS.contains(&&names[client])) {
+            for (known, mark) in
+                self.0.entry(client).or_default().iter_mut().zip([call.user, call.address])
+            {
+                known.extend(mark.filter(|_| known.len() < 2));
+            }
+        }
     }
-    for call in calls.iter_mut().filter(|call| is_nameless(call)) {
-        let mark = match (users[&call.client].len(), addresses[&call.client].len()) {
-            (2.., _) => call.user,
-            (0, 2..) => call.address,
-            _ => None,
-        };
-        if let Some((client, mark)) = names.get(call.client).zip(names.get(mark)) {
-            let name = format!("{client} ({})", mark.strip_prefix(SERVICE_ACCOUNT).unwrap_or(mark));
-            call.client = Some(names.intern(&name));
+
+    /// `manager` becomes `manager (shop:cart-operator)`, or with no user `manager (10.0.3.7)`.
+    pub fn tell_apart(&self, calls: &mut [Call], names: &mut Names) {
+        for call in calls {
+            let known = call.client.and_then(|client| self.0.get(&client));
+            let mark = match known.map(|[users, addresses]| (users.len(), addresses.len())) {
+                Some((2.., _)) => call.user,
+                Some((0, 2..)) => call.address,
+                _ => None,
+            };
+            if let Some((client, mark)) = names.get(call.client).zip(names.get(mark)) {
+                let name =
+                    format!("{client} ({})", mark.strip_prefix(SERVICE_ACCOUNT).unwrap_or(mark));
+                call.client = Some(names.intern(&name));
+            }
         }
     }
 }

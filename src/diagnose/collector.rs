@@ -1,186 +1,233 @@
-//! Takes findings, keeps a little of each, and makes the report.
+//! Takes findings, has the detector settle them, and makes the report of what comes out.
 
-use super::etcd::EtcdLog;
-use super::events::EventLog;
-use super::history::History;
-use super::incident::{self, Facts};
-use super::leases::{self, LeaseLog};
-use super::load::LoadLog;
-use super::{Call, Calls, Figures, Name, Names, Report, StartUp, Work, clients, figures};
-use crate::inventory::{BlindSpot, Blindness, Inventory, Visibility};
-use crate::model::{
-    Body, Bystander, Duration, Filter, Finding, Interval, LogKind, Observation, Subject, Trace,
-    UsedLog,
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::detector::{Detector, Settled};
+use super::figures::{self, Tally};
+use super::incident::errors;
+use super::{
+    Call, Figures, Incident, Lack, Lease, LoggedError, Name, Occurrence, Report, StartUp, leases,
 };
+use crate::inventory::{BlindSpot, Blindness, Inventory, Visibility};
+use crate::model::{Bystander, Duration, Filter, Finding, Interval, Subject, Times, Trace};
 
-/// What a report needs to know besides the findings.
+/// What a report needs to know that only the whole reading shows.
 pub struct Setting {
-    pub inventory: Inventory,
     pub visibility: Visibility,
     /// Every apiserver's own log would have a block for a slow request.
     pub shows_blocks: bool,
     pub blind_spots: Vec<BlindSpot>,
-    /// How long the holders of leases may take to renew them, if the user knows.
-    pub renew_deadline: Option<Duration>,
+}
+
+pub struct Collector {
+    filter: Filter,
+    inventory: Inventory,
+    detector: Detector,
+    start_up: StartUp,
+    /// A search keeps only the calls that it may show, and their incidents.
+    keeps_all: bool,
+    kept: Kept,
 }
 
 #[derive(Default)]
-pub struct Collector {
-    filter: Filter,
-    names: Names,
-    calls: Calls,
-    events: EventLog,
-    request_errors: EventLog,
-    etcd: EtcdLog,
-    load: LoadLog,
-    leases: LeaseLog,
+struct Kept {
+    calls: Vec<Call>,
+    other_programs: Vec<Call>,
+    /// By their numbers, each with whether it is wanted.
+    incidents: BTreeMap<u32, (Incident, bool)>,
+    events: Vec<Occurrence>,
+    errors: Vec<LoggedError>,
+    leases: Vec<Lease>,
+    long_spells: Vec<Interval>,
+    /// The times of the incidents in the range that the filters leave out.
+    left_out: Vec<Interval>,
+    etcd_members: HashMap<Name, Tally>,
     traces: u64,
     parts: u64,
     streams: u64,
-    start_up: StartUp,
     start_up_polls: u64,
 }
 
 impl Collector {
-    pub fn new(filter: Filter) -> Self {
-        Self { filter, ..Self::default() }
+    /// `renew_deadline` is how long the holders of leases may take to renew them, if the user knows.
+    pub fn new(filter: Filter, inventory: Inventory, renew_deadline: Option<Duration>) -> Self {
+        let (detector, (start_up, kept)) =
+            (Detector::new(inventory.logs.clone(), renew_deadline), Default::default());
+        Self { filter, inventory, detector, start_up, keeps_all: true, kept }
     }
 
-    pub fn add(&mut self, finding: &Finding) {
+    /// It takes memory only for the traces that are added as watched.
+    #[cfg(feature = "cli")]
+    pub fn for_a_search(inventory: Inventory) -> Self {
+        Self { keeps_all: false, ..Self::new(Filter::default(), inventory, None) }
+    }
+
+    pub fn add(&mut self, finding: &Finding, is_watched: bool) {
+        let now = match finding {
+            Finding::Trace(trace) => trace.interval().end,
+            Finding::Context(seen) | Finding::Unremarkable(seen) => seen.interval.end,
+        };
         match finding {
-            Finding::Trace(trace) => self.add_trace(trace),
-            Finding::Context(seen) if seen.bears_on_the_control_plane() => self.add_context(seen),
+            Finding::Trace(trace) => self.add_trace(trace, is_watched),
+            Finding::Context(seen) if seen.bears_on_the_control_plane() => {
+                self.start_up.note(seen);
+                self.detector.add_context(seen);
+            }
             Finding::Context(_) | Finding::Unremarkable(_) => {}
         }
-    }
-
-    fn add_context(&mut self, seen: &Observation) {
-        self.start_up.note(seen);
-        match &seen.body {
-            Body::Event(event) => {
-                self.etcd.add_event(seen, event, &mut self.names);
-                if self.events.add(seen, event, &mut self.names).is_notable() {
-                    self.load.note_trouble(seen.interval);
-                }
-            }
-            Body::Load(load) => self.load.add(seen, load, &mut self.names),
-            _ => {}
+        if let Some(settled) = self.detector.advance(now) {
+            self.keep(settled);
         }
     }
 
-    fn add_trace(&mut self, trace: &Trace) {
+    fn add_trace(&mut self, trace: &Trace, is_watched: bool) {
         if trace.origin().bystander.is_some_and(|why| why != Bystander::AddOn) {
             return;
         }
-        for seen in &trace.evidence {
-            if let Some(call) = seen.etcd_call().filter(|_| seen.bears_on_the_control_plane()) {
-                let record = self.etcd.add_call(seen, call, &mut self.names);
-                record.is_joined = trace.subject != Subject::Etcd;
+        self.detector.add_etcds_calls(trace);
+        for seen in
+            trace.evidence.iter().filter(|it| it.etcd_call().is_some_and(super::etcd::is_a_call))
+        {
+            if seen.bears_on_the_control_plane() && self.is_wanted(seen.interval) {
+                let member = self.detector.names.intern(&seen.origin.server);
+                self.kept
+                    .etcd_members
+                    .entry(member)
+                    .or_default()
+                    .add(seen.interval.length(), false);
             }
         }
         if trace.subject == Subject::Etcd {
-            self.load.note_trouble(trace.interval());
             return;
         }
         let (request, is_selected) = (trace.request(), self.filter.matches(trace));
         let is_stream = request.map_or(trace.subject == Subject::Watch, |it| it.is_stream());
         if self.start_up.explains(trace) {
-            self.start_up_polls += u64::from(is_selected);
+            self.kept.start_up_polls += u64::from(is_selected);
             return;
         }
         if is_selected {
             let parts = trace.block_count().saturating_sub(1);
-            self.traces += 1 + parts;
-            self.parts += parts;
-            self.streams += u64::from(is_stream);
+            self.kept.traces += 1 + parts;
+            self.kept.parts += parts;
+            self.kept.streams += u64::from(is_stream);
         }
-        if is_stream {
-            return;
+        if !is_stream {
+            let mark =
+                |call: &mut Call| (call.is_selected, call.is_watched) = (is_selected, is_watched);
+            let other_programs = self.detector.add_call(trace, request.as_ref(), mark);
+            self.kept.other_programs.extend(other_programs.filter(|_| is_selected && is_watched));
         }
-        let call = self.calls.push(trace, request.as_ref(), is_selected, &mut self.names);
-        if call.work == Work::OtherProgram {
-            return;
-        }
-        if let Some(request) = request.as_ref().filter(|_| !call.is_unfinished) {
-            self.leases.add(call, request, trace, &mut self.names);
-            if call.has_failed {
-                self.request_errors.add_error_of(trace, &mut self.names);
-            }
-        }
-        self.load.note_trouble(call.interval);
     }
 
-    pub fn finish(self, setting: Setting) -> Report {
-        let Self { filter, mut names, mut calls, mut etcd, mut load, .. } = self;
-        let inventory = setting.inventory;
-        let is_in_range = |interval| filter.covers(interval, inventory.offset);
-        let asks_only_about_time = filter.audit_ids.is_empty() && !filter.narrows_more_than_time();
-        let is_wanted = |interval| asks_only_about_time && is_in_range(interval);
+    fn is_in_range(&self, interval: Interval) -> bool {
+        self.filter.covers(interval, self.inventory.offset)
+    }
 
-        let is_others = |call: &mut Call| call.work == Work::OtherProgram;
-        let others: Vec<Call> =
-            calls.rows.extract_if(.., is_others).filter(|it| it.is_selected).collect();
-        calls.rows.sort_by_cached_key(|call| call.interval.end);
-        clients::tell_apart(&mut calls.rows, &mut names);
-        etcd.finish();
-        load.finish();
-        let mut events = self.events.finish();
-        let mut renewals = self.leases.finish(setting.renew_deadline, &events, &mut names);
-        renewals.retain(|lease| lease.is_selected || is_wanted(lease.renewal));
+    /// What is no request passes only a filter on time.
+    fn is_wanted(&self, interval: Interval) -> bool {
+        let asks_only_about_time =
+            self.filter.audit_ids.is_empty() && !self.filter.narrows_more_than_time();
+        self.keeps_all && asks_only_about_time && self.is_in_range(interval)
+    }
 
-        let history = History::new(&events, &inventory.logs, &mut names);
-        let facts = Facts {
-            only_apiserver: only_apiserver(&inventory.logs, &mut names),
-            logs: &inventory.logs,
-            shows_blocks: setting.shows_blocks,
-            names: &names,
-            calls: &calls,
-            events: &events,
-            request_errors: &self.request_errors.finish(),
-            etcd: &etcd,
-            history: &history,
-            load: &load,
-            renewals: &renewals,
-        };
-        let found = incident::find(&facts, is_wanted);
-        let visibility = least_visibility(setting.visibility, &setting.blind_spots);
-        let mut blind_spots = setting.blind_spots;
-        blind_spots.extend(found.left_out.into_iter().filter(|&it| is_in_range(it)).map(
-            |interval| BlindSpot {
-                server: None,
-                interval: Some(interval),
-                why: Blindness::FilteredOut,
-            },
-        ));
-        let mut incidents = Vec::new();
-        for (incident, members) in found.incidents {
-            for index in members {
-                calls.rows[index as usize].incident = Some(incidents.len() as u32);
+    fn keep(&mut self, mut settled: Settled) {
+        settled.calls.retain(|call| call.is_selected && call.is_watched);
+        settled.events.retain(|event| self.is_in_range(event.interval));
+        settled.errors.retain(|error| self.is_wanted(error.interval));
+        settled
+            .renewals
+            .retain(|lease| (lease.is_selected && self.keeps_all) || self.is_wanted(lease.renewal));
+        for piece in settled.incidents {
+            let is_wanted = self.is_wanted(piece.interval);
+            match self.kept.incidents.get_mut(&piece.number) {
+                Some((incident, was_wanted)) => {
+                    incident.absorb(piece);
+                    *was_wanted |= is_wanted;
+                }
+                None => _ = self.kept.incidents.insert(piece.number, (piece, is_wanted)),
             }
-            incidents.push(incident);
         }
-        calls.rows.retain(|call| call.is_selected);
-        events.retain(|event| event.is_notable() && is_in_range(event.interval));
+        let kept = &mut self.kept;
+        for number in settled.calls.iter().filter_map(|call| call.incident) {
+            kept.incidents.entry(number).and_modify(|(_, is_wanted)| *is_wanted = true);
+        }
+        let may_go_on = self.detector.unfinished_incidents();
+        let unwanted = kept
+            .incidents
+            .extract_if(.., |number, (_, is_wanted)| !*is_wanted && !may_go_on.contains(number));
+        let times = unwanted.map(|(_, (incident, _))| incident.interval);
+        kept.left_out.extend(
+            times.filter(|&it| self.keeps_all && self.filter.covers(it, self.inventory.offset)),
+        );
+        kept.calls.append(&mut settled.calls);
+        kept.events.append(&mut settled.events);
+        errors::add_to(&mut kept.errors, settled.errors);
+        kept.leases = leases::worst_of_each(kept.leases.iter().chain(&settled.renewals));
+        kept.long_spells.append(&mut settled.long_spells);
+    }
 
-        let leases = leases::worst_of_each(&renewals);
-        let of_calls = calls.iter().chain(&others).map(|call| call.interval);
+    pub fn finish(mut self, setting: Setting) -> Report {
+        let rest = self.detector.finish();
+        self.keep(rest);
+        let Self { inventory, detector: Detector { mut names, namesakes, .. }, kept, .. } = self;
+        let Kept { mut calls, mut events, leases, .. } = kept;
+
+        let visibility = least_visibility(setting.visibility, &setting.blind_spots);
+        let filtered_out = |interval| BlindSpot {
+            server: None,
+            interval: Some(interval),
+            why: Blindness::FilteredOut,
+        };
+        let blind_spots = setting
+            .blind_spots
+            .into_iter()
+            .chain(kept.left_out.into_iter().map(filtered_out))
+            .collect();
+        let mut incidents =
+            Vec::from_iter(kept.incidents.into_values().map(|(incident, _)| incident));
+        incidents.sort_by_cached_key(|incident| (Reverse(incident.harm()), incident.interval));
+        for incident in incidents.iter_mut().filter(|_| setting.shows_blocks) {
+            if matches!(incident.explanation, Err(Lack::Blocks)) {
+                incident.explanation = Err(Lack::Metrics);
+            }
+        }
+        let mut errors = kept.errors;
+        incidents.iter_mut().for_each(|incident| incident.errors.retain(|it| it.is_notable));
+        errors.retain(|error| {
+            error.is_notable
+                || incidents.iter().flat_map(|it| &it.errors).any(|it| it.is_like(error))
+        });
+        errors.sort_by_key(|error| Reverse(error.count));
+        let places: HashMap<u32, u32> = incidents.iter().map(|it| it.number).zip(0..).collect();
+        for call in &mut calls {
+            call.incident = call.incident.and_then(|number| places.get(&number).copied());
+        }
+        calls.sort_by_cached_key(|call| call.interval.end);
+        namesakes.tell_apart(&mut calls, &mut names);
+        events.sort_by_cached_key(|event| event.interval.start);
+
+        let of_calls = calls.iter().chain(&kept.other_programs).map(|call| call.interval);
         let of_the_rest =
             incidents.iter().map(|it| it.interval).chain(leases.iter().map(|it| it.renewal));
-        let etcd_calls = etcd.records.iter().filter(|it| it.is_call() && is_wanted(it.interval));
         Report {
             clock: inventory.offset,
             range: of_calls.chain(of_the_rest).reduce(Interval::hull),
             figures: Figures::of(&calls),
             incidents,
-            long_spells: found.long_spells,
+            long_spells: Times::from_iter(kept.long_spells),
             events,
+            errors,
             leases,
-            other_programs: figures::rank(&others, |call| Some(call.name)),
-            etcd_members: figures::rank_members(etcd_calls),
-            traces: self.traces,
-            parts: self.parts,
-            streams: self.streams,
-            start_up_polls: self.start_up_polls,
+            other_programs: figures::rank(&kept.other_programs, |call| Some(call.name)),
+            etcd_members: figures::ranked(kept.etcd_members),
+            traces: kept.traces,
+            parts: kept.parts,
+            streams: kept.streams,
+            start_up_polls: kept.start_up_polls,
             sources: inventory.logs,
             drifts: inventory.drifts,
             unchecked_clocks: inventory.unchecked_clocks,
@@ -193,12 +240,6 @@ impl Collector {
             names,
         }
     }
-}
-
-fn only_apiserver(sources: &[UsedLog], names: &mut Names) -> Option<Name> {
-    let mut servers = sources.iter().filter(|log| log.kind == LogKind::Apiserver);
-    let first = &servers.next()?.name;
-    servers.all(|log| log.name == *first).then(|| names.intern(first))
 }
 
 /// One server that shows less, or one run of it, is enough to hide a slow request.

@@ -2,10 +2,10 @@
 
 use foldhash::HashMap;
 
-use super::quotes::{Quote, Quotes};
+use super::quotes::Quotes;
 use super::{Citation, Name, Names};
 use crate::model::{
-    Duration, EtcdCall, EtcdMethod, Event, EventKind, Interval, MILLISECOND, Observation,
+    Duration, EtcdCall, EtcdMethod, Event, EventKind, Instant, Interval, MILLISECOND, Observation,
 };
 
 /// Each follower's late heartbeat has a line of its own, and they are written together.
@@ -36,7 +36,7 @@ pub struct EtcdRecord {
     pub is_joined: bool,
     file: Name,
     line: u64,
-    quote: Quote,
+    quote: Option<Box<str>>,
 }
 
 impl EtcdRecord {
@@ -45,13 +45,21 @@ impl EtcdRecord {
     }
 
     pub fn is_quoted(&self) -> bool {
-        self.quote.is_kept()
+        self.quote.is_some()
+    }
+
+    pub fn cite(&self, names: &Names) -> Citation {
+        Citation {
+            file: names[self.file].into(),
+            line: self.line,
+            text: self.quote.clone().unwrap_or_default(),
+        }
     }
 }
 
 #[derive(Default)]
 pub struct EtcdLog {
-    /// In the order of their starts, once it is finished.
+    /// In the order of their starts, once it is sorted.
     pub records: Vec<EtcdRecord>,
     quotes: Quotes<(Name, Activity)>,
     last_heartbeat: HashMap<Name, Interval>,
@@ -119,28 +127,29 @@ impl EtcdLog {
             is_joined: false,
             file: names.intern(&seen.origin.file),
             line: seen.position.line,
-            quote: quote.unwrap_or_default(),
+            quote: quote.flatten(),
         })
     }
 
-    pub fn finish(&mut self) {
+    pub fn sort(&mut self) {
         self.records.sort_unstable_by_key(|record| (record.interval, record.member, record.line));
     }
 
-    pub fn cite(&self, record: &EtcdRecord, names: &Names) -> Citation {
-        let text = self.quotes.get(record.quote).into();
-        Citation { file: names[record.file].into(), line: record.line, text }
+    pub fn forget_before(&mut self, time: Instant) {
+        self.records.retain(|record| record.interval.end >= time);
     }
+}
+
+/// Whether it is one that a client waits for. A compaction is not.
+pub fn is_a_call(call: &EtcdCall) -> bool {
+    !matches!(&call.method, EtcdMethod::Other(name) if !matches!(&**name, "LeaseGrant" | "LeaseRevoke"))
 }
 
 fn activity(call: &EtcdCall, interval: Interval) -> Activity {
     let own_steps = call.steps.iter().filter(|step| !step.waits_for_raft);
     let own_time: Duration = own_steps.map(|step| step.duration).sum();
     match &call.method {
-        // Compaction is routine, and delays no write however long it takes.
-        EtcdMethod::Other(name) if !matches!(&**name, "LeaseGrant" | "LeaseRevoke") => {
-            Activity::Upkeep
-        }
+        _ if !is_a_call(call) => Activity::Upkeep,
         EtcdMethod::Range if own_time > interval.length() / 2 => Activity::Scan,
         EtcdMethod::Range if call.response_bytes > Some(1 << 20) => Activity::Scan,
         EtcdMethod::Range => Activity::Call,
@@ -154,7 +163,7 @@ pub mod samples {
     use super::*;
 
     pub fn record(member: Name, interval: Interval, activity: Activity, bytes: u32) -> EtcdRecord {
-        let (is_joined, file, line, quote) = (true, member, 1, Quote::default());
+        let (is_joined, file, line, quote) = (true, member, 1, None);
         EtcdRecord { member, interval, activity, bytes, is_joined, file, line, quote }
     }
 }

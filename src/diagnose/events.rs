@@ -2,17 +2,19 @@
 
 use foldhash::HashMap;
 
+use super::track::TroubleTrack;
 use super::{Citation, Name, Names};
 use crate::model::{
-    Cause, Duration, Event, EventKind, Instant, Interest, Interval, Observation, Repetition,
-    ServerError, Service, Trace,
+    Cause, Duration, ErrorDetail, Event, EventKind, HOUR, Instant, Interest, Interval, Observation,
+    Reason, Repetition, SECOND, ServerError, Service, Severity, Trace, is_a_datastores,
 };
 use crate::parse::source;
+use foldhash::HashSet;
 
 /// Like lines with no more than this between them are one occurrence,
 const PAUSE: Duration = Duration::seconds(2);
 /// until it has lasted this long. So a long flood is cited near each thing that it explains.
-const LONGEST_RUN: Duration = Duration::seconds(30);
+pub const LONGEST_RUN: Duration = Duration::seconds(30);
 /// gRPC dials again after two minutes at most.
 const RECURRENCE: Duration = Duration::seconds(130);
 const CHRONIC: Duration = Duration::seconds(300);
@@ -26,12 +28,16 @@ pub struct Occurrence {
     pub writer: Name,
     pub interval: Interval,
     pub lines: u64,
+    /// In how many different seconds they were written, where lines are counted by the second.
+    pub(super) seconds: u64,
+    pub(super) track: TroubleTrack,
+    pub(super) detail: Option<ErrorDetail>,
     /// The greatest length that a line states.
     pub longest: Duration,
     /// The line that states it, or else the first.
     pub citation: Citation,
     /// When such lines began to recur.
-    since: Instant,
+    pub(super) since: Instant,
     /// It is from the status of a request, and not from a line of the server's own.
     pub(super) is_a_requests_error: bool,
 }
@@ -51,10 +57,11 @@ impl Occurrence {
     pub(super) fn failed_datastore(&self) -> Option<&str> {
         let EventKind::DialFailed { address } = &self.kind else { return None };
         let address = address.as_deref().unwrap_or_default();
-        // Plugins, proxies and tracing collectors are dialled over gRPC too.
-        let is_socket = address.starts_with(['/', '@']) || address.ends_with(".sock");
-        let is_anothers = (is_socket && !address.contains("kine")) || address.ends_with(":4317");
-        (self.service == Service::Apiserver && !is_anothers).then_some(address)
+        (self.service == Service::Apiserver && is_a_datastores(address)).then_some(address)
+    }
+
+    pub(super) fn is_a_kill_of_an_apiserver(&self) -> bool {
+        matches!(&self.kind, EventKind::Fault { reason: Reason::OutOfMemory, subject: Some(process) } if process == "kube-apiserver" || process.starts_with("k3s"))
     }
 
     pub(super) fn is_a_servers_error(&self) -> bool {
@@ -63,6 +70,14 @@ impl Occurrence {
 
     fn goes_on_at(&self, line: Interval) -> bool {
         self.interval.padded(PAUSE).overlaps(line) && line.end - self.interval.start <= LONGEST_RUN
+    }
+
+    pub(super) fn unknown_error(&self) -> Option<(&str, Severity)> {
+        if let EventKind::UnknownError { place, severity } = &self.kind {
+            Some((place, *severity))
+        } else {
+            None
+        }
     }
 
     /// Whether a person would want it on a timeline.
@@ -79,37 +94,34 @@ pub struct EventLog {
 }
 
 impl EventLog {
-    pub fn add(&mut self, seen: &Observation, event: &Event, names: &mut Names) -> &mut Occurrence {
-        self.add_line(
-            seen,
-            seen.true_interval(),
-            without_particulars(&event.kind),
-            &event.text,
-            names,
-        )
+    pub fn add(&mut self, seen: &Observation, event: &Event, names: &mut Names) {
+        self.add_line(seen, seen.true_interval(), event, names);
     }
 
-    /// Adds what a request failed with, if that names what failed under the server.
+    /// Adds what a request failed with: what failed under the server or, failing that, its mere words.
     pub fn add_error_of(&mut self, trace: &Trace, names: &mut Names) {
-        let message = trace.record().and_then(|record| record.message.as_deref());
-        if let Some((message, kind)) = message.and_then(|it| Some((it, source::failure_in(it)?))) {
-            let (seen, end) =
-                (&trace.evidence[trace.spans[0].evidence], Interval::at(trace.interval().end));
-            self.add_line(seen, end, kind, message, names).is_a_requests_error = true;
-        }
+        let Some(message) = trace.record().and_then(|record| record.message.as_deref()) else {
+            return;
+        };
+        let unknown =
+            || EventKind::UnknownError { place: fixed_words(message), severity: Severity::Error };
+        let kind = source::failure_in(message).unwrap_or_else(unknown);
+        let event = Event { detail: ErrorDetail::of(message), ..Event::new(kind, message.into()) };
+        let (seen, end) =
+            (&trace.evidence[trace.spans[0].evidence], Interval::at(trace.interval().end));
+        self.add_line(seen, end, &event, names).is_a_requests_error = true;
     }
 
     fn add_line(
         &mut self,
         seen: &Observation,
         interval: Interval,
-        kind: EventKind,
-        message: &str,
+        event: &Event,
         names: &mut Names,
     ) -> &mut Occurrence {
-        let writer = names.intern(&seen.origin.server);
+        let (writer, kind) = (names.intern(&seen.origin.server), without_particulars(&event.kind));
         let (file, line) = (&seen.origin.file, seen.position.line);
-        let citation = || Citation { file: file.clone(), line, text: message.into() };
+        let citation = || Citation { file: file.clone(), line, text: event.text.as_str().into() };
         let mut since = interval.start;
         if kind.traits().repetition != Repetition::Single {
             let next = self.occurrences.len();
@@ -117,8 +129,11 @@ impl EventLog {
             match self.occurrences.get(*latest) {
                 Some(run) if run.goes_on_at(interval) => {
                     let run = &mut self.occurrences[*latest];
+                    run.seconds +=
+                        u64::from(interval.end.floor(SECOND) > run.interval.end.floor(SECOND));
                     run.interval = run.interval.hull(interval);
-                    run.lines += 1;
+                    run.lines += u64::from(event.lines);
+                    run.detail = run.detail.or(event.detail);
                     if interval.length() > run.longest {
                         run.longest = interval.length();
                         run.citation = citation();
@@ -131,11 +146,14 @@ impl EventLog {
             *latest = next;
         }
         self.occurrences.push_mut(Occurrence {
+            track: TroubleTrack::of_event(&kind, names),
             kind,
             service: seen.origin.emitter.service.clone(),
             writer,
             interval,
-            lines: 1,
+            lines: event.lines.into(),
+            seconds: 1,
+            detail: event.detail,
             longest: interval.length(),
             citation: citation(),
             since,
@@ -144,10 +162,42 @@ impl EventLog {
     }
 
     /// In the order of their starts.
-    pub fn finish(mut self) -> Vec<Occurrence> {
+    pub fn sorted(&mut self) -> &[Occurrence] {
         self.occurrences.sort_by_cached_key(|occurrence| occurrence.interval.start);
-        self.occurrences
+        self.find_the_latest();
+        &self.occurrences
     }
+
+    /// It keeps what shows how each process stands: the last hour of its life, and its last line of each kind.
+    pub fn forget_before(&mut self, time: Instant) {
+        let mut later_kinds = HashSet::default();
+        self.occurrences.reverse();
+        self.occurrences.retain(|it| {
+            let is_last = later_kinds.insert((it.writer, std::mem::discriminant(&it.kind)));
+            let is_of_its_life =
+                it.kind.traits().repetition == Repetition::Single && it.interval.end >= time - HOUR;
+            it.interval.end >= time || is_of_its_life || is_last
+        });
+        self.occurrences.reverse();
+        self.find_the_latest();
+    }
+
+    fn find_the_latest(&mut self) {
+        let runs = self
+            .occurrences
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.kind.traits().repetition != Repetition::Single);
+        self.latest = runs.map(|(index, run)| ((run.writer, run.kind.clone()), index)).collect();
+    }
+}
+
+/// The first words of a message, less any that may differ from one request to the next.
+fn fixed_words(message: &str) -> String {
+    const WORDS: usize = 12;
+    let is_fixed =
+        |word: &&str| word.chars().all(|it| it.is_ascii_alphabetic() || ",:;()".contains(it));
+    Vec::from_iter(message.split(' ').take(WORDS).filter(is_fixed)).join(" ")
 }
 
 /// Timeouts are alike, whichever request they are of.

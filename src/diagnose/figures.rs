@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::etcd::EtcdRecord;
-use super::{Call, Calls, Name, WebhookUse};
+use super::{Call, Name, WebhookUse};
 use crate::model::{Cause, Duration, Split};
 
 const SLOWEST: usize = 20;
@@ -35,14 +34,6 @@ pub struct Ranked {
     pub tally: Tally,
 }
 
-pub(super) fn rank_members<'a>(calls: impl Iterator<Item = &'a EtcdRecord>) -> Vec<Ranked> {
-    let mut tallies: HashMap<Name, Tally> = HashMap::default();
-    for call in calls {
-        tallies.entry(call.member).or_default().add(call.interval.length(), false);
-    }
-    ranked(tallies)
-}
-
 pub(super) fn rank<'a>(
     calls: impl IntoIterator<Item = &'a Call>,
     key: impl Fn(&Call) -> Option<Name>,
@@ -56,7 +47,20 @@ pub(super) fn rank<'a>(
     ranked(tallies)
 }
 
-fn ranked(tallies: HashMap<Name, Tally>) -> Vec<Ranked> {
+/// The rows of two rankings, added up by their names.
+pub(super) fn merged(one: &[Ranked], other: &[Ranked]) -> Vec<Ranked> {
+    let mut tallies: HashMap<Name, Tally> = HashMap::default();
+    for &Ranked { name, tally } in one.iter().chain(other) {
+        let sum = tallies.entry(name).or_default();
+        sum.count += tally.count;
+        sum.failed += tally.failed;
+        sum.total += tally.total;
+        sum.longest = sum.longest.max(tally.longest);
+    }
+    ranked(tallies)
+}
+
+pub(super) fn ranked(tallies: HashMap<Name, Tally>) -> Vec<Ranked> {
     let mut rows: Vec<_> =
         tallies.into_iter().map(|(name, tally)| Ranked { name, tally }).collect();
     rows.sort_by_key(|row| (-row.tally.total, row.name));
@@ -99,8 +103,8 @@ pub struct Figures {
 }
 
 impl Figures {
-    pub(super) fn of(calls: &Calls) -> Self {
-        let uses = || calls.iter().flat_map(|call| calls.webhooks(call));
+    pub(super) fn of(calls: &[Call]) -> Self {
+        let uses = || calls.iter().flat_map(|call| &call.webhooks);
         let mut figures = Self {
             servers: rank(calls.iter(), |call| call.server),
             webhooks: rank_webhooks(uses(), Cause::Webhook),

@@ -4,8 +4,8 @@ use foldhash::HashMap;
 
 use super::{Name, Names, Occurrence};
 use crate::model::{
-    Duration, EventKind, Instant, Interval, LogKind, MINUTE, MemberId, SECOND, SLOW, Service,
-    UsedLog,
+    Duration, EventKind, Instant, Interval, LogKind, MINUTE, MemberId, Reason, SECOND, SLOW,
+    Service, Times, UsedLog,
 };
 use std::collections::BTreeSet;
 
@@ -16,8 +16,13 @@ const FAR_INTO_A_LOG: Duration = Duration::seconds(30);
 /// A server that stayed off for longer was meant to.
 const LONGEST_RESTART: Duration = Duration::seconds(600);
 
+/// No cluster has more members than this down at once.
+const MOST_OPEN: usize = 32;
 /// Twice OpenShift's setting, since each wait is drawn at random up to that.
 const LONGEST_ELECTION_TIMEOUT: Duration = Duration::seconds(5);
+
+/// An election that has a quorum is over sooner, even after a split vote.
+pub const LONGEST_ELECTION: Duration = Duration::seconds(3);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Member {
@@ -35,15 +40,25 @@ pub struct Restart<'a> {
     pub started: &'a Occurrence,
 }
 
+/// The time for which a member of etcd was gone, from the line with which it stopped or crashed.
+#[derive(Clone, Copy)]
+pub struct Downtime<'a> {
+    pub down: Interval,
+    pub last_line: &'a Occurrence,
+}
+
 /// One member's time without a leader.
 #[derive(Clone, Copy)]
 pub struct Interregnum<'a> {
     pub interval: Interval,
-    pub old_leader: MemberId,
+    /// Nothing if the log begins after it was lost.
+    pub old_leader: Option<MemberId>,
     /// Nothing if the log ends first.
     pub new_leader: Option<MemberId>,
     pub first_line: &'a Occurrence,
     pub last_line: &'a Occurrence,
+    /// The old leader handed over on purpose.
+    pub is_planned: bool,
     /// The last time that the member stood for election with no long pause before it.
     campaigned: Option<Instant>,
 }
@@ -71,6 +86,9 @@ pub struct History<'a> {
     pub has_kine: bool,
     pub restarts: Vec<Restart<'a>>,
     pub interregnums: Vec<Interregnum<'a>>,
+    pub downtimes: Vec<Downtime<'a>>,
+    /// The kernel's kills of an apiserver that has not started again yet.
+    kills: Vec<&'a Occurrence>,
     /// The starts that logs begin with. Their noise explains nothing.
     first_starts: HashMap<Name, Interval>,
     members: HashMap<MemberId, Name>,
@@ -78,6 +96,7 @@ pub struct History<'a> {
     voters: Vec<(Instant, &'a [MemberId])>,
     /// When each member last stood for election, with no long pause.
     campaigns: HashMap<Name, Interval>,
+    etcd_starts: HashMap<Name, Instant>,
     /// Every member that any line names.
     named_members: BTreeSet<MemberId>,
     etcd_logs: Vec<(Name, &'a UsedLog)>,
@@ -113,7 +132,11 @@ impl<'a> History<'a> {
                     let life = lives.entry(event.writer).or_default();
                     history.note_life(event, life, log_starts.get(&event.writer).copied());
                 }
-                Service::Etcd => history.note_etcd(event, &mut leaderless),
+                Service::Etcd => {
+                    history.note_downtime(event);
+                    history.note_etcd(event, &mut leaderless);
+                }
+                Service::Other(_) if event.is_a_kill_of_an_apiserver() => history.kills.push(event),
                 Service::Other(_) => {}
             }
         }
@@ -123,7 +146,10 @@ impl<'a> History<'a> {
                 history.interregnums[index].last_until(end);
             }
         }
+        let handovers = events.iter().filter(|event| event.kind == EventKind::HandingOver);
+        let handovers: Times = handovers.map(|event| event.interval.padded(SECOND)).collect();
         for interregnum in &mut history.interregnums {
+            interregnum.is_planned = handovers.contains(interregnum.interval);
             let its_logs =
                 history.etcd_logs.iter().filter(|(name, _)| *name == interregnum.first_line.writer);
             let mut unbroken = its_logs.flat_map(|(_, log)| log.unbroken.iter());
@@ -133,6 +159,7 @@ impl<'a> History<'a> {
                 interregnum.interval.end = interregnum.interval.end.min(part.end);
             }
         }
+        history.interregnums.sort_by_key(|it| it.interval.start);
         history.restarts.sort_by_key(|restart| restart.down.start);
         history
     }
@@ -152,12 +179,14 @@ impl<'a> History<'a> {
             EventKind::Started { .. } => {
                 let is_far = event.citation.line > 1
                     && log_start.is_some_and(|start| now - start >= FAR_INTO_A_LOG);
-                if life.has_run || is_far {
+                let kill = self.kill_of(event);
+                if life.has_run || is_far || kill.is_some() {
                     let stopping = life
                         .stopping
                         .take()
                         .filter(|it| now - it.interval.start <= LONGEST_RESTART);
-                    let down = Interval::new(stopping.map_or(now, |it| it.interval.start), now);
+                    let down =
+                        Interval::new(stopping.or(kill).map_or(now, |it| it.interval.start), now);
                     life.restart = Some(self.restarts.len());
                     self.restarts.push(Restart { down, stopping, started: event });
                 } else {
@@ -176,12 +205,48 @@ impl<'a> History<'a> {
                 }
             }
             // A start states these first.
-            EventKind::Flag { .. } | EventKind::KineStarted | EventKind::DialFailed { .. } => {
+            EventKind::Flag { .. }
+            | EventKind::KineStarted
+            | EventKind::DialFailed { .. }
+            | EventKind::UnknownError { .. }
+            | EventKind::Unauthorized { .. }
+            | EventKind::Fault { reason: Reason::EtcdTls, .. } => {
                 return;
             }
             _ => {}
         }
         life.has_run = true;
+    }
+
+    /// The kernel's log may be a file of its own, and so have another name than the server's.
+    fn kill_of(&mut self, start: &Occurrence) -> Option<&'a Occurrence> {
+        self.kills.retain(|kill| start.interval.start - kill.interval.end <= LONGEST_RESTART);
+        let own = self.kills.iter().position(|kill| kill.writer == start.writer);
+        Some(self.kills.remove(own.or((self.kills.len() == 1).then_some(0))?))
+    }
+
+    fn note_downtime(&mut self, event: &'a Occurrence) {
+        let now = event.interval.start;
+        let is_open = |it: &&mut Downtime<'_>| {
+            it.last_line.writer == event.writer
+                && it.down.length() == LONGEST_RESTART
+                && now <= it.down.end
+        };
+        let open = self.downtimes.iter_mut().rev().take(MOST_OPEN).find(is_open);
+        match (&event.kind, open) {
+            (EventKind::Started { .. }, Some(open)) => open.down.end = now + LONGEST_ELECTION,
+            (
+                EventKind::Stopping
+                | EventKind::Fault { reason: Reason::EtcdDiskFull | Reason::EtcdCrash, .. },
+                None,
+            ) => {
+                self.downtimes.push(Downtime {
+                    down: Interval::new(now, now + LONGEST_RESTART),
+                    last_line: event,
+                });
+            }
+            _ => {}
+        }
     }
 
     fn note_etcd(&mut self, event: &'a Occurrence, leaderless: &mut HashMap<Name, usize>) {
@@ -191,13 +256,19 @@ impl<'a> History<'a> {
             new_leader: None,
             first_line: event,
             last_line: event,
+            is_planned: false,
             campaigned: None,
         };
         match event.kind {
             EventKind::IsMember { id } => _ = self.members.insert(id, event.writer),
             EventKind::Members { ref ids } => self.voters.push((event.interval.end, ids)),
-            EventKind::PeerLost { peer } => _ = self.named_members.insert(peer),
-            EventKind::Started { .. } => _ = leaderless.remove(&event.writer),
+            EventKind::PeerLost { peer } | EventKind::PeerUnreachable { peer } => {
+                _ = self.named_members.insert(peer)
+            }
+            EventKind::Started { .. } => {
+                leaderless.remove(&event.writer);
+                self.etcd_starts.insert(event.writer, event.interval.end);
+            }
             EventKind::Stopping => {
                 if let Some(index) = leaderless.remove(&event.writer) {
                     self.interregnums[index].last_until(event.interval.end);
@@ -208,15 +279,26 @@ impl<'a> History<'a> {
                 let run = self.campaigns.entry(event.writer).or_insert(event.interval);
                 let goes_on = run.padded(LONGEST_ELECTION_TIMEOUT).overlaps(event.interval);
                 *run = if goes_on { run.hull(event.interval) } else { event.interval };
+                // A member that starts before its peers stands for election until they are there.
+                let is_starting = self
+                    .etcd_starts
+                    .get(&event.writer)
+                    .is_some_and(|&it| run.start - it < FAR_INTO_A_LOG && run.end - it < MINUTE);
                 if let Some(&index) = leaderless.get(&event.writer) {
                     self.interregnums[index].note_campaign(*run);
+                } else if run.length() >= LONGEST_ELECTION && !is_starting {
+                    leaderless.insert(event.writer, self.interregnums.len());
+                    let interval = Interval::at(run.start);
+                    self.interregnums
+                        .push_mut(Interregnum { interval, ..since(None) })
+                        .note_campaign(*run);
                 }
             }
             EventKind::LeaderLost { member, leader } => {
                 self.members.insert(member, event.writer);
                 self.named_members.extend([member, leader]);
                 leaderless.insert(event.writer, self.interregnums.len());
-                let interregnum = self.interregnums.push_mut(since(leader));
+                let interregnum = self.interregnums.push_mut(since(Some(leader)));
                 self.campaigns
                     .get(&event.writer)
                     .into_iter()
@@ -227,11 +309,12 @@ impl<'a> History<'a> {
                 self.named_members.extend([member, leader]);
                 let interregnum = match (leaderless.remove(&event.writer), previous) {
                     (Some(index), _) => &mut self.interregnums[index],
-                    (None, Some(previous)) => self.interregnums.push_mut(since(previous)),
+                    (None, Some(previous)) => self.interregnums.push_mut(since(Some(previous))),
                     // A member that starts finds a leader too, and that is no election.
                     (None, None) => return,
                 };
                 interregnum.last_until(event.interval.end);
+                self.campaigns.remove(&event.writer);
                 interregnum.new_leader = Some(leader);
                 interregnum.last_line = event;
             }
@@ -246,6 +329,15 @@ impl<'a> History<'a> {
             Some(server) => self.first_starts.get(&server).is_some_and(holds_it),
             None => interval.length() < SLOW && self.first_starts.values().any(holds_it),
         }
+    }
+
+    /// Whether it is among the lines with which that server starts, the first time or again.
+    pub fn is_of_a_start(&self, event: &Occurrence) -> bool {
+        let is_its = |it: &Restart<'_>| {
+            let start = Interval::new(it.started.interval.start - SECOND, it.down.end + WARMING_UP);
+            it.started.writer == event.writer && start.contains(event.interval)
+        };
+        self.is_start_up(Some(event.writer), event.interval) || self.restarts.iter().any(is_its)
     }
 
     pub fn member(&self, id: MemberId) -> Member {

@@ -1,6 +1,5 @@
-//! Who made the load: all requests, fast ones too, kept only for the time near trouble.
+//! Who made the load: all requests, fast ones too, for the last few minutes.
 
-use std::collections::VecDeque;
 use std::ops::AddAssign;
 
 use foldhash::HashMap;
@@ -14,8 +13,6 @@ use crate::model::{
 
 /// The load during an incident is compared with that of this long before it.
 const BASELINE: Duration = MINUTE;
-/// A trace is handed out up to about two minutes after the load of its start.
-const UNDECIDED: Duration = Duration::seconds(240);
 const LISTED: usize = 8;
 /// The requesters of one second that keep their names. The less busy are counted as one.
 const NAMED_REQUESTERS: usize = 64;
@@ -24,6 +21,7 @@ const NAMED_REQUESTERS: usize = 64;
 pub struct Usage {
     pub requests: u64,
     pub lists: u64,
+    pub creates: u64,
     /// Answered with 429.
     pub throttled: u64,
     pub time: Duration,
@@ -32,7 +30,13 @@ pub struct Usage {
 impl Usage {
     fn of(request: &CountedRequest) -> Self {
         let (lists, throttled) = (request.is_list.into(), request.is_throttled.into());
-        Self { requests: 1, lists, throttled, time: request.time }
+        Self {
+            requests: 1,
+            lists,
+            creates: request.is_create.into(),
+            throttled,
+            time: request.time,
+        }
     }
 }
 
@@ -40,6 +44,7 @@ impl AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         self.requests += other.requests;
         self.lists += other.lists;
+        self.creates += other.creates;
         self.throttled += other.throttled;
         self.time += other.time;
     }
@@ -67,6 +72,7 @@ struct RequesterNames {
 struct Second {
     start: Instant,
     log: RequestLog,
+    has_stored: bool,
     shares: Box<[(RequesterNames, Usage)]>,
 }
 
@@ -74,9 +80,6 @@ struct Second {
 pub struct LoadLog {
     /// In the order of time.
     kept: Vec<Second>,
-    undecided: VecDeque<Second>,
-    /// From the baseline of the latest stretch of trouble to its end.
-    wanted: Option<Interval>,
     first: Option<Instant>,
     repeats: RepeatedRequests,
 }
@@ -97,34 +100,59 @@ impl LoadLog {
                 [&requester.client, &requester.user].map(|it| names.intern_given(&**it));
             (RequesterNames { client, user, is_exempt: requester.is_exempt }, usage)
         });
-        self.undecided.push_back(Second { start, log: load.log, shares: shares.collect() });
-        self.decide_before(start - UNDECIDED);
+        let second =
+            Second { start, log: load.log, has_stored: load.has_stored, shares: shares.collect() };
+        self.kept.insert(self.kept.partition_point(|it| it.start <= start), second);
     }
 
-    pub fn note_trouble(&mut self, interval: Interval) {
-        let near = Interval::new(interval.start - BASELINE - SECOND, interval.end + SECOND);
-        if self.wanted.is_some_and(|wanted| wanted.end < near.start) {
-            self.decide_before(near.start - BASELINE);
-            self.wanted = self.wanted.filter(|wanted| wanted.end >= near.start - BASELINE);
-        }
-        near.widen(&mut self.wanted);
+    pub fn forget_before(&mut self, time: Instant) {
+        self.kept.drain(..self.kept.partition_point(|second| second.start < time));
     }
 
-    pub fn finish(&mut self) {
-        self.decide_before(Instant::MAX);
-        self.kept.sort_by_key(|second| second.start);
+    pub fn covers(&self, time: Interval) -> bool {
+        !self.seconds(time.padded(SECOND)).is_empty()
     }
 
-    fn decide_before(&mut self, limit: Instant) {
-        while let Some(second) = self.undecided.pop_front_if(|second| second.start < limit) {
-            if self.wanted.is_some_and(|wanted| wanted.contains(Interval::at(second.start))) {
-                self.kept.push(second);
-            }
-        }
+    /// The whole seconds within `time` in which some write succeeded, and how many it has in all.
+    pub fn seconds_with_writes(&self, time: Interval) -> (i64, i64) {
+        let within = Interval::new(time.start.floor(SECOND) + SECOND, time.end.floor(SECOND));
+        let seconds = self.seconds(within).chunk_by(|one, other| one.start == other.start);
+        let with_writes = seconds.filter(|logs| logs.iter().any(|it| it.has_stored)).count();
+        (with_writes as i64, within.length().or_zero().nanos() / SECOND.nanos())
+    }
+
+    /// The longest time that overlaps `time` and in which no request ended, and how many usually would.
+    pub fn longest_silence(&self, time: Interval) -> Option<(Interval, u64)> {
+        let around = self.seconds(time.padded(SECOND * 2));
+        let busy =
+            Vec::from_iter(around.iter().filter(|it| !it.shares.is_empty()).map(|it| it.start));
+        let gaps =
+            busy.windows(2).map(|pair| Interval::new((pair[0] + SECOND).min(pair[1]), pair[1]));
+        let silence = gaps.max_by_key(|gap| gap.length())?;
+        let before = Interval::new(silence.start - BASELINE, silence.start);
+        let requests: u64 = self
+            .totals(before, self.seconds(before).first()?.log)
+            .values()
+            .map(|it| it.requests)
+            .sum();
+        Some((silence, (requests as f64 * silence.length().ratio(BASELINE)) as u64))
     }
 
     /// The busiest askers of an incident, by the most time. `calm_since` is the end of the one before.
     pub fn change(&self, incident: Interval, calm_since: Instant) -> Vec<UsageChange> {
+        let mut changes = self.all_changes(incident, calm_since);
+        // A flood of quick requests takes little time, and must not drop off the list.
+        let busiest = changes.iter().map(|change| change.during.requests).max();
+        let mut place = 0;
+        changes.retain(|change| {
+            place += 1;
+            place <= LISTED
+                || (Some(change.during.requests) == busiest && change.during.requests > 9)
+        });
+        changes
+    }
+
+    pub fn all_changes(&self, incident: Interval, calm_since: Instant) -> Vec<UsageChange> {
         let during =
             Interval::new(incident.start.floor(SECOND), incident.end.floor(SECOND) + SECOND);
         let earliest = self.first.unwrap_or(Instant::MAX).max(calm_since).floor(SECOND) + SECOND;
@@ -145,14 +173,6 @@ impl LoadLog {
         };
         let mut changes: Vec<_> = self.totals(during, log).into_iter().map(change).collect();
         changes.sort_by_key(|change| (-change.during.time, change.client, change.user));
-        // A flood of quick requests takes little time, and must not drop off the list.
-        let busiest = changes.iter().map(|change| change.during.requests).max();
-        let mut place = 0;
-        changes.retain(|change| {
-            place += 1;
-            place <= LISTED
-                || (Some(change.during.requests) == busiest && change.during.requests > 9)
-        });
         changes
     }
 
@@ -195,6 +215,7 @@ fn scaled(usage: Usage, factor: f64) -> Usage {
     Usage {
         requests: scale(usage.requests),
         lists: scale(usage.lists),
+        creates: scale(usage.creates),
         throttled: scale(usage.throttled),
         time: Duration::from_nanos((usage.time.nanos() as f64 * factor) as i64),
     }

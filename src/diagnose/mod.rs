@@ -1,12 +1,13 @@
 //! What the findings add up to: figures, incidents with their reasons, and leases.
 //!
-//! A [`Collector`] keeps a little of each finding, and then makes the [`Report`]. No wording is
-//! chosen here.
+//! The `detector` finds incidents as the findings stream through it. A [`Collector`] keeps a little of what it
+//! hands out, and then makes the [`Report`]. No wording is chosen here.
 
 mod calls;
 mod citation;
 mod clients;
 mod collector;
+mod detector;
 mod etcd;
 mod events;
 mod figures;
@@ -21,16 +22,18 @@ mod report;
 #[cfg(feature = "cli")]
 mod slowest;
 mod start_up;
+mod track;
 
 #[cfg(test)]
 pub use calls::samples;
-pub use calls::{Call, Calls, WebhookUse, Work};
+pub use calls::{Call, WebhookUse, Work};
 pub use citation::Citation;
 pub use collector::{Collector, Setting};
 pub use events::Occurrence;
 pub use figures::{Figures, Ranked};
 pub use history::Member;
-pub use incident::{Explanation, Incident, Lack, Reason};
+pub use incident::errors::LoggedError;
+pub use incident::{Explanation, Incident, Lack};
 pub use leases::{Deadline, Lease, Risk};
 pub use load::{Usage, UsageChange};
 pub use names::{Name, Names};
@@ -38,3 +41,4 @@ pub use report::{Health, Report};
 #[cfg(feature = "cli")]
 pub use slowest::Slowest;
 pub use start_up::StartUp;
+pub use track::TroubleTrack;

@@ -30,10 +30,6 @@ impl Names {
         text.into().filter(|text| !text.is_empty()).map(|text| self.intern(text))
     }
 
-    pub fn find(&self, text: &str) -> Option<Name> {
-        self.0.get_index_of(text).map(Name::at)
-    }
-
     pub fn get(&self, name: Option<Name>) -> Option<&str> {
         name.map(|name| &self[name])
     }

@@ -1,8 +1,8 @@
 //! All that a report says.
 
-use super::{Calls, Figures, Incident, Lease, Names, Occurrence, Ranked, Risk};
+use super::{Call, Figures, Incident, Lease, LoggedError, Names, Occurrence, Ranked, Risk};
 use crate::inventory::{BlindSpot, Drift, Platform, Visibility};
-use crate::model::{Interval, UsedLog, UtcOffset};
+use crate::model::{EventKind, Interval, Times, UsedLog, UtcOffset};
 use std::sync::Arc;
 
 /// What went wrong in some logs, and why. [`Reader::report`](crate::Reader::report) makes one.
@@ -16,15 +16,17 @@ pub struct Report {
     /// From the first trace or incident to the last. Streams are left out.
     pub(crate) range: Option<Interval>,
     /// Every API request and background call that is a trace, in the order of their ends.
-    pub(crate) calls: Calls,
+    pub(crate) calls: Vec<Call>,
     pub(crate) figures: Figures,
     /// The worst first.
     pub(crate) incidents: Vec<Incident>,
     /// Each time that trouble went on for over a minute, in their order.
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
-    pub(crate) long_spells: Vec<Interval>,
+    pub(crate) long_spells: Times,
     /// The notable ones, in the order of their starts.
     pub(crate) events: Vec<Occurrence>,
+    /// The errors that no rule knows, and that flooded a log or came with an incident. The most frequent come first.
+    pub(crate) errors: Vec<LoggedError>,
     /// The greatest risk first, and then the slowest.
     pub(crate) leases: Vec<Lease>,
     /// The traces of programs other than the apiserver, by their names.
@@ -81,12 +83,16 @@ impl Report {
 
     /// Whether it has nothing to say. The logs may then be unable to show that anything was slow.
     pub fn is_empty(&self) -> bool {
-        let has_failed_callees =
-            self.filters.is_empty() && self.events.iter().any(|event| event.callee().is_some());
+        let is_telling = |event: &Occurrence| {
+            event.callee().is_some()
+                || matches!(event.kind, EventKind::PeerClockOff { .. } | EventKind::HandingOver)
+        };
+        let has_telling_lines = self.filters.is_empty()
+            && (self.events.iter().any(is_telling) || !self.errors.is_empty());
         self.traces + self.start_up_polls == 0
             && self.incidents.is_empty()
             && self.leases.is_empty()
             && self.etcd_members.is_empty()
-            && !has_failed_callees
+            && !has_telling_lines
     }
 }

@@ -19,12 +19,18 @@ impl Slowest {
         Self { traces: BTreeMap::new(), most, most_bytes, bytes: 0, offered: 0 }
     }
 
+    /// Whether a trace would be kept, for now.
+    pub fn admits(&self, trace: &Trace) -> bool {
+        let rank = (!trace.is_stream(), trace.interval().length(), Reverse(self.offered + 1));
+        self.traces.len() < self.most
+            || self.traces.first_key_value().is_some_and(|(lowest, _)| rank > *lowest)
+    }
+
     pub fn offer(&mut self, trace: Trace) {
+        let is_admitted = self.admits(&trace);
         self.offered += 1;
         let rank = (!trace.is_stream(), trace.interval().length(), Reverse(self.offered));
-        if self.traces.len() == self.most
-            && self.traces.first_key_value().is_none_or(|(lowest, _)| rank < *lowest)
-        {
+        if !is_admitted {
             return;
         }
         self.bytes += trace.size_bound();

@@ -30,7 +30,6 @@ pub struct Inventory {
     /// How many clusters the members' logs are from, where nothing shows which are in use.
     pub etcd_clusters: usize,
     /// A log that shows no zone lies apart from those that do.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub has_a_stray_zone: bool,
     pub platform: Platform,
 }

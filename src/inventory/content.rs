@@ -88,7 +88,7 @@ impl Content {
             LeaderLost { member, leader } | LeaderElected { member, leader, .. } => {
                 self.note_ids(Some(member), &[member, leader]);
             }
-            PeerLost { peer } => self.note_ids(None, &[peer]),
+            PeerLost { peer } | PeerUnreachable { peer } => self.note_ids(None, &[peer]),
             Started { version: Some(ref version) } => {
                 self.is_of_the_core = true;
                 self.platform = self.platform.or(Platform::of_version(version));
@@ -141,6 +141,12 @@ pub fn kind_of(seen: &Observation) -> Option<LogKind> {
         Body::Edge => return None,
         Body::Request(record) if record.log == RequestLog::Audit => LogKind::Audit,
         Body::Load(load) if load.log == RequestLog::Audit => LogKind::Audit,
+        Body::Event(event)
+            if matches!(event.kind, EventKind::UnknownError { .. })
+                && seen.origin.emitter.service != Service::Etcd =>
+        {
+            LogKind::Other
+        }
         Body::Event(event) if let Some(kind) = event.kind.traits().log => kind,
         // Any program that uses client-go may log a slow reflector.
         Body::Block(logged) if block::role(logged.name(0)) == Role::Unknown => LogKind::Other,

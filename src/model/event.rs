@@ -1,5 +1,6 @@
 //! A line that says that something happened. Where it says for how long, its interval has that length.
 
+use super::{ErrorDetail, Reason, RequestLog};
 use borsh::{BorshDeserialize, BorshSerialize};
 
 #[derive(Clone, Debug, Hash, BorshSerialize, BorshDeserialize)]
@@ -7,6 +8,15 @@ pub struct Event {
     pub kind: EventKind,
     /// The line's message as it stands, redacted and cut to a few hundred bytes, to cite.
     pub text: String,
+    pub detail: Option<ErrorDetail>,
+    /// How many like lines of one second it stands for.
+    pub lines: u32,
+}
+
+impl Event {
+    pub fn new(kind: EventKind, text: String) -> Self {
+        Self { kind, text, detail: None, lines: 1 }
+    }
 }
 
 /// An etcd member's id.
@@ -53,6 +63,15 @@ pub enum EventKind {
         peer: MemberId,
     },
     PeerBack,
+    /// A member cannot reach this one. It says so every few seconds.
+    PeerUnreachable {
+        peer: MemberId,
+    },
+    PeerClockOff {
+        peer: MemberId,
+    },
+    /// The leader hands over on purpose, as when it is told to stop.
+    HandingOver,
     DefragBegan,
     Defragmented,
     Compacted,
@@ -106,6 +125,40 @@ pub enum EventKind {
     },
     /// A program exits because it no longer leads.
     LeadershipLost,
+    /// The line states a root cause outright.
+    Fault {
+        reason: Reason,
+        subject: Option<String>,
+    },
+    /// A log of requests has one that was refused with 401.
+    Unauthorized {
+        client: String,
+        log: RequestLog,
+    },
+    /// No row of the table knows it. `place` is its caller or, lacking one, the start of its message.
+    UnknownError {
+        place: String,
+        severity: Severity,
+    },
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    BorshSerialize,
+    BorshDeserialize
+)]
+pub enum Severity {
+    Warning,
+    Error,
+    /// The program exits.
+    Fatal,
 }
 
 /// What etcd answered.
@@ -128,4 +181,10 @@ pub enum StorageUse {
     Request,
     /// A watch, a retry or work of its own.
     Background,
+}
+
+/// Plugins, proxies and tracing collectors are dialled over gRPC too.
+pub fn is_a_datastores(address: &str) -> bool {
+    let is_socket = address.starts_with(['/', '@']) || address.ends_with(".sock");
+    (!is_socket || address.contains("kine")) && !address.ends_with(":4317")
 }

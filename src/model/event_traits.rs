@@ -1,6 +1,6 @@
 //! What each kind of event means to the rest of the program. A new kind must have a row here.
 
-use super::{Cause, EventKind, LogKind, StorageFault, StorageUse};
+use super::{Cause, EventKind, LogKind, Reason, RequestLog, StorageFault, StorageUse};
 
 #[derive(Clone, Copy)]
 pub struct EventTraits {
@@ -63,6 +63,27 @@ pub enum ServerError {
 }
 
 impl EventKind {
+    /// The root cause that such a line states. A rule still judges whether it accounts for an incident.
+    pub fn supports(&self) -> Option<Reason> {
+        use EventKind::*;
+        Some(match self {
+            Fault { reason, .. } => *reason,
+            NoSpace | StorageFailed { fault: StorageFault::NoSpace, .. } => Reason::EtcdQuota,
+            SlowSync => Reason::EtcdDisk,
+            Defragmented => Reason::EtcdDefrag,
+            Compacted => Reason::EtcdCompaction,
+            PeerUnreachable { .. } => Reason::EtcdMemberDown,
+            DialFailed { .. } => Reason::EtcdUnreachable,
+            WebhookFailed { .. } => Reason::Webhook,
+            ConversionFailed { .. } => Reason::Conversion,
+            KmsFailed => Reason::Kms,
+            AuthFailed => Reason::Auth,
+            Unauthorized { .. } => Reason::Credentials,
+            SlowSql => Reason::Sql,
+            _ => return None,
+        })
+    }
+
     #[rustfmt::skip]
     #[deny(clippy::wildcard_enum_match_arm)]
     pub fn traits(&self) -> EventTraits {
@@ -95,6 +116,17 @@ impl EventKind {
             LeaseAcquired { .. } =>    (any_program, Bookkeeping, Single, Silent, No, false),
             LeaseNotRenewed { .. } =>  (any_program, Outage, Single, Silent, No, false),
             LeadershipLost =>          (any_program, Outage, Single, Silent, No, false),
+            PeerUnreachable { .. } =>  (None, Symptom, Runs, EachLine, No, false),
+            PeerClockOff { .. } =>     (None, Symptom, Runs, Silent, No, false),
+            HandingOver =>             (None, Delay, Runs, Silent, No, false),
+            UnknownError { .. } =>     (None, Bookkeeping, Runs, Silent, No, false),
+            Unauthorized { log, .. } => {
+                ((log == RequestLog::Audit).then_some(LogKind::Audit), FailedRequest, Runs, EachLine, No, false)
+            }
+            Fault { reason: Reason::OutOfMemory, .. } => (any_program, Outage, Single, Grave, No, false),
+            Fault { reason: Reason::EtcdDiskFull | Reason::EtcdCrash, .. } => (None, Outage, Runs, Grave, No, false),
+            Fault { reason: Reason::EtcdTls, .. } => (None, Outage, Floods, EachLine, Own, false),
+            Fault { .. } =>            (None, FailedRequest, Runs, EachLine, Own, false),
             WebhookFailed { failed_open, .. } => {
                 let alarm = if failed_open { EachLineIfSlow } else { EachLine };
                 (None, FailedRequest, Runs, alarm, Callee(Cause::Webhook), false)

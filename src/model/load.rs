@@ -14,6 +14,8 @@ pub struct Load {
     pub unauthenticated: u32,
     /// Some audit policies log only writes.
     pub has_reads: bool,
+    /// Some write succeeded, so etcd had a leader.
+    pub has_stored: bool,
     /// Some are for the core group or for a lease, which no aggregated API server serves.
     pub has_core_requests: bool,
 }
@@ -44,6 +46,8 @@ pub struct CountedRequest {
     pub requester: u16,
     /// A list, or the part of a watch that sends what a list would.
     pub is_list: bool,
+    /// It stored a new object.
+    pub is_create: bool,
     /// It was answered with 429.
     pub is_throttled: bool,
     pub time: Duration,

@@ -6,8 +6,8 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Block, Duration, Emitter, EtcdCall, Event, Interval, Load, Position, RequestLog, RequestRecord,
-    SECOND, Service, UtcOffset,
+    Block, Duration, Emitter, EtcdCall, Event, EventKind, Interval, Load, Position, RequestLog,
+    RequestRecord, SECOND, Service, UtcOffset,
 };
 
 #[derive(Clone, Debug)]
@@ -153,6 +153,10 @@ impl Observation {
         let is_of_any_program = match &self.body {
             Body::Request(record) => record.log == RequestLog::Audit,
             Body::Load(load) => load.log == RequestLog::Audit,
+            // Only the control plane's programs have their unknown errors read.
+            Body::Event(event) if matches!(event.kind, EventKind::UnknownError { .. }) => {
+                self.origin.bystander.is_none()
+            }
             Body::Event(event) => event.kind.traits().log.is_some(),
             _ => false,
         };

@@ -33,6 +33,9 @@ pub struct RequestRecord {
     /// Webhooks that failed, and were ignored by their policy.
     pub failed_open: Vec<String>,
     pub latencies: Latencies,
+    /// Only httplog names it.
+    #[cfg_attr(test, serde(skip))]
+    pub priority_level: Option<String>,
     /// Where the log has only its receipt: the identity by which the load would count its end.
     #[cfg_attr(test, serde(skip))]
     pub awaited_end: Option<u64>,

@@ -47,13 +47,14 @@ impl Evidence {
         filter: Filter,
         renew_deadline: Option<Duration>,
     ) -> (Report, Summary) {
-        let mut collector = Collector::new(filter.clone());
+        let mut collector =
+            Collector::new(filter.clone(), self.summary.inventory.clone(), renew_deadline);
         let summary = self.account(|finding| {
-            collector.add(&finding);
+            collector.add(&finding, true);
             ControlFlow::Continue(())
         });
         let blind_spots = summary.blind_spots(&filter);
-        (collector.finish(Setting { renew_deadline, blind_spots, ..summary.setting() }), summary)
+        (collector.finish(Setting { blind_spots, ..summary.setting() }), summary)
     }
 
     /// Calls `take` with each finding, and returns an account of all that it was given.

@@ -63,10 +63,8 @@ impl Summary {
     /// The setting of a report on these logs.
     pub(crate) fn setting(&self) -> Setting {
         Setting {
-            inventory: self.inventory.clone(),
             visibility: self.visibility(),
             shows_blocks: self.dimmest_run().visibility() >= Visibility::Blocks,
-            renew_deadline: None,
             blind_spots: Vec::new(),
         }
     }

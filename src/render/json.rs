@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use super::wording::Wording;
 use crate::diagnose::{
-    Call, Citation, Incident, Lease, Occurrence, Ranked, Reason, Report, Usage, UsageChange,
+    Call, Citation, Incident, Lease, LoggedError, Occurrence, Ranked, Report, Usage, UsageChange,
 };
 use crate::inventory::BlindSpot;
-use crate::model::{Interval, UsedLog};
+use crate::model::{Interval, Reason, UsedLog};
 
 #[derive(Serialize)]
 pub struct ReportJson<'a> {
@@ -43,6 +43,18 @@ pub struct ReportJson<'a> {
     slowest: Vec<RequestJson<'a>>,
     leases: Vec<LeaseJson<'a>>,
     events: Vec<EventJson<'a>>,
+    errors: Vec<ErrorJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct ErrorJson<'a> {
+    server: &'a str,
+    count: u64,
+    #[serde(flatten)]
+    range: RangeJson,
+    example: &'a str,
+    file: &'a str,
+    line: u64,
 }
 
 #[derive(Serialize)]
@@ -62,11 +74,13 @@ pub struct IncidentJson<'a> {
     cause: &'static str,
     reason: Option<&'static str>,
     subject: Option<String>,
+    confidence: Option<&'static str>,
     headline: String,
     why: String,
     effects: Vec<String>,
     advice: String,
     evidence: Vec<CitationJson<'a>>,
+    errors: Vec<ErrorJson<'a>>,
     load: Vec<LoadJson<'a>>,
     clients: Vec<TallyJson<'a>>,
     namespaces: Vec<TallyJson<'a>>,
@@ -206,6 +220,7 @@ impl<'a> ReportJson<'a> {
             slowest: slowest.map(|call| request(report, call)).collect(),
             leases: report.leases.iter().map(|it| lease(report, it)).collect(),
             events: report.events.iter().map(|it| event(report, &words, it)).collect(),
+            errors: errors(report, &report.errors),
         }
     }
 }
@@ -222,6 +237,12 @@ impl<'a> IncidentJson<'a> {
             cause: incident.cause.as_str(),
             reason: incident.reason().map(Reason::as_str),
             subject: text.subject,
+            confidence: incident
+                .explanation
+                .as_ref()
+                .ok()
+                .map(|it| if it.is_inferred() { "likely" } else { "stated" }),
+            errors: errors(report, &incident.errors),
             headline: text.headline,
             why: text.why,
             effects: text.effects,
@@ -253,12 +274,24 @@ fn citation(citation: &Citation) -> CitationJson<'_> {
     }
 }
 
+fn errors<'a>(report: &'a Report, errors: &'a [LoggedError]) -> Vec<ErrorJson<'a>> {
+    let row = |error: &'a LoggedError| ErrorJson {
+        server: &report.names[error.writer],
+        count: error.count,
+        range: range(error.interval),
+        example: &error.example.text,
+        file: &error.example.file,
+        line: error.example.line,
+    };
+    errors.iter().map(row).collect()
+}
+
 fn source(log: &UsedLog) -> SourceJson<'_> {
     SourceJson { kind: log.kind.into_str(), name: &log.name, range: range(log.range) }
 }
 
 fn load<'a>(report: &'a Report, change: &UsageChange) -> LoadJson<'a> {
-    let usage = |Usage { requests, lists, throttled, time }| UsageJson {
+    let usage = |Usage { requests, lists, throttled, time, .. }| UsageJson {
         requests,
         lists,
         throttled,
@@ -283,10 +316,10 @@ fn tallies<'a>(report: &'a Report, ranking: &[Ranked]) -> Vec<TallyJson<'a>> {
     ranking.iter().map(row).collect()
 }
 
-fn request<'a>(report: &'a Report, call: &Call) -> RequestJson<'a> {
+fn request<'a>(report: &'a Report, call: &'a Call) -> RequestJson<'a> {
     RequestJson {
         name: &report.names[call.name],
-        audit_id: report.calls.audit_id(call),
+        audit_id: call.audit_id.as_deref(),
         start: call.interval.start.to_string(),
         duration_ms: call.duration().as_millis(),
         cause: call.cause.as_str(),

@@ -15,8 +15,8 @@ List secrets took 6.40 s, cause: response
   client    OpenAPI-Generator/29.0.0/python
   from      127.0.0.1
   started   2026-12-31 05:57:01.832 UTC
-  incident  05:56:48 for 43.4 s: 120 requests were slow: 66 waited on admission
-            webhooks and 22 waited on etcd; 18 failed
+  incident  05:56:57 for 33.6 s: 51 requests were slow: 21 waited on etcd and 10
+            waited on large answers or slow readers; 2 failed
   logged at examples/kube-apiserver.log:449
 
   List secrets                                  6.40 s  ████████████████████████

@@ -3,16 +3,18 @@
 use crate::diagnose::etcd::EtcdLog;
 use crate::diagnose::history::History;
 use crate::diagnose::load::LoadLog;
-use crate::diagnose::{Calls, Lease, Name, Names, Occurrence};
-use crate::model::UsedLog;
+use crate::diagnose::{Call, Lease, Name, Names, Occurrence};
+use crate::model::{Interval, LogKind, UsedLog};
 
 /// All that incidents are found from, whatever the filters.
+#[derive(Clone, Copy)]
 pub struct Facts<'a> {
+    /// What ends within this is being settled. The rest is there to compare with.
+    pub turn: Interval,
     pub logs: &'a [UsedLog],
-    /// The apiservers' own logs would have a block for each slow request.
-    pub shows_blocks: bool,
     pub names: &'a Names,
-    pub calls: &'a Calls,
+    /// In the order of their ends.
+    pub calls: &'a [Call],
     pub events: &'a [Occurrence],
     /// What requests failed with, which tells much the same where the server's own log is missing.
     pub request_errors: &'a [Occurrence],
@@ -22,4 +24,20 @@ pub struct Facts<'a> {
     /// In the order of their ends.
     pub renewals: &'a [Lease],
     pub only_apiserver: Option<Name>,
+}
+
+impl Facts<'_> {
+    pub fn is_of_this_turn(&self, time: Interval) -> bool {
+        self.turn.start < time.end && time.end <= self.turn.end
+    }
+
+    pub fn has(&self, kind: LogKind) -> bool {
+        self.logs.iter().any(|log| log.kind == kind)
+    }
+
+    /// Whether writes succeeded in most seconds of that time. Nothing if no log has its requests.
+    pub fn stored_throughout(&self, time: Interval) -> Option<bool> {
+        let (with_writes, seconds) = self.load.seconds_with_writes(time);
+        self.load.covers(time).then_some(with_writes * 4 >= seconds * 3 && with_writes > 0)
+    }
 }

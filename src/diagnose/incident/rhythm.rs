@@ -14,6 +14,10 @@ const SILENCE: Duration = Duration::millis(250);
 /// Calls that one stall held end within this of one another.
 const RELEASE: Duration = Duration::millis(25);
 
+const QUOTA_PERIOD: Duration = Duration::millis(100);
+/// By chance, so many are on one beat less than once in ten thousand times.
+const MANY_PERIODS: usize = 15;
+
 /// The usual pause of a process that ran only in bursts, if it did.
 ///
 /// Clients that a stall lets go send their next requests together too. But others go on arriving
@@ -55,6 +59,24 @@ pub fn is_steady_delay(work: impl IntoIterator<Item = Interval>) -> bool {
     let span = ends.last().zip(ends.first()).map_or(Duration::ZERO, |(&last, &first)| last - first);
     let is_frequent = Duration::millis(200) * releases >= span;
     releases >= 6 && (releases as usize * 3 >= ends.len() * 2 || is_frequent)
+}
+
+/// Whether nine in ten of the ends fall into one third of the period, over many periods.
+pub fn is_on_a_quotas_beat(work: &[Interval]) -> bool {
+    let mut ends = sorted(work.iter().map(|it| it.end));
+    ends.dedup_by(|next, last| *next - *last < QUOTA_PERIOD / 2);
+    let mut phases = Vec::from_iter(ends.iter().map(|&end| end - end.floor(QUOTA_PERIOD)));
+    phases.sort_unstable();
+    let wrapped =
+        Vec::from_iter(phases.iter().copied().chain(phases.iter().map(|&it| it + QUOTA_PERIOD)));
+    let together = |(index, &phase): (usize, &Duration)| {
+        wrapped.partition_point(|&it| it <= phase + QUOTA_PERIOD / 3) - index
+    };
+    // Times that were rounded are on any beat.
+    let is_exact = phases.chunk_by(|one, next| one == next).count() * 2 > phases.len();
+    phases.len() >= MANY_PERIODS
+        && is_exact
+        && phases.iter().enumerate().map(together).any(|count| count * 10 >= phases.len() * 9)
 }
 
 fn sorted(moments: impl Iterator<Item = Instant>) -> Vec<Instant> {

@@ -1,11 +1,14 @@
 //! All that the logs hold of one incident, and the measures that the rules share.
 
+use foldhash::HashSet;
+
 use super::stretches::Stretch;
 use super::{Facts, signs};
 use crate::diagnose::etcd::{Activity, EtcdRecord};
-use crate::diagnose::history::{Interregnum, Restart};
+use crate::diagnose::history::{Downtime, Interregnum, Restart};
+use crate::diagnose::track::TroubleTrack;
 use crate::diagnose::{Call, Citation, Occurrence, UsageChange};
-use crate::model::{Cause, Duration, EventKind, Instant, Interval, SLOW, Split, Times};
+use crate::model::{Cause, Duration, EventKind, Instant, Interval, Reason, SLOW, Split, Times};
 
 /// Hosts' clocks may be this far apart.
 pub const SKEW: Duration = Duration::millis(400);
@@ -16,13 +19,17 @@ const MOST_OF_THE_TIME: f64 = 0.75;
 pub struct Scene<'a> {
     pub facts: &'a Facts<'a>,
     pub interval: Interval,
+    pub track: TroubleTrack,
     /// The slow and the failed, whatever the filters.
     pub calls: Vec<&'a Call>,
     pub split: Split,
     pub events: Vec<&'a Occurrence>,
     pub etcd: Vec<&'a EtcdRecord>,
     pub restarts: Vec<&'a Restart<'a>>,
+    /// Less those that were planned.
     pub interregnums: Vec<&'a Interregnum<'a>>,
+    pub has_a_handover: bool,
+    pub downtimes: Vec<&'a Downtime<'a>>,
     pub load: Vec<UsageChange>,
 }
 
@@ -30,7 +37,7 @@ impl<'a> Scene<'a> {
     /// `calm_since` is the end of the incident before it.
     pub fn new(stretch: &Stretch, calm_since: Instant, facts: &'a Facts<'a>) -> Self {
         let interval = stretch.interval;
-        let its_calls = stretch.calls.iter().map(|&index| &facts.calls[index as usize]);
+        let its_calls = stretch.calls().map(|index| &facts.calls[index as usize]);
         let calls: Vec<&Call> = its_calls.filter(|call| signs::is_trouble(call, facts)).collect();
         let mut split = Split::default();
         for call in &calls {
@@ -38,21 +45,40 @@ impl<'a> Scene<'a> {
         }
         let mut events = near(facts.events, stretch, |event| event.interval);
         events.extend(near(facts.request_errors, stretch, |event| event.interval));
+        let tracks: HashSet<TroubleTrack> = stretch.signs.iter().map(|sign| sign.track).collect();
+        events.retain(|event| {
+            event.track == TroubleTrack::Core
+                || (tracks.contains(&event.track) && facts.is_of_this_turn(event.interval))
+        });
+        let history = facts.history;
+        let (handovers, interregnums): (Vec<_>, _) = history
+            .interregnums
+            .iter()
+            .filter(|it| is_its(stretch, it.interval))
+            .partition(|it| it.is_planned);
         Self {
             facts,
+            track: stretch.track,
+            has_a_handover: !handovers.is_empty(),
+            downtimes: history.downtimes.iter().filter(|it| is_its(stretch, it.down)).collect(),
             interval,
             calls,
             split,
             events,
             etcd: near(&facts.etcd.records, stretch, |record| record.interval),
-            restarts: near(&facts.history.restarts, stretch, |restart| restart.down),
-            interregnums: near(&facts.history.interregnums, stretch, |it| it.interval),
+            restarts: history.restarts.iter().filter(|it| is_its(stretch, it.down)).collect(),
+            interregnums,
             load: facts.load.change(interval, calm_since),
         }
     }
 
     pub fn events(&self, wanted: impl Fn(&EventKind) -> bool) -> Vec<&'a Occurrence> {
         self.events.iter().copied().filter(|event| wanted(&event.kind)).collect()
+    }
+
+    /// The lines that state this root cause.
+    pub fn stating(&self, reason: Reason) -> Vec<&'a Occurrence> {
+        self.events(|kind| kind.supports() == Some(reason))
     }
 
     pub fn etcd(&self, activity: Activity) -> Vec<&'a EtcdRecord> {
@@ -108,13 +134,13 @@ impl<'a> Scene<'a> {
     pub fn cite_slowest_call(&self, wanted: impl Fn(&Call) -> bool) -> Option<Citation> {
         let calls = self.calls.iter().filter(|call| wanted(call));
         let slowest = calls.max_by_key(|call| (call.is_quoted(), call.duration()))?;
-        Some(self.facts.calls.cite(slowest, self.facts.names))
+        Some(slowest.cite(self.facts.names))
     }
 
     pub fn cite_slowest_record(&self, records: &[&EtcdRecord]) -> Option<Citation> {
         let quoted = records.iter().filter(|record| record.is_quoted());
         let slowest = quoted.max_by_key(|record| record.interval.length())?;
-        Some(self.facts.etcd.cite(slowest, self.facts.names))
+        Some(slowest.cite(self.facts.names))
     }
 }
 
@@ -127,8 +153,11 @@ fn near<'a, T>(
     let reach = incident.interval.padded(SKEW);
     let from = |time| sorted.partition_point(|item| interval(item).start < time);
     let candidates = &sorted[from(reach.start - LOOK_BACK)..from(reach.end)];
-    let is_its = |time: Interval| time.overlaps(reach) && !incident.has_gap_at(time.padded(SKEW));
-    candidates.iter().filter(|item| is_its(interval(item))).collect()
+    candidates.iter().filter(|item| is_its(incident, interval(item))).collect()
+}
+
+fn is_its(incident: &Stretch, time: Interval) -> bool {
+    time.overlaps(incident.interval.padded(SKEW)) && !incident.has_gap_at(time.padded(SKEW))
 }
 
 /// Each interval is widened by the clocks' skew.

@@ -1,20 +1,34 @@
 //! What counts as a sign of trouble, and for how much.
 
-use super::Facts;
+use foldhash::{HashMap, HashSet};
+
+use super::{Facts, planned};
+use crate::diagnose::track::TroubleTrack;
 use crate::diagnose::{Call, Occurrence};
-use crate::model::{Alarm, Cause, EventKind, Interval, SLOW};
+use crate::model::{
+    Alarm, Duration, EventKind, Interval, LogKind, Reason, SLOW, Service, Severity, Times,
+};
 
 /// This many signs make an incident.
 pub const ENOUGH_SIGNS: u64 = 3;
+/// The first waits of the kubelet before it starts a container again, and of gRPC before it dials.
+pub const BACK_OFF: Duration = Duration::seconds(25);
+/// A server that was killed may have been down for this long before it logs its start.
+pub const DOWN_UNSEEN: Duration = Duration::seconds(15);
 
 #[derive(Clone, Copy)]
 pub struct Sign {
     pub interval: Interval,
     pub weight: Weight,
-    /// Set where the trouble is with a plugin or a webhook, and so may go on beside any other.
-    pub callee: Option<Cause>,
+    pub track: TroubleTrack,
     /// An index into the calls.
     pub call: Option<u32>,
+}
+
+impl Sign {
+    pub fn new(interval: Interval, weight: Weight, track: TroubleTrack) -> Self {
+        Self { interval, weight, track, call: None }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,45 +59,130 @@ pub fn is_trouble(call: &Call, facts: &Facts<'_>) -> bool {
     call.duration() >= SLOW || (call.has_failed && !(call.is_request() && may_fail_routinely()))
 }
 
+/// Those that have not been settled, in the order of their starts.
 pub fn all(facts: &Facts<'_>) -> Vec<Sign> {
-    let plain = |interval, weight| Sign { interval, weight, callee: None, call: None };
-    let is_noise = |server, interval| facts.history.is_start_up(server, interval);
-    let calls = facts.calls.iter().enumerate().filter(|(_, it)| !is_noise(it.server, it.interval));
-    let events = facts.events.iter().filter(|it| !is_noise(Some(it.writer), it.interval));
-    let of_calls = calls.map(|(index, call)| Sign {
-        // How long it went on is not known: its server may have been killed.
-        interval: if call.is_unfinished {
-            Interval::ending(call.interval.start + SLOW, SLOW)
-        } else {
-            call.interval
-        },
-        weight: if is_trouble(call, facts) { Weight::Ordinary(1) } else { Weight::Incidental },
-        callee: Some(call.cause).filter(|&cause| cause.is_callee()),
-        call: Some(index as u32),
-    });
+    let history = facts.history;
+    let events =
+        facts.events.iter().filter(|it| !history.is_start_up(Some(it.writer), it.interval));
     let lone_calls = facts.etcd.records.iter().filter(|it| it.is_call() && !it.is_joined);
     let of_etcd = lone_calls.map(|it| it.interval).filter(|it| it.length() >= SLOW);
-    let restarts = facts.history.restarts.iter().map(|restart| restart.down);
-    let elections = facts.history.interregnums.iter().map(|it| it.interval);
-    of_calls
-        .chain(of_etcd.map(|interval| plain(interval, Weight::Ordinary(1))))
-        .chain(restarts.chain(elections).map(|interval| plain(interval, Weight::Grave)))
-        .chain(events.filter_map(sign_of_event))
-        .collect()
+    let restarts = history
+        .restarts
+        .iter()
+        .filter(|it| !planned::is_a_rolling_restart(it, facts))
+        .map(|it| it.down);
+    let elections = history.interregnums.iter().filter(|it| !it.is_planned).map(|it| it.interval);
+    let mut signs: Vec<Sign> = of_etcd
+        .map(|interval| Sign::new(interval, Weight::Ordinary(1), TroubleTrack::Core))
+        .chain(
+            restarts
+                .chain(elections)
+                .chain(retried_faults(facts))
+                .map(|interval| Sign::new(interval, Weight::Grave, TroubleTrack::Core)),
+        )
+        .chain(events.filter_map(|event| sign_of_event(event, facts)))
+        .filter(|sign| sign.interval.end > facts.turn.start)
+        .chain(signs_of_calls(facts))
+        .collect();
+    signs.sort_unstable_by_key(|sign| (sign.interval, sign.call));
+    signs
 }
 
-fn sign_of_event(event: &Occurrence) -> Option<Sign> {
+fn signs_of_calls(facts: &Facts<'_>) -> impl Iterator<Item = Sign> {
+    let tracks =
+        facts.events.iter().map(|it| it.track).chain(facts.calls.iter().map(|it| it.track));
+    let aggregated: HashSet<TroubleTrack> =
+        tracks.filter(|it| matches!(it, TroubleTrack::Aggregated(_))).collect();
+    let restarts: Times =
+        facts.history.restarts.iter().map(|it| it.down.padded(DOWN_UNSEEN)).collect();
+    let calls = facts
+        .calls
+        .iter()
+        .zip(0..)
+        .filter(|(it, _)| !facts.history.is_start_up(it.server, it.interval));
+    calls.map(move |(call, index)| {
+        let of_its_group =
+            call.group.map(TroubleTrack::Aggregated).filter(|it| aggregated.contains(it));
+        // How long it went on is not known, unless its server's log shows the restart that ended it.
+        let is_open_ended =
+            call.is_unfinished && !restarts.contains(Interval::at(call.interval.end));
+        Sign {
+            interval: if is_open_ended {
+                Interval::ending(call.interval.start + SLOW, SLOW)
+            } else {
+                call.interval
+            },
+            weight: if is_trouble(call, facts) { Weight::Ordinary(1) } else { Weight::Incidental },
+            track: of_its_group.unwrap_or(call.track),
+            call: Some(index),
+        }
+    })
+}
+
+/// The waits between the attempts that one fault keeps failing, as in a crash loop.
+fn retried_faults(facts: &Facts<'_>) -> Vec<Interval> {
+    let (mut latest, mut waits) = (HashMap::default(), Vec::new());
+    for event in facts
+        .events
+        .iter()
+        .filter(|it| it.track == TroubleTrack::Core && !is_anyones_handshake(it, facts))
+    {
+        if let EventKind::Fault { reason, .. } = event.kind
+            && let Some(last) = latest.insert((event.writer, reason), event.interval.end)
+            && (last..last + BACK_OFF).contains(&event.interval.start)
+        {
+            waits.push(Interval::new(last, event.interval.start));
+        }
+    }
+    waits
+}
+
+/// etcd turns away any client with a bad certificate. The apiserver's own log shows whether it was one.
+pub fn is_anyones_handshake(event: &Occurrence, facts: &Facts<'_>) -> bool {
+    event.kind.supports() == Some(Reason::EtcdTls)
+        && event.service == Service::Etcd
+        && facts.has(LogKind::Apiserver)
+}
+
+fn sign_of_event(event: &Occurrence, facts: &Facts<'_>) -> Option<Sign> {
     let each_line = Weight::Ordinary(event.lines.try_into().unwrap_or(u32::MAX));
     let is_slow = event.longest >= SLOW;
-    let dialled_another =
-        matches!(event.kind, EventKind::DialFailed { .. }) && event.failed_datastore().is_none();
+    let is_a_harmless_dial = matches!(event.kind, EventKind::DialFailed { .. })
+        && (event.failed_datastore().is_none()
+            || planned::is_a_dial_of_a_spare_member(event, facts));
+    let is_a_servers_exit = event.service == Service::Apiserver
+        && matches!(event.unknown_error(), Some((_, Severity::Fatal)));
     let weight = match event.kind.traits().alarm {
+        _ if is_a_servers_exit => Weight::Grave,
+        _ if is_a_harmless_dial || is_anyones_handshake(event, facts) => return None,
+        _ if matches!(event.track, TroubleTrack::Member(_))
+            && planned::is_a_brief_absence(event, facts) =>
+        {
+            return None;
+        }
         Alarm::Silent => return None,
         Alarm::GraveIfSlow | Alarm::EachLineIfSlow if !is_slow => return None,
-        Alarm::EachLineWhileNew if event.is_chronic() || dialled_another => return None,
+        Alarm::EachLineWhileNew if event.is_chronic() && event.track == TroubleTrack::Core => {
+            return None;
+        }
         Alarm::Grave | Alarm::GraveIfSlow => Weight::Grave,
         Alarm::EachLine | Alarm::EachLineIfSlow | Alarm::EachLineWhileNew => each_line,
         Alarm::EverySecondLine => Weight::Ordinary((event.lines / 2).min(ENOUGH_SIGNS) as u32),
     };
-    Some(Sign { interval: event.interval, weight, callee: event.callee(), call: None })
+    Some(Sign::new(event.interval, weight, event.track))
+}
+
+/// The timeouts and late heartbeats that are too slight to be signs one by one.
+pub fn slight(facts: &Facts<'_>) -> impl Iterator<Item = Sign> {
+    let is_one = |event: &&Occurrence| match event.kind {
+        EventKind::TimedOut { .. } => true,
+        EventKind::LateHeartbeat => event.longest >= SLOW / 2,
+        _ => false,
+    };
+    facts
+        .events
+        .iter()
+        .filter(|it| facts.is_of_this_turn(it.interval))
+        .filter(is_one)
+        .map(|it| Sign::new(it.interval, Weight::Ordinary(1), TroubleTrack::Recurring))
 }

@@ -1,29 +1,48 @@
-//! Puts the signs of trouble together into the stretches of time that are incidents.
+//! Puts the signs of trouble on each track together into stretches of time.
 
-use super::Facts;
+use std::collections::BTreeMap;
+
 use super::bursts::Bursts;
-use super::signs::{self, ENOUGH_SIGNS, Sign, Weight};
-use crate::model::{Cause, Duration, Interval, MINUTE};
+use super::signs::{ENOUGH_SIGNS, Sign, Weight};
+use crate::diagnose::track::TroubleTrack;
+use crate::model::{Duration, Instant, Interval, MINUTE, SECOND, SLOW, Times};
 
-/// Trouble that pauses for longer is over.
-const LULL: Duration = Duration::seconds(3);
-/// A webhook that is slow for longer than this is an incident of its own, and hides no other.
-const LONG_SPELL: Duration = MINUTE;
+/// Trouble that lasts longer may be a cluster's steady state, and have bursts in it.
+pub const LONG_SPELL: Duration = MINUTE;
 /// Fewer signs than [`ENOUGH_SIGNS`] are an incident only if they add up to this.
 const ENOUGH_WAITING: Duration = Duration::seconds(4);
+/// A few stale tokens are everyday.
+const ENOUGH_REJECTIONS: u64 = 20;
+const ENOUGH_RECURRENCES: u64 = 10;
+/// A member that is restarted is back sooner.
+const ENOUGH_ABSENCE: Duration = Duration::seconds(45);
 
-#[derive(Default)]
+/// Signs that hang together.
+#[derive(Clone, Default)]
 pub struct Stretch {
     pub interval: Interval,
-    /// Indices into the calls.
-    pub calls: Vec<u32>,
+    /// It decides which rules apply. Signs of other tracks may have been taken in.
+    pub track: TroubleTrack,
+    /// In the order of their starts.
+    pub signs: Vec<Sign>,
     /// For steady trouble, the times of the bursts that were taken out of it, in order.
     pub gaps: Vec<Interval>,
-    /// For a long one with bursts, another way to see it: each burst, and last the steady rest.
-    pub parts: Vec<Stretch>,
+    pub is_a_burst: bool,
 }
 
 impl Stretch {
+    /// Nothing if all of them are incidental.
+    pub fn of(track: TroubleTrack, signs: Vec<Sign>) -> Option<Self> {
+        let telling = signs.iter().filter(|sign| sign.weight != Weight::Incidental);
+        let interval = telling.map(|sign| sign.interval).reduce(Interval::hull)?;
+        Some(Self { interval, track, signs, ..Self::default() })
+    }
+
+    /// Indices into the calls.
+    pub fn calls(&self) -> impl Iterator<Item = u32> {
+        self.signs.iter().filter_map(|sign| sign.call)
+    }
+
     pub fn is_steady(&self) -> bool {
         !self.gaps.is_empty()
     }
@@ -32,66 +51,48 @@ impl Stretch {
         let next = self.gaps.get(self.gaps.partition_point(|gap| gap.end < time.start));
         next.is_some_and(|gap| gap.overlaps(time))
     }
-}
 
-#[derive(Default)]
-pub struct Stretches {
-    /// In the order of their starts.
-    pub incidents: Vec<Stretch>,
-    /// Each time that trouble of any kind went on for longer than [`LONG_SPELL`].
-    pub long_spells: Vec<Interval>,
-}
-
-pub fn find(facts: &Facts<'_>) -> Stretches {
-    let mut signs = signs::all(facts);
-    signs.sort_unstable_by_key(|sign| (sign.interval, sign.call));
-    let mut found = Stretches::default();
-    for spell in spells(signs) {
-        if spell.interval.length() <= LONG_SPELL {
-            found.incidents.extend(spell.incident());
-        } else {
-            found.long_spells.push(spell.interval);
-            let with_parts = |it: &Spell| Some(Stretch { parts: it.parts(), ..it.incident()? });
-            found.incidents.extend(untangle(spell.signs).iter().filter_map(with_parts));
+    /// It stays on its own track.
+    pub fn with(&self, other: &Self) -> Self {
+        let mut signs = [&self.signs[..], &other.signs].concat();
+        signs.sort_by_key(|sign| (sign.interval, sign.call));
+        Self {
+            interval: self.interval.hull(other.interval),
+            track: self.track,
+            signs,
+            gaps: self.gaps.clone(),
+            is_a_burst: self.is_a_burst,
         }
     }
-    found.incidents.sort_by_key(|stretch| stretch.interval);
-    found
-}
 
-struct Spell {
-    interval: Interval,
-    signs: Vec<Sign>,
-}
-
-impl Spell {
-    fn incident(&self) -> Option<Stretch> {
+    pub fn is_an_incident(&self) -> bool {
         let (mut count, mut waiting) = (0, Duration::ZERO);
         for sign in self.signs.iter().filter(|sign| sign.weight != Weight::Incidental) {
             count += sign.weight.count();
             waiting += sign.interval.length();
         }
-        let calls = self.signs.iter().filter_map(|sign| sign.call);
-        (count >= ENOUGH_SIGNS || waiting >= ENOUGH_WAITING).then(|| Stretch {
-            interval: self.interval,
-            calls: calls.collect(),
-            ..Stretch::default()
-        })
+        match self.track {
+            TroubleTrack::Credentials => count >= ENOUGH_REJECTIONS,
+            TroubleTrack::Recurring => count >= ENOUGH_RECURRENCES,
+            TroubleTrack::Member(_) => self.interval.length() >= ENOUGH_ABSENCE,
+            _ => count >= ENOUGH_SIGNS || waiting >= ENOUGH_WAITING,
+        }
     }
 
-    /// Nothing if it is short or has no burst.
-    fn parts(&self) -> Vec<Stretch> {
-        if self.interval.length() <= LONG_SPELL {
+    /// Another way to see a long one: each burst, and last the steady rest. Nothing if it has no burst.
+    pub fn parts(&self) -> Vec<Self> {
+        if self.interval.length() <= LONG_SPELL || self.track != TroubleTrack::Core {
             return Vec::new();
         }
         let bursts = Bursts::of(&self.signs, self.interval);
-        let crowded = spells(self.signs.iter().copied().filter(|sign| bursts.has(sign)).collect());
+        let crowded =
+            spells(self.track, self.signs.iter().copied().filter(|sign| bursts.has(sign)));
         let gaps: Vec<Interval> =
-            crowded.iter().filter_map(Spell::incident).map(|burst| burst.interval).collect();
+            crowded.iter().filter(|it| it.is_an_incident()).map(|burst| burst.interval).collect();
         if gaps.is_empty() {
             return Vec::new();
         }
-        let empty = |&interval: &Interval| Self { interval, signs: Vec::new() };
+        let empty = |&interval: &Interval| Self { interval, is_a_burst: true, ..Self::default() };
         let (mut parts, mut steady) =
             (Vec::from_iter(gaps.iter().map(empty)), empty(&self.interval));
         for &sign in &self.signs {
@@ -99,45 +100,84 @@ impl Spell {
             let burst = parts.get_mut(next).filter(|burst| burst.interval.contains(sign.interval));
             burst.unwrap_or(&mut steady).signs.push(sign);
         }
-        let steady = steady.incident().map(|steady| Stretch { gaps, ..steady });
-        parts.iter().filter_map(Spell::incident).chain(steady).collect()
+        parts.push(Self { gaps, is_a_burst: false, ..steady });
+        parts.retain(Self::is_an_incident);
+        parts
     }
 }
 
+/// The spells of all tracks. A few slow calls that make no incident on their own track count on the core's.
+pub fn find(signs: Vec<Sign>) -> Vec<Stretch> {
+    let is_a_slow_call = |sign: &Sign| sign.call.is_some() && sign.interval.length() >= SLOW;
+    let of_all_kinds =
+        signs.iter().copied().filter(|it| it.track == TroubleTrack::Core && is_a_slow_call(it));
+    let slow_for_all: Times = spells(TroubleTrack::Core, of_all_kinds)
+        .iter()
+        .filter(|it| it.is_an_incident())
+        .map(|it| it.interval.padded(SECOND))
+        .collect();
+    let mut by_track: BTreeMap<TroubleTrack, Vec<Sign>> = BTreeMap::new();
+    for sign in signs {
+        // Nothing says that its time was spent behind the proxy, and other requests were slow too.
+        let is_like_the_rest = matches!(sign.track, TroubleTrack::Aggregated(_))
+            && is_a_slow_call(&sign)
+            && slow_for_all.contains(sign.interval);
+        let track = if sign.weight == Weight::Incidental || is_like_the_rest {
+            TroubleTrack::Core
+        } else {
+            sign.track
+        };
+        by_track.entry(track).or_default().push(sign);
+    }
+    let (mut core, mut found) =
+        (by_track.remove(&TroubleTrack::Core).unwrap_or_default(), Vec::new());
+    for spell in by_track.into_iter().flat_map(|(track, signs)| spells(track, signs)) {
+        if spell.is_an_incident() {
+            found.push(spell);
+        } else {
+            core.extend(
+                spell
+                    .signs
+                    .iter()
+                    .filter(|it| it.call.is_some() || matches!(it.track, TroubleTrack::Callee(..))),
+            );
+        }
+    }
+    core.sort_by_key(|sign| (sign.interval, sign.call));
+    found.extend(spells(TroubleTrack::Core, core));
+    found
+}
+
 /// `signs` are in the order of their starts.
-fn spells(signs: Vec<Sign>) -> Vec<Spell> {
-    let mut spells: Vec<Spell> = Vec::new();
+pub fn spells(track: TroubleTrack, signs: impl IntoIterator<Item = Sign>) -> Vec<Stretch> {
+    let mut spells: Vec<Stretch> = Vec::new();
     for sign in signs {
         match (spells.last_mut(), sign.weight) {
             (Some(spell), Weight::Incidental) if spell.interval.overlaps(sign.interval) => {
-                spell.signs.push(sign);
+                spell.signs.push(sign)
             }
             (_, Weight::Incidental) => {}
-            (Some(spell), _) if spell.interval.padded(LULL).overlaps(sign.interval) => {
+            (Some(spell), _) if spell.interval.padded(track.lull()).overlaps(sign.interval) => {
                 spell.interval = spell.interval.hull(sign.interval);
                 spell.signs.push(sign);
             }
-            _ => spells.push(Spell { interval: sign.interval, signs: vec![sign] }),
+            _ => spells.extend(Stretch::of(track, vec![sign])),
         }
     }
     spells
 }
 
-/// Takes the lasting trouble of each callee out of a long spell, and sees how the rest hangs together.
-fn untangle(mut signs: Vec<Sign>) -> Vec<Spell> {
-    let mut apart = Vec::new();
-    for callee in Cause::ALL.into_iter().filter(|&cause| cause.is_callee()) {
-        let is_its =
-            |sign: &mut Sign| sign.callee == Some(callee) && sign.weight != Weight::Incidental;
-        for spell in spells(signs.extract_if(.., is_its).collect()) {
-            if spell.interval.length() > LONG_SPELL {
-                apart.push(spell);
-            } else {
-                signs.extend(spell.signs);
-            }
-        }
-    }
-    signs.sort_unstable_by_key(|sign| (sign.interval, sign.call));
-    apart.extend(spells(signs));
-    apart
+/// The last moment of `range` that is in no spell or, failing that, in none on the core's track.
+pub fn calm_moment(signs: &[Sign], range: Interval) -> Instant {
+    let last_without = |counts: fn(&Sign) -> bool| {
+        let troubled: Times = signs
+            .iter()
+            .filter(|it| counts(it))
+            .map(|it| it.interval.padded(it.track.lull()))
+            .collect();
+        troubled.gaps().filter(|gap| gap.overlaps(range)).last().map(|gap| gap.end.min(range.end))
+    };
+    last_without(|_| true)
+        .or_else(|| last_without(|sign| sign.track == TroubleTrack::Core))
+        .unwrap_or(range.end)
 }

@@ -19,7 +19,7 @@ pub use deadline::Deadline;
 pub use lease::{Lease, Risk};
 
 use super::{Call, Name, Names, Occurrence};
-use crate::model::{Duration, EventKind, Interval, Operation, Request, Service, Trace};
+use crate::model::{Duration, EventKind, Instant, Interval, Operation, Request, Service, Trace};
 use renewal::{Attempt, AttemptOutcome, Candidate};
 
 /// These leases elect nobody.
@@ -64,9 +64,13 @@ impl LeaseLog {
         });
     }
 
+    pub fn forget_before(&mut self, time: Instant) {
+        self.attempts.retain(|attempt| attempt.interval.end >= time);
+    }
+
     /// Every renewal that the logs show, in the order of their ends.
-    pub fn finish(
-        mut self,
+    pub fn renewals(
+        &mut self,
         given: Option<Duration>,
         events: &[Occurrence],
         names: &mut Names,

@@ -29,6 +29,8 @@ const FIXED: &[&str] = &[
     "Failed to make webhook (?:authenticator|authorizer) request",
     "(?:Unauthorized|Forbidden|already exists|not found|is invalid|is forbidden)",
     "resource quota evaluation timed out",
+    "Unable to authenticate the request",
+    "(?:invalid bearer token|(?:service account )?[Tt]oken has (?:expired|been invalidated))",
     // Encryption.
     "unable to transform key",
     "no matching (?:prefix found|key was found for the provided (?:AES|Secretbox) transformer)",

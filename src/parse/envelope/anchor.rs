@@ -80,7 +80,7 @@ pub struct Anchors {
     mark_word: Finder<'static>,
     /// The anchors' texts, then the marker's word, then the banners' openings.
     all: Searcher,
-    /// None of those has a digit or holds another, so the text up to one's end shows what it is.
+    /// None of those has a digit, or holds another before its own end. So the text up to one's end shows what it is.
     are_distinct: bool,
 }
 
@@ -117,7 +117,7 @@ impl Anchors {
         let patterns = Vec::from_iter(texts.clone().chain([marker::WORD]).chain(BANNER_OPENINGS));
         let is_distinct = |text: &&[u8]| {
             !text.iter().any(u8::is_ascii_digit)
-                && patterns.iter().filter(|other| other.contains_str(text)).count() == 1
+                && !patterns.iter().any(|other| other[..other.len() - 1].contains_str(text))
         };
         Self {
             finders: texts.map(Finder::new).collect(),

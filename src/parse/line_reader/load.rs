@@ -49,11 +49,18 @@ impl LoadCounter {
         let core_paths = ["/api/", "/apis/coordination.k8s.io/"];
         self.load.has_core_requests |=
             core_paths.iter().any(|it| outline.path.starts_with(it.as_bytes()));
+        // A review is answered, and never stored.
+        let has_stored = outline.operation.is_write()
+            && matches!(outline.status, Some(200..300))
+            && !outline.path.ends_with(b"reviews")
+            && !outline.path.ends_with(b"/token");
+        self.load.has_stored |= has_stored;
         self.load.requests.push(CountedRequest {
             identity: identity(outline, end),
             end: hasher.hash_one(end) as u32,
             requester,
             is_list: outline.operation == Operation::List,
+            is_create: has_stored && outline.operation == Operation::Create,
             is_throttled: outline.status == Some(429),
             time: outline.length,
         });

@@ -19,7 +19,8 @@ use super::source::audit::{self, Skip};
 use super::source::request::LoggedRequest;
 use super::source::table::{self, AUDIT_EVENT, Demand};
 use super::source::{Statement, httplog};
-use crate::model::{Body, Duration, Load, RequestLog, Written};
+use crate::model::{Body, Duration, EventKind, Load, RequestLog, Written, program_length};
+use crate::parse::source::{text, unknown};
 use receipts::Receipts;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -105,8 +106,23 @@ impl LineReader {
         }
         let stream = self.streams.of(line, &mut self.pending);
         let time = stream.time_of(&logged);
-        if let Some(statement) = table::read(&logged, &mut stream.earlier)
-            && let Some(end) = end_of(&statement, time).or_else(|| line.stamp())
+        let Some(statement) = table::read(&logged, &mut stream.earlier) else {
+            if self.demand.is_for_incidents()
+                && logged.severity.is_some()
+                && let Some((service, kind)) = unknown::kind(&logged, &line.emitter().service)
+                && let Some(end) = time.or_else(|| line.stamp())
+            {
+                stream.tally(
+                    line,
+                    end,
+                    kind,
+                    |kind| unknown::statement(&logged, service, kind),
+                    &mut self.pending,
+                );
+            }
+            return;
+        };
+        if let Some(end) = end_of(&statement, time).or_else(|| line.stamp())
             && let Some(statement) = stream.admit(statement, end)
         {
             self.pending.add(line, end, statement);
@@ -117,6 +133,21 @@ impl LineReader {
         let (outline, pending) = (request.outline(), &mut self.pending);
         if self.demand.counts(outline.log) {
             self.streams.of(line, pending).count(line, end, &outline, request, pending);
+        }
+        // A load balancer's probe may have no credentials at all, and asks for no resource.
+        if outline.status == Some(401)
+            && outline.path.starts_with(b"/api")
+            && self.demand.is_for_incidents()
+        {
+            let client = text::name(&outline.user_agent[..program_length(&outline.user_agent)]);
+            let kind = EventKind::Unauthorized { client, log: outline.log };
+            self.streams.of(line, pending).tally(
+                line,
+                end,
+                kind,
+                |kind| Statement::event(kind, &outline.path),
+                pending,
+            );
         }
         if (outline.is_notable() || self.demand.has_id(&outline.id))
             && let Some(record) = request.record()

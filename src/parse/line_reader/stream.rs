@@ -6,8 +6,8 @@ use super::load::LoadCounter;
 use super::undated::{Pending, Undated};
 use crate::model::time::parse;
 use crate::model::{
-    Body, DAY, Duration, Emitter, EventKind, Log, Operation, Repetition, RequestLog, SECOND,
-    UtcOffset, Written,
+    Body, DAY, Duration, Emitter, EventKind, Log, MINUTE, Operation, Repetition, RequestLog,
+    SECOND, UtcOffset, Written,
 };
 use crate::parse::envelope::Line;
 use crate::parse::log_line::LogLine;
@@ -30,10 +30,13 @@ pub struct Stream {
     pub earlier: EarlierLines,
     /// Its own lines have klog's header, which states no zone.
     has_local_clock: bool,
+    has_starts_of_watches: bool,
     defrag_began: Option<Written>,
     /// The step of time in which each kind of error was last kept.
     floods: Vec<(EventKind, Duration)>,
     seconds: Vec<OpenSecond>,
+    /// The first line of each kind in this second, which counts the like lines after it.
+    tallied: (Duration, Vec<Undated>),
     /// The end of the earliest request so far, on the scale of [`on_a_scale`].
     earliest_request: Option<Duration>,
 }
@@ -128,6 +131,29 @@ impl Stream {
         false
     }
 
+    /// Counts a line of this kind. Only the first in each second is read, with `read`.
+    pub fn tally(
+        &mut self,
+        line: &Line<'_>,
+        end: Written,
+        kind: EventKind,
+        read: impl FnOnce(EventKind) -> Statement,
+        out: &mut Pending,
+    ) {
+        let (second, lines) = &mut self.tallied;
+        let now = on_a_scale(end).floor(SECOND);
+        if std::mem::replace(second, now) != now || lines.len() == LIST_ITEMS {
+            out.lines.append(lines);
+        }
+        let mut events = lines.iter_mut().filter_map(|it| {
+            if let Body::Event(event) = &mut it.body { Some(event) } else { None }
+        });
+        match events.find(|event| event.kind == kind) {
+            Some(event) => event.lines = event.lines.saturating_add(1),
+            None => lines.push(out.attribute(line, end, read(kind))),
+        }
+    }
+
     /// Adds a request to the load, unless it is a stream.
     pub fn count(
         &mut self,
@@ -139,7 +165,17 @@ impl Stream {
     ) {
         let earliest = self.earliest_request.get_or_insert(Duration::MAX);
         *earliest = on_a_scale(end).min(*earliest);
-        if let Some(length) = request.initial_list() {
+        self.has_starts_of_watches |= request.initial_list().is_some();
+        // A policy may leave out the start. A watch that ended so soon did little more than list.
+        let is_a_brief_one = || {
+            outline.operation == Operation::Watch
+                && outline.length <= MINUTE
+                && !self.has_starts_of_watches
+                && request.ends_a_watch_list()
+        };
+        if let Some(length) =
+            request.initial_list().or_else(|| is_a_brief_one().then_some(outline.length))
+        {
             let end = shifted(end, length - outline.length);
             // Before the log begins, this would be the only request that is known.
             if on_a_scale(end) >= *earliest {
@@ -183,6 +219,7 @@ impl Stream {
     }
 
     fn flush(&mut self, out: &mut Pending) {
+        out.lines.append(&mut self.tallied.1);
         for second in self.seconds.drain(..) {
             second.close(out);
         }

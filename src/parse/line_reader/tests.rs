@@ -29,7 +29,9 @@ pub fn read_with(demand: Demand, log: &str) -> (Vec<Undated>, AuditCounts) {
 /// How many requests are read when these starts of ids are asked for.
 pub fn requests_with_ids(starts: &[&str], log: &str) -> usize {
     let demand = Demand::WithIds(starts.iter().filter_map(|start| IdPattern::new(start)).collect());
-    read_with(demand, log).0.iter().filter(|it| matches!(it.body, Body::Request(_))).count()
+    let has_ended =
+        |it: &&Undated| matches!(&it.body, Body::Request(it) if it.awaited_end.is_none());
+    read_with(demand, log).0.iter().filter(has_ended).count()
 }
 
 pub fn read(log: &str) -> Vec<Undated> {

@@ -12,12 +12,14 @@ use bstr::ByteSlice;
 pub use fields::{Field, Fields, Value, quoted, values_of};
 
 use crate::model::time::parse;
-use crate::model::{Instant, MICROSECOND, Written, Yearless};
+use crate::model::{Instant, MICROSECOND, Severity, Written, Yearless};
 use crate::parse::envelope::{Line, klog};
 
 pub struct LogLine<'a> {
     pub logger: Logger,
     pub time: Option<Written>,
+    /// Nothing for a line that is no warning, or whose logger does not say.
+    pub severity: Option<Severity>,
     /// `status.go:71`, without its folder. Empty if the logger does not say.
     caller: Cow<'a, [u8]>,
     pub message: Cow<'a, [u8]>,
@@ -32,7 +34,9 @@ pub struct LogLine<'a> {
 pub enum Logger {
     /// Kubernetes' own, as text or as JSON.
     Klog,
-    /// zap, capnslog, logrus or raft's; or none, as in the journal.
+    /// etcd's, up to 3.4.
+    Capnslog,
+    /// zap, logrus or raft's; or none, as in the journal.
     Other,
 }
 
@@ -65,6 +69,11 @@ impl<'a> LogLine<'a> {
 
     fn listed(&self) -> &[Field<'a>] {
         self.listed.get_or_init(|| self.fields.listed())
+    }
+
+    /// `status.go:71`
+    pub fn caller(&self) -> &[u8] {
+        &self.caller
     }
 
     /// `status.go`
@@ -111,6 +120,7 @@ impl<'a> LogLine<'a> {
         Self {
             logger,
             time,
+            severity: None,
             caller,
             message: message.into(),
             fields,
@@ -126,7 +136,12 @@ impl<'a> LogLine<'a> {
         let end = text[..text.len().min(klog::LONGEST)].find_byte(b']')?;
         let time = Some(Written::Yearless(Yearless { month, day, time_of_day: header.clock }));
         let caller = last_name(&text[..end]).into();
-        Some(Self { time, caller, ..Self::klog_body(text[end + 1..].trim_ascii_start()) })
+        Some(Self {
+            time,
+            caller,
+            severity: severity(&text[..1]),
+            ..Self::klog_body(text[end + 1..].trim_ascii_start())
+        })
     }
 
     /// GKE and some shippers take the header apart, into fields of the envelope.
@@ -151,10 +166,17 @@ impl<'a> LogLine<'a> {
     /// `{"ts":…,"caller":"wal/wal.go:805","msg":"words","key":"value"}`
     fn json(text: &'a [u8]) -> Option<Self> {
         let fields @ Fields::Json(_) = Fields::of_object(text) else { return None };
-        let mut entry = Self { logger: Logger::Klog, fields, ..Self::plain(None, &[]) };
+        let mut entry = Self {
+            logger: Logger::Klog,
+            severity: Some(Severity::Error),
+            fields,
+            ..Self::plain(None, &[])
+        };
         for Field { key, value } in fields {
             match key {
-                b"level" => entry.logger = Logger::Other,
+                b"level" => (entry.logger, entry.severity) = (Logger::Other, severity(value.raw())),
+                // klog's JSON has no level. Only its errors lack a verbosity.
+                b"v" if entry.logger == Logger::Klog => entry.severity = None,
                 b"ts" => entry.time = json_time(value),
                 b"time" => entry.time = entry.time.or_else(|| json_time(value)),
                 b"caller" => entry.caller = last_name(value.raw()).into(),
@@ -175,7 +197,13 @@ impl<'a> LogLine<'a> {
         let is_logrus = text.starts_with(b"time=") || text.starts_with(b"level=");
         let fields = is_logrus.then_some(Fields::Pairs(text))?;
         let time = fields.get("time").and_then(|time| leading_time(time.raw()));
-        Some(Self { message: fields.get("msg")?.bytes(), fields, ..Self::plain(time, &[]) })
+        let severity = fields.get("level").and_then(|level| severity(level.raw()));
+        Some(Self {
+            message: fields.get("msg")?.bytes(),
+            severity,
+            fields,
+            ..Self::plain(time, &[])
+        })
     }
 
     /// `raft2026/01/02 15:04:05 INFO: words`, from etcd 3.4.
@@ -188,12 +216,16 @@ impl<'a> LogLine<'a> {
 
     /// `2026-01-02 15:04:05.000000 W | wal: words`, from etcd up to 3.4.
     fn capnslog(text: &'a [u8]) -> Option<Self> {
-        let (time, [b' ', _, b' ', b'|', b' ', rest @ ..]) = parse::leading_local_time(text)?
+        let (time, [b' ', level, b' ', b'|', b' ', rest @ ..]) = parse::leading_local_time(text)?
         else {
             return None;
         };
         let (_package, message) = rest.split_once_str(": ")?;
-        Some(Self::plain(Some(Written::Local(time)), message))
+        Some(Self {
+            logger: Logger::Capnslog,
+            severity: severity(&[*level]),
+            ..Self::plain(Some(Written::Local(time)), message)
+        })
     }
 
     /// A time, a level, perhaps a logger and a caller, words and perhaps an object, set off by tabs.
@@ -205,7 +237,23 @@ impl<'a> LogLine<'a> {
             None => (columns, Fields::NONE),
         };
         let (before, message) = columns.rsplit_once_str("\t")?;
-        Some(Self { caller: last_name(before).into(), fields, ..Self::plain(Some(time), message) })
+        let severity = before.split_str("\t").next().and_then(severity);
+        Some(Self {
+            caller: last_name(before).into(),
+            severity,
+            fields,
+            ..Self::plain(Some(time), message)
+        })
+    }
+}
+
+/// By a level's name, or by its letter.
+pub fn severity(level: &[u8]) -> Option<Severity> {
+    match level.first()?.to_ascii_lowercase() {
+        b'w' => Some(Severity::Warning),
+        b'e' => Some(Severity::Error),
+        b'f' | b'p' | b'c' => Some(Severity::Fatal),
+        _ => None,
     }
 }
 

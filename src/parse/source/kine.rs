@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::text::between;
 use super::{LineKind, Source, Statement};
 use crate::model::time::parse;
-use crate::model::{EventKind, Service, Written};
+use crate::model::{EventKind, Reason, Service, Written};
 use crate::parse::log_line::{LogLine, Logger, Value};
 
 pub const SOURCE: Source = Source {
@@ -22,7 +22,8 @@ pub const SOURCE: Source = Source {
             let message = message(line)?;
             slow_sql(line, message).or_else(|| slow_sql_in_words(message))
         })
-        .reaching_far(),
+        .reaching_far()
+        .stating(&[(Reason::Sql, r#"time="2027-01-02T10:00:03Z" level=info msg="Slow SQL: INSERT INTO kine(name, value) values('/registry/a')" duration=3.5s name=Insert started="2027-01-02T10:00:00.25Z""#)]),
     ]],
 };
 

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::Statement;
-use crate::model::{Service, Written};
+use crate::model::{Reason, Service, Written};
 use crate::parse::log_line::LogLine;
 
 /// A program whose log is read line by line.
@@ -23,6 +23,9 @@ pub struct LineKind {
     /// Such a line may change a trace or its words from anywhere in the input, so a search by
     /// audit-id must not skip it.
     pub reaches_far: bool,
+    /// Each root cause that such a line can state, with a real line that does. A test reads those.
+    #[cfg_attr(not(test), expect(dead_code))]
+    pub signatures: &'static [(Reason, &'static str)],
     read: Read,
 }
 
@@ -37,12 +40,16 @@ enum Read {
 impl LineKind {
     /// A message that starts with one of `phrases`. `read` is also given the rest of it.
     pub const fn starting(phrases: &'static [&'static str], read: ReadRest) -> Self {
-        Self { phrases, reaches_far: false, read: Read::Rest(read) }
+        Self { phrases, reaches_far: false, signatures: &[], read: Read::Rest(read) }
     }
 
     /// A line that has one of `phrases` anywhere. `read` is given other lines too, and must tell.
     pub const fn holding(phrases: &'static [&'static str], read: ReadWhole) -> Self {
-        Self { phrases, reaches_far: false, read: Read::Whole(read) }
+        Self { phrases, reaches_far: false, signatures: &[], read: Read::Whole(read) }
+    }
+
+    pub const fn stating(self, signatures: &'static [(Reason, &'static str)]) -> Self {
+        Self { signatures, ..self }
     }
 
     pub const fn reaching_far(self) -> Self {

@@ -6,6 +6,7 @@ pub mod block;
 mod election;
 mod etcd;
 pub mod httplog;
+mod kernel;
 mod kine;
 pub mod limits;
 mod line_kind;
@@ -13,6 +14,7 @@ pub mod request;
 mod statement;
 pub mod table;
 pub mod text;
+pub mod unknown;
 
 pub use apiserver::failure_in;
 pub use line_kind::{EarlierLines, LineKind, Source};

@@ -29,6 +29,10 @@ pub trait LoggedRequest {
     /// For a watch that began by sending what a list would, as informers ask from client-go 0.35:
     /// how long that part took.
     fn initial_list(&self) -> Option<Duration>;
+    /// Whether it is the last event of such a watch.
+    fn ends_a_watch_list(&self) -> bool {
+        false
+    }
 }
 
 /// Enough of a finished request to count it, and to decide whether to read the rest.

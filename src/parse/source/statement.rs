@@ -3,7 +3,7 @@
 use super::limits::CITATION_BYTES;
 use super::text;
 use crate::model::redact::Sensitivity;
-use crate::model::{Body, Duration, Event, EventKind, Service, Written};
+use crate::model::{Body, Duration, ErrorDetail, Event, EventKind, Reason, Service, Written};
 
 pub struct Statement {
     /// When the work ended, where that is not the line's own time.
@@ -23,11 +23,18 @@ impl Statement {
     pub fn event(kind: EventKind, words: &[u8]) -> Self {
         // A webhook's answer may quote its request, and the line does not say which that was.
         let sensitivity = match kind {
-            EventKind::WebhookFailed { .. } | EventKind::AuthFailed => Sensitivity::Confidential,
+            EventKind::WebhookFailed { .. }
+            | EventKind::AuthFailed
+            | EventKind::Fault { reason: Reason::Credentials, .. } => Sensitivity::Confidential,
             _ => Sensitivity::Ordinary,
         };
         let text = text::message(CITATION_BYTES, words, sensitivity);
-        Self::new(Body::Event(Box::new(Event { kind, text })))
+        let detail = kind.supports().and_then(|_| ErrorDetail::of(&text::lossy(words)));
+        Self::new(Body::Event(Box::new(Event { detail, ..Event::new(kind, text) })))
+    }
+
+    pub fn fault(reason: Reason, subject: Option<&[u8]>, words: &[u8]) -> Self {
+        Self::event(EventKind::Fault { reason, subject: subject.map(text::name) }, words)
     }
 
     pub fn lasting(self, length: Duration) -> Self {

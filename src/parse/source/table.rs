@@ -3,14 +3,15 @@
 use std::sync::{Arc, LazyLock};
 
 use super::{
-    EarlierLines, LineKind, Source, Statement, apiserver, audit, election, etcd, httplog, kine,
-    text,
+    EarlierLines, LineKind, Source, Statement, apiserver, audit, election, etcd, httplog, kernel,
+    kine, text, unknown,
 };
 use crate::model::{IdPattern, RequestLog};
 use crate::parse::envelope::{Anchor, Anchors, Prefilter, Selection, Shape};
 use crate::parse::log_line::LogLine;
 
-const SOURCES: [Source; 4] = [etcd::SOURCE, kine::SOURCE, apiserver::SOURCE, election::SOURCE];
+const SOURCES: [Source; 5] =
+    [etcd::SOURCE, kine::SOURCE, kernel::SOURCE, apiserver::SOURCE, election::SOURCE];
 
 /// The audit log's anchor comes first.
 pub const AUDIT_EVENT: Selection = Selection::Anchor(0);
@@ -18,6 +19,9 @@ pub const AUDIT_EVENT: Selection = Selection::Anchor(0);
 /// In klog's header, as copied from a web page. No phrase with a blank in it is found in such a line
 /// until the envelope has mended it.
 const PASTED_PADDING: &str = "\u{a0}\u{a0}";
+
+/// Each stands for several phrases, since the fast search takes only 64 patterns.
+const STEMS: [&str; 5] = ["alarm ", "became ", "read index", "shutting down", "starting "];
 
 pub fn read(line: &LogLine<'_>, earlier: &mut EarlierLines) -> Option<Statement> {
     SOURCES.iter().filter(|source| (source.may_have_written)(line)).find_map(|source| {
@@ -38,6 +42,8 @@ fn phrases(is_wanted: fn(&LineKind) -> bool) -> Vec<&'static str> {
     let kinds = SOURCES.iter().flat_map(|source| source.lines).copied().flatten();
     let mut all: Vec<&str> =
         kinds.filter(|kind| is_wanted(kind)).flat_map(|kind| kind.phrases).copied().collect();
+    let is_shared = |stem: &&str| all.iter().any(|phrase| phrase.contains(stem));
+    all.extend(Vec::from_iter(STEMS.into_iter().filter(is_shared)));
     all.sort_unstable();
     all.dedup();
     let holds_another = |phrase: &str| all.iter().any(|&it| it != phrase && phrase.contains(it));
@@ -59,6 +65,11 @@ pub enum Demand {
 }
 
 impl Demand {
+    /// Only incidents need the errors that no row knows, and the requests that got 401.
+    pub fn is_for_incidents(&self) -> bool {
+        matches!(self, Self::WithIds(_) | Self::WithLoad)
+    }
+
     pub fn counts(&self, log: RequestLog) -> bool {
         match self {
             Self::Notable => false,
@@ -75,12 +86,13 @@ impl Demand {
 
     pub fn anchors(&self) -> &'static Arc<Anchors> {
         static NOTABLE: LazyLock<Arc<Anchors>> = LazyLock::new(|| {
-            anchors(audit::prefilter::may_be_notable, httplog::prefilter::may_be_notable)
+            anchors(audit::prefilter::may_be_notable, httplog::prefilter::may_be_notable, &[])
         });
         static ALL_AUDITED: LazyLock<Arc<Anchors>> =
-            LazyLock::new(|| anchors(|_, _| true, httplog::prefilter::may_be_notable));
-        static ALL: LazyLock<Arc<Anchors>> =
-            LazyLock::new(|| anchors(|_, _| true, httplog::prefilter::may_be_logged_here));
+            LazyLock::new(|| anchors(|_, _| true, httplog::prefilter::may_be_notable, &[]));
+        static ALL: LazyLock<Arc<Anchors>> = LazyLock::new(|| {
+            anchors(|_, _| true, httplog::prefilter::may_be_logged_here, &unknown::ANCHORS)
+        });
         match self {
             Self::Notable => &NOTABLE,
             Self::WithUnfinished => &ALL_AUDITED,
@@ -89,7 +101,11 @@ impl Demand {
     }
 }
 
-fn anchors(for_audit_events: Prefilter, for_httplog: Prefilter) -> Arc<Anchors> {
+fn anchors(
+    for_audit_events: Prefilter,
+    for_httplog: Prefilter,
+    more: &[(&'static [u8], Prefilter)],
+) -> Arc<Anchors> {
     let message = |text, is_wanted| Anchor { text, shape: Shape::Message, is_wanted };
     let phrases = phrases(|_| true).into_iter().chain([PASTED_PADDING]);
     let all =
@@ -97,7 +113,8 @@ fn anchors(for_audit_events: Prefilter, for_httplog: Prefilter) -> Arc<Anchors> 
             .into_iter()
             .chain(httplog::ANCHORS.map(|text| message(text, for_httplog)))
             .chain([message(httplog::CLIENT_KEY, httplog::prefilter::lacks_its_caller)])
-            .chain(phrases.map(|phrase| message(phrase.as_bytes(), |_, _| true)));
+            .chain(phrases.map(|phrase| message(phrase.as_bytes(), |_, _| true)))
+            .chain(more.iter().map(|&(text, is_wanted)| message(text, is_wanted)));
     Arc::new(Anchors::new(all.collect()))
 }
 
@@ -111,6 +128,27 @@ mod tests {
             assert!(!phrase.contains(['"', '\\']), "escaping would change {phrase}");
             assert!(phrase.len() >= 4, "{phrase} would slow the search for all others");
         }
+    }
+
+    #[test]
+    fn every_signatures_example_has_its_phrase_and_states_its_reason() {
+        let kinds = SOURCES.iter().flat_map(|source| source.lines).copied().flatten();
+        let mut stated = 0;
+        for kind in kinds {
+            for &(reason, example) in kind.signatures {
+                assert!(kind.phrases.iter().any(|phrase| example.contains(phrase)), "{example}");
+                let read = crate::parse::line_reader::tests::only(example);
+                assert_eq!(read.event().kind.supports(), Some(reason), "{example}");
+                stated += 1;
+            }
+        }
+        assert!(stated >= 20);
+    }
+
+    #[test]
+    fn the_anchors_are_few_enough_for_the_fast_search() {
+        // The marker of a block and the banners are searched for with them.
+        assert!(Demand::WithLoad.anchors().anchors.len() + 3 <= 64, "{:?}", phrases(|_| true));
     }
 
     #[test]

@@ -43,6 +43,12 @@ pub fn between<'a>(text: &'a [u8], opening: &str, closing: &str) -> Option<&'a [
     Some(rest.split_once_str(closing)?.0)
 }
 
+/// A handshake also fails when the other side is stopping, or only checks that the port is open.
+pub fn is_about_a_certificate(error: &[u8]) -> bool {
+    let after_tls = error.split_once_str("remote error: tls: ").map(|(_, alert)| alert);
+    error.contains_str("x509: ") || after_tls.is_some_and(|alert| alert.contains_str("certificate"))
+}
+
 pub fn unsigned(digits: &[u8]) -> Option<u64> {
     str::from_utf8(digits).ok()?.parse().ok()
 }

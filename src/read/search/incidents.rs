@@ -2,7 +2,7 @@
 
 use crate::Summary;
 use crate::diagnose::{Collector, Incident, Report};
-use crate::model::{Interval, LogKind, Trace};
+use crate::model::{Interval, LogKind, MILLISECOND, Trace};
 
 pub struct Incidents {
     pub report: Report,
@@ -39,9 +39,7 @@ impl Incidents {
     }
 
     fn is_in_long_spell(&self, interval: Interval) -> bool {
-        let spells = &self.report.long_spells;
-        let next = spells.get(spells.partition_point(|spell| spell.end < interval.start));
-        next.is_some_and(|spell| spell.overlaps(interval))
+        self.report.long_spells.shared_with(interval.padded(MILLISECOND)).is_positive()
     }
 
     fn has_only_apiservers(&self) -> bool {

@@ -31,12 +31,18 @@ impl Query {
     /// `note` is shown each trace that competes to be among the slowest.
     pub fn run(&self, evidence: &mut Evidence, mut note: impl FnMut(&Trace)) -> Results {
         let mut slowest = self.slowest.map(|most| Slowest::new(most, usize::MAX));
-        let mut collector = self.needs_incidents.then(Collector::default);
+        let mut collector = Collector::for_a_search(evidence.summary.inventory.clone());
         // A trace's incident is known only once all has been read.
         let mut held = Vec::new();
         let summary = evidence.account(|finding| {
-            if let Some(collector) = &mut collector {
-                collector.add(&finding);
+            if self.needs_incidents {
+                let may_be_shown = |trace: &Trace| {
+                    self.filter.matches(trace) && slowest.as_ref().is_none_or(|it| it.admits(trace))
+                };
+                collector.add(
+                    &finding,
+                    matches!(&finding, Finding::Trace(trace) if may_be_shown(trace)),
+                );
             }
             match (Match::of(finding, &self.filter), &mut slowest) {
                 (Some(Match::Trace(trace)), Some(slowest)) => {
@@ -48,7 +54,7 @@ impl Query {
             }
             ControlFlow::Continue(())
         });
-        let incidents = Incidents::new(collector.unwrap_or_default(), &summary);
+        let incidents = Incidents::new(collector, &summary);
         Results { summary, incidents, slowest, held }
     }
 

@@ -6,9 +6,10 @@ use super::focus;
 use super::incidents::{Incidents, Membership};
 use super::query::HELD_MATCHES;
 use super::skipped::Skipped;
-use crate::diagnose::{Collector, Reason};
+use crate::diagnose::Collector;
 use crate::model::{
-    Alarm, Duration, EventKind, Filter, Finding, IdPattern, Interval, SLOW, ServerError, ZoneBasis,
+    Alarm, Duration, EventKind, Filter, Finding, IdPattern, Interval, Reason, SLOW, ServerError,
+    ZoneBasis,
 };
 use crate::parse::source::block;
 use crate::parse::{Demand, envelope};
@@ -46,9 +47,10 @@ pub fn near_the_ids(reader: &Reader, filter: &Filter) -> Option<Shortcut> {
 
 fn search(reader: &Reader, filter: &Filter, demand: &Demand) -> Option<Shortcut> {
     let (mut evidence, skipped) = focus::gather(reader, &filter.audit_ids, demand);
-    let (mut traces, mut collector) = (Vec::new(), Collector::default());
+    let (mut traces, mut collector) =
+        (Vec::new(), Collector::for_a_search(evidence.summary.inventory.clone()));
     let partial = evidence.account(|finding| {
-        collector.add(&finding);
+        collector.add(&finding, matches!(&finding, Finding::Trace(trace) if filter.matches(trace)));
         if let Finding::Trace(trace) = finding
             && filter.matches(&trace)
         {

@@ -116,7 +116,7 @@ mod tests {
                 position: Position { line, ..Position::default() },
                 interval: Interval::at(end),
                 clock: Default::default(),
-                body: Body::Event(Box::new(Event { kind: EventKind::Routine, text })),
+                body: Body::Event(Box::new(Event::new(EventKind::Routine, text))),
             };
             let probe = Probe::of(&seen);
             sorter.push(&seen, survey.note(&seen, probe), probe).unwrap();

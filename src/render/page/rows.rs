@@ -65,7 +65,7 @@ struct Shares<'a> {
 }
 
 impl<'a> Columns<'a> {
-    pub fn new(report: &'a Report, words: &Wording<'a>, rows: &[&Call]) -> Self {
+    pub fn new(report: &'a Report, words: &Wording<'a>, rows: &[&'a Call]) -> Self {
         let mut columns = Self { labels: labels(report, words), ..Self::default() };
         let mut last_start = 0;
         for call in rows {
@@ -83,9 +83,9 @@ impl<'a> Columns<'a> {
         columns
     }
 
-    fn push(&mut self, report: &'a Report, call: &Call) {
+    fn push(&mut self, report: &'a Report, call: &'a Call) {
         self.micros.push(micros(call.duration()));
-        self.audit_ids.push(report.calls.audit_id(call).unwrap_or_default());
+        self.audit_ids.push(call.audit_id.as_deref().unwrap_or_default());
         self.incidents.push(call.incident.map_or(0, |index| index + 1));
         self.failed.push(call.has_failed.into());
         self.background.push((!call.is_request()).into());
@@ -95,7 +95,7 @@ impl<'a> Columns<'a> {
         let others =
             Cause::ALL.into_iter().filter(|&it| it != call.cause && split[it].is_positive());
         self.other_causes.push(others.map(|cause| (cause.as_str(), micros(split[cause]))));
-        self.webhooks.push(report.calls.webhooks(call).iter().map(|used| {
+        self.webhooks.push(call.webhooks.iter().map(|used| {
             (&report.names[used.name], used.duration.map_or(FAILED_OPEN, |it| micros(it.or_zero())))
         }));
     }

@@ -74,6 +74,7 @@ impl<'a> PageSummary<'a> {
     pub fn new(report: &'a Report, words: &Wording<'a>, inputs: &'a [String], rows: usize) -> Self {
         let events = rarest(&report.events, MOST_EVENTS);
         let tables = [
+            tables::errors(report, words),
             tables::leases(report, words),
             tables::etcd_members(report, words),
             tables::other_programs(report),

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::rows::Facet;
-use crate::diagnose::{Incident, Lease, Ranked, Report, Usage, UsageChange};
+use crate::diagnose::{Incident, Lease, LoggedError, Ranked, Report, Usage, UsageChange};
 use crate::model::UsedLog;
 use crate::render::text::number;
 use crate::render::wording::{self, Wording};
@@ -106,6 +106,25 @@ pub fn leases(report: &Report, words: &Wording<'_>) -> Option<Table> {
         "The worst renewal of each, the greatest risk first.",
         [Name("Lease"), Name("Holder"), Figure("Began"), Figure("Took"), Words("Risk")],
         report.leases.iter().map(row),
+    )
+}
+
+pub fn errors(report: &Report, words: &Wording<'_>) -> Option<Table> {
+    use Column::{Figure, Name, Words};
+    let row = |error: &LoggedError| {
+        let place = Some(format!("{}:{}", error.example.file, error.example.line));
+        [
+            plain(words.server(error.writer)),
+            plain(number(error.count)),
+            plain(words.time(error.interval.start)),
+            Cell { aside: place, ..plain(&error.example.text) },
+        ]
+    };
+    Table::new(
+        "Other errors",
+        "These flooded a log, or came with an incident. klogspan has no rule for them.",
+        [Name("Server"), Figure("Lines"), Figure("Began"), Words("Example")],
+        report.errors.iter().map(row),
     )
 }
 

@@ -41,6 +41,7 @@ pub fn draw(out: &mut impl Write, report: &Report) -> io::Result<()> {
     let sections = [
         tables.load(),
         tables.events(),
+        tables.errors(),
         tables.causes(),
         tables.webhooks("Webhooks", &figures.webhooks),
         tables.webhooks("Conversion webhooks", &figures.conversions),

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use unicode_width::UnicodeWidthStr;
 
 use super::{COLUMN, Section};
-use crate::diagnose::{Call, Lease, Occurrence, Ranked, Report, Risk, UsageChange};
+use crate::diagnose::{Call, Lease, LoggedError, Occurrence, Ranked, Report, Risk, UsageChange};
 use crate::model::{Cause, Interest, Interval, Service};
 use crate::render::style;
 use crate::render::style::{WIDTH, fit};
@@ -80,6 +80,18 @@ impl Tables<'_> {
         Section::new("What else the logs say", alike.iter().take(EVENT_ROWS).map(row))
     }
 
+    pub fn errors(&self) -> Section {
+        let row = |error: &LoggedError| {
+            let count = format!("{:>6}×", number(error.count));
+            let words = format!("{}: {}", self.words.server(error.writer), error.example.text);
+            format!("{count} {}", fit(&words, ROOM - count.width() - 1))
+        };
+        Section::new(
+            "Other errors that flooded a log or came with an incident",
+            self.report.errors.iter().take(SLOWEST_ROWS).map(row),
+        )
+    }
+
     pub fn causes(&self) -> Section {
         let figures = &self.report.figures;
         let row = |cause: Cause| {
@@ -148,7 +160,7 @@ impl Tables<'_> {
             let name = fit(&self.report.names[call.name], 20 - status.len()) + &status;
             let start =
                 || format!("at {}", call.interval.start.at(self.report.clock).format("%T%.3f"));
-            let id = calls.audit_id(call).map_or_else(start, |id| clip(id, 36));
+            let id = call.audit_id.as_deref().map_or_else(start, |id| clip(id, 36));
             format!("{:>8}  {name} {} {id}", call.duration(), painted(cause, &fit(label, 10)))
         };
         let (median, p99) = (figures.percentiles.p50, figures.percentiles.p99);

@@ -1,9 +1,9 @@
 //! What to do next. The steps are those of etcd's and Kubernetes' own documentation.
 
 use super::{Wording, listed};
-use crate::diagnose::{Explanation, Incident, Lack, Member, Reason};
+use crate::diagnose::{Explanation, Incident, Lack, Member};
 use crate::inventory::Platform;
-use crate::model::{LogKind, MINUTE, SECOND, program};
+use crate::model::{LogKind, MINUTE, Reason, SECOND, program};
 
 /// `--vmodule=trace=2` would log less, but an apiserver that logs JSON refuses to start with it.
 pub const START_WITH_BLOCKS: &str = "start the apiserver with -v=2";
@@ -90,6 +90,7 @@ impl Wording<'_> {
             (self.report.platform, (incident.interval.start - MINUTE).floor(SECOND));
         let how = how_to_get_etcds_log(platform);
         match (lack, platform) {
+            (Lack::ARuleForThisError, _) => "Read the lines around the one that is quoted, and look its words up in the documentation and the issues of that program.".into(),
             (Lack::AuditLog, Platform::Hosted) => {
                 "Turn on the provider's audit log, and add it to the inputs. It shows who made the load.".into()
             }
@@ -178,6 +179,11 @@ fn for_reason(explanation: &Explanation) -> &'static str {
         Reason::EtcdPeers => {
             "Check latency and loss between the members (etcd_network_peer_round_trip_time_seconds), and what else fills that network."
         }
+        Reason::EtcdElection
+            if matches!(explanation, Explanation::Election { is_planned: true, .. }) =>
+        {
+            "A handover fails the few calls that are under way, and clients try those again. If nobody meant it, find out what stopped or moved the leader."
+        }
         Reason::EtcdElection => {
             "Find out why the old leader went quiet: a restart, its host or its network. Before planned work, hand over with etcdctl move-leader."
         }
@@ -223,6 +229,45 @@ fn for_reason(explanation: &Explanation) -> &'static str {
         Reason::Proxy => {
             "Check the konnectivity server and its agents, or whichever proxy --egress-selector-config-file names."
         }
+        Reason::AggregatedApi => {
+            "See why with kubectl get apiservices, and check the pods and the Service that it names. If that API is no longer used, delete its APIService, since it also holds up discovery and the deletion of namespaces."
+        }
+        Reason::Credentials => {
+            "Renew those clients' credentials. For certificates, see kubeadm certs check-expiration and each kubelet's own. A pod whose service account was made anew must be restarted. If all were rejected at once, check the clocks."
+        }
+        Reason::FlowControl => {
+            "Find the level in apiserver_flowcontrol_rejected_requests_total and apiserver_flowcontrol_request_wait_duration_seconds. Raise its nominalConcurrencyShares, or give some of its traffic a FlowSchema of its own."
+        }
+        Reason::AuditBackend => {
+            "Check the server that --audit-webhook-config-file names. With --audit-webhook-mode=batch, no request waits for it."
+        }
+        Reason::EncryptionKey => {
+            "Put the key that the object was written with back into the file that --encryption-provider-config names, on every apiserver. If that key is lost, the object has to be deleted from etcd."
+        }
+        Reason::OutOfMemory => {
+            "Give it more memory, or raise its limit. Large lists are what usually fills an apiserver's memory, and the audit log shows who sent them."
+        }
+        Reason::HostPaused => {
+            "Ask what stopped the machine: a snapshot or a live migration of it, a suspend, or heavy swapping. Its kernel's log and its hypervisor's will show that."
+        }
+        Reason::EtcdTls => {
+            "Check the dates, the names and the CA of etcd's certificates and of apiserver-etcd-client (kubeadm certs check-expiration). The side that logs x509 is the one that checked, so the other's certificate is the bad one."
+        }
+        Reason::EtcdDiskFull => {
+            "Free space on the disk that holds etcd's data, and start the member again. Do not delete its WAL or snapshot files. This is not etcd's quota, so no alarm needs disarming."
+        }
+        Reason::EtcdCrash => {
+            "Read the member's log from the quoted line on. If its data is damaged, remove the member and add it anew, or restore a snapshot."
+        }
+        Reason::EtcdStopped => {
+            "If nobody meant it, look in the kubelet's or systemd's log for a failed liveness probe or a changed manifest. Stop only one member at a time."
+        }
+        Reason::EtcdMemberDown => {
+            "Check that member's host, and its own log (etcdctl member list says which it is). If it is gone for good, remove it with etcdctl member remove before you add another."
+        }
+        Reason::EtcdCompaction => {
+            "A compaction is long when there are many revisions to remove, so find the clients that write most. A lower --compaction-batch-limit (before 3.6, with experimental- before it) makes each stall shorter."
+        }
         Reason::Sql => {
             "Check the database behind kine: its disk, its load, and whether compaction keeps the kine table small."
         }
@@ -243,6 +288,7 @@ pub fn why_not(lack: Lack) -> &'static str {
         Lack::AuditLogOfThatTime => "Not known: the audit log has no request of this time",
         Lack::ApiserverLog => "Not known without the apiserver's own log",
         Lack::DatabaseLog => "Not known: kine logged no slow statement then",
+        Lack::ARuleForThisError => "Not known: klogspan has no rule for this error",
         Lack::AuditLog => "Not known without the audit log",
         Lack::Blocks => "Not known: no log says where the time went",
         Lack::Metrics | Lack::AnyOtherMembersLogs => {

@@ -2,7 +2,7 @@
 
 use super::Wording;
 use crate::diagnose::Occurrence;
-use crate::model::{EventKind, StorageFault};
+use crate::model::{EventKind, Reason, StorageFault};
 
 impl Wording<'_> {
     /// It names neither the writer nor a count, so like events have like words.
@@ -40,6 +40,13 @@ impl Wording<'_> {
             LeaseAcquired { lease } => format!("acquired {lease}"),
             LeaseNotRenewed { lease } => format!("failed to renew {lease}"),
             LeadershipLost => "lost its leader election".into(),
+            PeerUnreachable { peer } => format!("cannot reach member {peer:x}"),
+            PeerClockOff { peer } => format!("clock of member {peer:x} is off"),
+            HandingOver => "planned handover of the leader".into(),
+            Fault { reason, subject: Some(subject) } => format!("{}: {subject}", fault(*reason)),
+            Fault { reason, subject: None } => fault(*reason).into(),
+            Unauthorized { client, .. } => format!("refused with 401: {client}"),
+            UnknownError { .. } => "an error".into(),
             IsMember { .. } | Members { .. } | Campaigning | Compacted | Routine | Flag { .. } => {
                 "routine work".into()
             }
@@ -55,5 +62,17 @@ fn storage_fault(fault: StorageFault) -> &'static str {
         StorageFault::NoSpace => "etcd had no space",
         StorageFault::Unavailable => "storage was unavailable",
         StorageFault::Other => "storage call failed",
+    }
+}
+
+fn fault(reason: Reason) -> &'static str {
+    match reason {
+        Reason::AggregatedApi => "APIService does not answer",
+        Reason::Credentials => "rejected a certificate or token",
+        Reason::EncryptionKey => "could not decrypt",
+        Reason::OutOfMemory => "killed for lack of memory",
+        Reason::EtcdTls => "bad certificate",
+        Reason::EtcdDiskFull => "no space left on its disk",
+        _ => "fatal error",
     }
 }

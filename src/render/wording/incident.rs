@@ -1,14 +1,16 @@
 //! An incident in words.
 
 use super::{Wording, advice, listed, main_causes};
-use crate::diagnose::{Explanation, Incident, Lack, Ranked, Reason, Risk};
+use crate::diagnose::{Explanation, Incident, Lack, Ranked, Risk, TroubleTrack};
 #[cfg(feature = "cli")]
 use crate::model::IncidentMention;
-use crate::model::{Cause, LogKind};
-use crate::render::text::{counted, number};
+use crate::model::{Cause, LogKind, Reason};
+use crate::render::text::{clip, counted, number};
 
 const CAUSES: usize = 2;
 const LEASES: usize = 3;
+const ERRORS: usize = 2;
+const ERROR_WIDTH: usize = 110;
 const VICTIMS: usize = 3;
 
 /// An incident in words. They may hold text from a log, which is not escaped for any use.
@@ -34,7 +36,8 @@ impl Wording<'_> {
         let (start, length) = (self.time(incident.interval.start), incident.interval.length());
         let why = match &incident.explanation {
             Ok(explanation) => {
-                self.why(explanation) + &self.unseen_cause(incident).unwrap_or_default()
+                self.why(explanation, incident.detail)
+                    + &self.unseen_cause(incident).unwrap_or_default()
             }
             Err(lack) => self.why_not(*lack, incident),
         };
@@ -65,7 +68,9 @@ impl Wording<'_> {
         let explanation = incident.explanation.as_ref().ok();
         let start = incident.interval.start.at(self.report.clock).format("%T");
         let (length, what) = (incident.interval.length().rough(), self.what(incident, ""));
-        let why = explanation.map(|it| format!(". Why: {}", self.why(it))).unwrap_or_default();
+        let why = explanation
+            .map(|it| format!(". Why: {}", self.why(it, incident.detail)))
+            .unwrap_or_default();
         IncidentMention {
             summary: format!("{start} for {length}: {what}{why}"),
             interval: Some(incident.interval),
@@ -163,12 +168,32 @@ impl Wording<'_> {
 
     fn without_calls(&self, incident: &Incident) -> String {
         match &incident.explanation {
-            Ok(Explanation::OverQuota) => "etcd refused writes".into(),
+            Ok(Explanation::Stated { reason, .. }) => match reason {
+                Reason::Credentials => "clients were turned away",
+                Reason::AggregatedApi => "an aggregated API was unavailable",
+                Reason::EncryptionKey => "a stored object could not be read",
+                Reason::OutOfMemory => "a process was killed",
+                Reason::EtcdTls => "etcd could not be reached",
+                _ => "a member of etcd was down",
+            }
+            .into(),
+            Ok(Explanation::MemberDown { .. }) => "a member of etcd was out of reach".into(),
+            Ok(Explanation::HostPaused { .. }) => "nothing was served".into(),
+            Err(_) if incident.track == TroubleTrack::Credentials => {
+                format!("{} refused with 401", counted(incident.lines, "request"))
+            }
+            Err(_) if incident.track == TroubleTrack::Errors => "an error flooded the log".into(),
+            Err(_) if incident.track == TroubleTrack::Recurring && incident.servers.is_empty() => {
+                "etcd's leader sent its heartbeats late again and again".into()
+            }
+            Err(_) if incident.track == TroubleTrack::Recurring => {
+                "requests timed out again and again".into()
+            }
+            Err(Lack::ARuleForThisError) => "the apiserver logged a fatal error".into(),
+            Ok(Explanation::OverQuota { .. }) => "etcd refused writes".into(),
             Ok(Explanation::NoQuorum { .. }) => "etcd had no leader".into(),
             Ok(Explanation::Election { .. }) => "etcd changed its leader".into(),
-            Ok(Explanation::CutOff { member, .. }) => {
-                format!("{} had no leader", self.server(*member))
-            }
+            Ok(Explanation::CutOff { .. }) => "a member of etcd had no leader".into(),
             Ok(Explanation::Unreachable { .. }) => "the datastore could not be reached".into(),
             Ok(Explanation::Restart { server, .. }) => format!("{} was down", self.server(*server)),
             Ok(Explanation::SlowSql { .. }) => "the datastore logged delays".into(),
@@ -199,6 +224,15 @@ impl Wording<'_> {
         };
         let restarted = incident.restarted.iter().filter(|&&server| Some(server) != reason);
         effects.extend(restarted.map(|&server| format!("{} restarted", self.server(server))));
+        let unquoted = incident.errors.iter().filter(|it| !incident.evidence.contains(&it.example));
+        effects.extend(unquoted.take(ERRORS).map(|it| {
+            format!(
+                "{} logged {}: {}",
+                self.server(it.writer),
+                super::times(it.count),
+                clip(&it.example.text, ERROR_WIDTH)
+            )
+        }));
         let clients = self.most_hit(&incident.clients).map(|it| format!("Clients hit: {it}"));
         let namespaces =
             self.most_hit(&incident.namespaces).map(|it| format!("Namespaces hit: {it}"));

@@ -2,12 +2,13 @@
 
 use super::{NAME_WIDTH, Wording, listed};
 use crate::diagnose::{Explanation, Member, Name, UsageChange};
-use crate::model::{Cause, Duration};
+use crate::model::{Cause, Duration, ErrorDetail, Reason};
 use crate::render::text::{clip, counted, number};
 
 impl Wording<'_> {
-    pub(super) fn why(&self, explanation: &Explanation) -> String {
-        let words = self.finding(explanation);
+    pub(super) fn why(&self, explanation: &Explanation, detail: Option<ErrorDetail>) -> String {
+        let detail = detail.map(|it| format!(" ({})", it.words())).unwrap_or_default();
+        let words = self.finding(explanation) + &detail;
         if explanation.is_inferred() { format!("Likely {words}") } else { words }
     }
 
@@ -16,7 +17,25 @@ impl Wording<'_> {
         let subject =
             self.subject(explanation).map(|it| clip(&it, 2 * NAME_WIDTH)).unwrap_or_default();
         match explanation {
-            OverQuota => "etcd's database is over its quota, so it refuses writes".into(),
+            Stated { reason, members, lines, .. } => stated(*reason, &subject, !members.is_empty(), *lines),
+            OverQuota { filler } => {
+                let filler = filler.map(|it| format!(". {subject} likely filled it: it created {} just before", counted(it.during.creates, "object")));
+                format!("etcd's database is over its quota, so it refuses writes{}", filler.unwrap_or_default())
+            }
+            MemberDown { .. } => format!("etcd has lost a member, and may not survive the loss of another. Members that log no loss of their leader cannot reach {subject}"),
+            Compacting { longest, .. } => format!("a compaction: calls stalled only while {subject} ran one, which took {}", longest.rough()),
+            HostPaused { pause } => format!("the whole host stood still for {}: the apiserver took no request, etcd's leader sent no heartbeat, and no other member noticed", pause.rough()),
+            StoodStill { pause, .. } => format!("{} stood still for about {}, and perhaps its whole host: no request began or ended", or_the_apiserver(&subject), pause.rough()),
+            Throttled { .. } => format!("{} was held to its CPU limit: its requests ended on the limit's beat of 100 ms", or_the_apiserver(&subject)),
+            ListsAtAKill { count, .. } => format!("load from {subject}: {} of its lists were running when the apiserver was killed, as it is when it runs out of memory", number(*count)),
+            GroupFailing { .. } => format!("the server behind the aggregated API {subject}: only the requests for that group hung or failed"),
+            Queued { users, .. } => {
+                let level = if subject.is_empty() { "a priority level".into() } else { format!("the priority level {subject}") };
+                format!("{level} is too small: the requests of {} were queued or turned away, and none asked more than before", counted(*users, "user"))
+            }
+            SlowAudit { longest, count } => format!("The audit webhook is slow, and each request waits for it: {} took up to {}", counted(*count, "call"), longest.rough()),
+            SlowSignIn { users } => format!("an authentication or authorization webhook: only {} from outside the cluster waited, and neither in the queue nor for etcd", counted(*users, "user")),
+            Election { is_planned: true, .. } => "etcd's leader handed over on purpose, and some requests failed as it did".into(),
             NoQuorum { lost, leaderless } => {
                 let time = leaderless.map(|it| format!(" for {}", it.rough())).unwrap_or_default();
                 let gone = if lost.is_empty() {
@@ -57,14 +76,15 @@ impl Wording<'_> {
             MemberPaused { pause, .. } => {
                 format!("{subject} had no CPU: it did nothing for {} at a time", pause.rough())
             }
-            Election { old: Some(old), new: Some(new) } if old != new => {
+            Election { old: Some(old), new: Some(new), .. } if old != new => {
                 format!("etcd's leader changed from {subject} to {}", self.member(*new))
             }
             Election { old: Some(_), .. } => {
                 format!("etcd lost its leader, {subject}, and held an election")
             }
             Election { .. } => "etcd's errors say that its leader changed".into(),
-            CutOff { member, leaderless } => format!(
+            CutOff { member: None } => "the network between etcd's members: one had no leader, while writes went on succeeding through the others".into(),
+            CutOff { member: Some((member, leaderless)) } => format!(
                 "the network between etcd's members: {} had no leader for {}, while the others kept theirs",
                 self.etcd_member(*member),
                 leaderless.rough()
@@ -119,10 +139,19 @@ impl Wording<'_> {
     pub(super) fn subject(&self, explanation: &Explanation) -> Option<String> {
         use Explanation::*;
         let subject = match explanation {
+            Stated { subjects, .. } if !subjects.is_empty() => listed(subjects),
             NoQuorum { lost, .. } => self.listed_members(lost),
-            Defragmented { members, .. } | SlowSync { members, .. } | SlowApplies { members } => {
-                self.members(members)
+            MemberDown { member } => self.member(*member),
+            CutOff { member } => self.etcd_member((*member)?.0).into(),
+            OverQuota { filler } => {
+                self.report.names[(*filler)?.client.or((*filler)?.user)?].into()
             }
+            Queued { level, .. } => self.report.names[(*level)?].into(),
+            Stated { members, .. }
+            | Compacting { members, .. }
+            | Defragmented { members, .. }
+            | SlowSync { members, .. }
+            | SlowApplies { members } => self.members(members),
             LateThoughRunning { leader: member, .. } | MemberPaused { member, .. } => {
                 self.etcd_member(*member).into()
             }
@@ -130,13 +159,22 @@ impl Wording<'_> {
                 listed(&servers.iter().map(|&it| self.server(it)).collect::<Vec<_>>())
             }
             Restart { server, .. } => self.server(*server).into(),
-            ApiserverPaused { server, .. } => self.server((*server)?).into(),
+            ApiserverPaused { server, .. } | StoodStill { server, .. } | Throttled { server } => {
+                self.server((*server)?).into()
+            }
             Election { old, .. } => self.member((*old)?),
             Unreachable { addresses } => listed(addresses),
             Flood(change) => self.report.names[change.client.or(change.user)?].into(),
-            SlowLists { client, .. } => self.report.names[*client].into(),
+            SlowLists { client: name, .. }
+            | ListsAtAKill { client: name, .. }
+            | GroupFailing { group: name } => self.report.names[*name].into(),
             Callee { name, .. } => name.clone()?,
-            OverQuota | CutOff { .. } | SlowRaft { .. } | LargeReads { .. } | SlowSql { .. } => {
+            HostPaused { .. }
+            | SlowAudit { .. }
+            | SlowSignIn { .. }
+            | SlowRaft { .. }
+            | LargeReads { .. }
+            | SlowSql { .. } => {
                 return None;
             }
         };
@@ -176,6 +214,40 @@ impl Wording<'_> {
         };
         let before = if before.requests == 0 { "none".into() } else { number(before.requests) };
         format!("load from {client}{user}: {made}, against {before} in as long a time before")
+    }
+}
+
+fn stated(reason: Reason, subject: &str, is_by_etcd: bool, lines: u64) -> String {
+    let times = super::times(lines);
+    match reason {
+        Reason::EtcdTls if subject.is_empty() => {
+            "The TLS handshake with etcd fails on a certificate".into()
+        }
+        Reason::EtcdTls if is_by_etcd && !subject.contains(':') => {
+            format!("TLS handshakes with {subject} fail on a certificate")
+        }
+        Reason::EtcdTls => {
+            format!("The TLS handshake with etcd at {subject} fails on a certificate")
+        }
+        Reason::EtcdDiskFull => format!("The disk is full on {subject}"),
+        Reason::EtcdCrash => format!("{subject} logged a fatal error, and exited"),
+        Reason::EtcdStopped => {
+            format!("{subject} got a signal to stop, and the apiserver could not do without it")
+        }
+        Reason::OutOfMemory => format!("The kernel killed {subject} for lack of memory"),
+        Reason::Credentials if subject.is_empty() => {
+            format!("The apiserver rejected a client's certificate or token {times}")
+        }
+        Reason::Credentials => {
+            format!("The apiserver rejected the certificate or token of {subject} {times}")
+        }
+        Reason::EncryptionKey if subject.is_empty() => {
+            "No configured key decrypts a stored object".into()
+        }
+        Reason::EncryptionKey => {
+            format!("No configured key decrypts {subject}, so every list of that resource fails")
+        }
+        _ => format!("The server behind the APIService {subject} does not answer"),
     }
 }
 

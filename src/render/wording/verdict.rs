@@ -1,9 +1,9 @@
 //! The conclusions about the whole report.
 
 use super::{Wording, listed, main_causes};
-use crate::diagnose::{Incident, Reason};
+use crate::diagnose::Incident;
 use crate::inventory::{Drift, Visibility};
-use crate::model::{Cause, LogKind, SLOW, Split, program};
+use crate::model::{Cause, EventKind, LogKind, Reason, SLOW, Split, program};
 use crate::render::text::{counted, number};
 
 impl Wording<'_> {
@@ -23,6 +23,7 @@ impl Wording<'_> {
             .chain(self.drifts())
             .chain(self.unchecked_clocks())
             .chain(self.etcd_clusters())
+            .chain(self.peer_clocks())
             .collect()
     }
 
@@ -42,6 +43,18 @@ impl Wording<'_> {
             let drifts = drifts.join("; ");
             format!("The clocks differ, so etcd's times are moved to the apiserver's: {drifts}.")
         })
+    }
+
+    fn peer_clocks(&self) -> Option<String> {
+        let line = self
+            .report
+            .events
+            .iter()
+            .find(|it| matches!(it.kind, EventKind::PeerClockOff { .. }))?;
+        Some(format!(
+            "{} says that another member's clock is off by over a second. Check NTP on the members' hosts.",
+            self.etcd_member(line.writer)
+        ))
     }
 
     fn etcd_clusters(&self) -> Option<String> {

@@ -3,7 +3,7 @@
 use super::{Diagnosis, cite_each_writer, holds};
 use crate::diagnose::incident::Explanation;
 use crate::diagnose::incident::scene::Scene;
-use crate::diagnose::{Call, Name, Occurrence, figures};
+use crate::diagnose::{Call, Name, Occurrence, Work, figures};
 use crate::model::{Cause, EventKind, SLOW};
 
 /// A server that is itself in trouble times out a call or two.
@@ -36,14 +36,29 @@ pub fn slow_or_failing(scene: &Scene<'_>) -> Option<Diagnosis> {
     describe(scene, callees.into_iter().find(accounts_for_it).filter(|_| is_unexplained)?)
 }
 
+/// In blocking mode each request waits for a call with its one event, before its handler or after.
+pub fn slow_audit_backend(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let is_one = |call: &Call| call.work == Work::BlockingAudit;
+    let calls = Vec::from_iter(scene.calls.iter().filter(|call| is_one(call)));
+    let requests = scene.calls.iter().filter(|call| call.is_request()).count();
+    if (calls.len() as u64) < SEVERAL_FAILURES
+        || calls.len() * 2 < requests
+        || !scene.is_touched_by(calls.iter().map(|it| it.interval))
+    {
+        return None;
+    }
+    let (longest, count) = (calls.iter().map(|call| call.duration()).max()?, calls.len() as u64);
+    holds(Explanation::SlowAudit { longest, count }, scene.cite_slowest_call(is_one))
+}
+
 /// Admission never holds up a read, so it cannot explain calls of which over a fifth are reads.
 fn has_slow_reads(scene: &Scene<'_>) -> bool {
     scene.calls.iter().filter(|call| call.is_read()).count() * 5 > scene.calls.len()
 }
 
 fn describe(scene: &Scene<'_>, cause: Cause) -> Option<Diagnosis> {
-    let (calls, names) = (scene.facts.calls, scene.facts.names);
-    let uses = scene.calls.iter().flat_map(|call| calls.webhooks(call));
+    let names = scene.facts.names;
+    let uses = scene.calls.iter().flat_map(|call| &call.webhooks);
     let slowest = figures::rank_webhooks(uses, cause).first().copied();
     let timed = slowest.filter(|it| it.tally.total >= SLOW);
 
@@ -53,7 +68,7 @@ fn describe(scene: &Scene<'_>, cause: Cause) -> Option<Diagnosis> {
         timed.map(|it| &names[it.name]).or(most_failed).or(names.get(slowest.map(|it| it.name)));
     // A conversion's error names a kind, where its block names the CRD.
     lines.retain(|line| cause != Cause::Webhook || named(line) == name);
-    let used = |call: &Call, wanted: Name| calls.webhooks(call).iter().any(|it| it.name == wanted);
+    let used = |call: &Call, wanted: Name| call.webhooks.iter().any(|it| it.name == wanted);
     let call =
         scene.cite_slowest_call(|it| timed.map_or(it.cause == cause, |row| used(it, row.name)));
     let waits = scene.calls.iter().map(|call| call.split[cause]);

@@ -1,29 +1,28 @@
 //! etcd refused its work, or was not there. Down is not slow.
 
-use super::{Diagnosis, cite_each_writer, holds};
+use super::{Diagnosis, cite_each_writer, heavy_client, holds};
 use crate::diagnose::etcd::Activity;
-use crate::diagnose::history::Interregnum;
+use crate::diagnose::history::{Interregnum, LONGEST_ELECTION};
 use crate::diagnose::incident::Explanation;
 use crate::diagnose::incident::scene::{SKEW, Scene};
+use crate::diagnose::track::TroubleTrack;
 use crate::diagnose::{Member, Occurrence};
-use crate::model::{Duration, EventKind, Interval, StorageFault};
+use crate::model::{Duration, EventKind, Interval, Reason, StorageFault};
 
 /// Followers wait for up to twice the election timeout before they notice that their leader is gone.
 const NOTICING: Duration = Duration::seconds(2);
 /// A write that the old leader took with it waits this long for etcd's own timeout.
 const LOST_WRITES: Duration = Duration::millis(7500);
-/// An election that has a quorum is over sooner, even after a split vote.
-const LONGEST_ELECTION: Duration = Duration::seconds(3);
 /// One late heartbeat may be chance.
 const HEARTBEATS_OF_A_STALL: usize = 2;
 
 pub fn over_quota(scene: &Scene<'_>) -> Option<Diagnosis> {
-    let mut lines = scene.events(|kind| *kind == EventKind::NoSpace);
-    lines.extend(faults(scene, StorageFault::NoSpace));
+    let lines = scene.stating(Reason::EtcdQuota);
     if !scene.is_touched_by(intervals(&lines)) {
         return None;
     }
-    holds(Explanation::OverQuota, cite_each_writer(&lines))
+    let filler = heavy_client::filler(scene, intervals(&lines).min()?.start);
+    holds(Explanation::OverQuota { filler }, cite_each_writer(&lines))
 }
 
 /// A member that is cut off has no leader either, so the others must not have kept theirs.
@@ -37,12 +36,27 @@ pub fn no_quorum(scene: &Scene<'_>) -> Option<Diagnosis> {
     }
 
     let first_lines = longest.map(|it| it.first_line.citation.clone()).into_iter();
-    if majority_kept_its_leader(scene) {
-        let (member, leaderless) = (longest?.first_line.writer, longest?.interval.length());
-        return holds(Explanation::CutOff { member, leaderless }, first_lines);
+    // No write succeeds without a quorum. A member refuses once it has had no leader for three timeouts.
+    let refused = intervals(&refusals)
+        .reduce(Interval::hull)
+        .map(|it| Interval::new(it.start - LONGEST_ELECTION, it.end));
+    let could_write =
+        scene.facts.stored_throughout(longest.map(|it| it.interval).or(refused)?) == Some(true);
+    if could_write || majority_kept_its_leader(scene) {
+        let member = longest.map(|it| (it.first_line.writer, it.interval.length()));
+        return holds(
+            Explanation::CutOff { member },
+            first_lines.chain(cite_each_writer(&refusals)),
+        );
     }
     let mut losses = scene.events(|kind| matches!(kind, EventKind::PeerLost { .. }));
     losses.retain(|loss| longest.is_none_or(|it| it.first_line.writer == loss.writer));
+    // Members that hear each other elect a leader as soon as their disks let them.
+    let came_first =
+        |sync: &&Occurrence| longest.is_some_and(|it| sync.interval.start < it.interval.start);
+    if losses.is_empty() && scene.stating(Reason::EtcdDisk).iter().any(came_first) {
+        return None;
+    }
     let member = |loss: &&Occurrence| match loss.kind {
         EventKind::PeerLost { peer } => Some(scene.facts.history.member(peer)),
         _ => None,
@@ -64,12 +78,16 @@ fn majority_kept_its_leader(scene: &Scene<'_>) -> bool {
         own.all(|it| it.new_leader.is_some() && it.interval.length() < LONGEST_ELECTION)
             && upsets.iter().all(|event| event.writer != member)
     };
-    // Members that were frozen log no trouble either, but nor do they find the other one gone.
+    // Members that were frozen log no trouble either, but nor do they find the other one gone, or elect another.
     let losses = scene.events(|kind| matches!(kind, EventKind::PeerLost { .. }));
     let untroubled: Vec<_> =
         history.witnesses(scene.interval).into_iter().filter(is_untroubled).collect();
     history.size_at(scene.interval.start).is_some_and(|size| untroubled.len() > size / 2)
-        && losses.iter().any(|loss| untroubled.contains(&loss.writer))
+        && losses
+            .iter()
+            .map(|loss| loss.writer)
+            .chain(scene.interregnums.iter().map(|it| it.first_line.writer))
+            .any(|it| untroubled.contains(&it))
 }
 
 pub fn election(scene: &Scene<'_>) -> Option<Diagnosis> {
@@ -85,7 +103,10 @@ pub fn election(scene: &Scene<'_>) -> Option<Diagnosis> {
         {
             return None;
         }
-        return holds(Explanation::Election { old: None, new: None }, cite_each_writer(&changes));
+        return holds(
+            Explanation::Election { old: None, new: None, is_planned: scene.has_a_handover },
+            cite_each_writer(&changes),
+        );
     };
     // A leader that was already stalling is the first cause.
     let heartbeats = scene.etcd(Activity::LateHeartbeat);
@@ -97,9 +118,13 @@ pub fn election(scene: &Scene<'_>) -> Option<Diagnosis> {
 
     let history = scene.facts.history;
     let new = scene.interregnums.iter().rev().find_map(|it| it.new_leader);
-    let (old, new) = (Some(history.member(first.old_leader)), new.map(|it| history.member(it)));
+    let (old, new) =
+        (first.old_leader.map(|it| history.member(it)), new.map(|it| history.member(it)));
     let lines = [first.first_line, first.last_line].map(|line| line.citation.clone());
-    holds(Explanation::Election { old, new }, lines.into_iter().chain(cite_each_writer(&changes)))
+    holds(
+        Explanation::Election { old, new, is_planned: false },
+        lines.into_iter().chain(cite_each_writer(&changes)),
+    )
 }
 
 /// A member that has long been gone is dialled for ever, and explains nothing that began since.
@@ -118,6 +143,27 @@ pub fn unreachable(scene: &Scene<'_>) -> Option<Diagnosis> {
     addresses.dedup();
     let addresses = addresses.into_iter().filter(|it| !it.is_empty()).map(String::from).collect();
     holds(Explanation::Unreachable { addresses }, cite_each_writer(&dials))
+}
+
+/// The others say that they cannot reach it, and have a leader.
+pub fn member_down(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let TroubleTrack::Member(id) = scene.track else { return None };
+    let lines = scene.stating(Reason::EtcdMemberDown);
+    let leaderless = |line: &&Occurrence| {
+        scene
+            .interregnums
+            .iter()
+            .filter(|it| it.first_line.writer == line.writer)
+            .map(|it| it.interval.length())
+            .sum::<Duration>()
+    };
+    let has_a_quorum = lines.iter().any(|line| leaderless(line) * 4 < scene.interval.length());
+    has_a_quorum.then(|| {
+        holds(
+            Explanation::MemberDown { member: scene.facts.history.member(id) },
+            cite_each_writer(&lines),
+        )
+    })?
 }
 
 /// The time in which requests suffer from a change of leader.

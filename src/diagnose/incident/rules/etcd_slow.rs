@@ -6,7 +6,7 @@ use crate::diagnose::etcd::{Activity, EtcdRecord};
 use crate::diagnose::incident::scene::Scene;
 use crate::diagnose::incident::{Explanation, rhythm};
 use crate::diagnose::{Name, Occurrence};
-use crate::model::{Duration, EventKind, Instant, Interval};
+use crate::model::{Duration, EventKind, Instant, Interval, Reason, SLOW};
 
 /// What a member does this near to the ends of a pause may be from before it, or after.
 const EDGE: Duration = Duration::millis(50);
@@ -45,6 +45,23 @@ pub fn slow_sync(scene: &Scene<'_>) -> Option<Diagnosis> {
     }
     let (longest, count) = (longest(&syncs), syncs.iter().map(|sync| sync.lines).sum());
     holds(Explanation::SlowSync { members, longest, count }, cite_each_writer(&syncs))
+}
+
+/// A slow disk makes a compaction long too, but its stalls do not begin and end with it.
+pub fn compaction(scene: &Scene<'_>) -> Option<Diagnosis> {
+    let mut runs = scene.stating(Reason::EtcdCompaction);
+    runs.retain(|run| {
+        Interval::ending(run.interval.end, run.longest).padded(SLOW).contains(scene.interval)
+    });
+    let has_other_stalls = !scene.etcd(Activity::LateHeartbeat).is_empty()
+        || !scene.stating(Reason::EtcdDisk).is_empty();
+    if has_other_stalls || !scene.is_explained_by(runs.iter().map(|run| run.interval)) {
+        return None;
+    }
+    holds(
+        Explanation::Compacting { members: writers(&runs), longest: longest(&runs) },
+        cite_each_writer(&runs),
+    )
 }
 
 pub fn slow_sql(scene: &Scene<'_>) -> Option<Diagnosis> {

@@ -1,21 +1,36 @@
 //! What would help most, where the logs show no reason.
 
-use crate::diagnose::incident::reason::Lack;
+use crate::diagnose::incident::explanation::Lack;
 use crate::diagnose::incident::scene::Scene;
-use crate::model::{Cause, Duration, LogKind, UsedLog};
+use crate::diagnose::track::TroubleTrack;
+use crate::model::{Cause, Duration, LogKind, Severity, UsedLog};
 
 /// A healthy member logs only its compactions, which are five minutes apart.
 const HEALTHY_SILENCE: Duration = Duration::seconds(330);
 
 pub fn lack(scene: &Scene<'_>) -> Lack {
+    let has = |kind| scene.facts.has(kind);
+    match scene.track {
+        TroubleTrack::Errors => return Lack::ARuleForThisError,
+        TroubleTrack::Credentials if !has(LogKind::Apiserver) => return Lack::ApiserverLog,
+        TroubleTrack::Credentials => return Lack::ARuleForThisError,
+        _ if scene.calls.is_empty()
+            && scene
+                .events
+                .iter()
+                .any(|it| matches!(it.unknown_error(), Some((_, Severity::Fatal)))) =>
+        {
+            return Lack::ARuleForThisError;
+        }
+        _ => {}
+    }
     let cause = scene.split.cause();
-    let is_about_load = matches!(cause, Cause::Queue | Cause::Response | Cause::Cache);
+    let is_about_load = scene.track == TroubleTrack::Queue
+        || matches!(cause, Cause::Queue | Cause::Response | Cause::Cache);
     if let Some(lack) = lack_of_etcds_log(scene).filter(|_| !is_about_load) {
         return lack;
     }
-    let has = |kind| scene.facts.logs.iter().any(|log| log.kind == kind);
-    let lacks_steps =
-        cause == Cause::Unknown && !scene.calls.is_empty() && !scene.facts.shows_blocks;
+    let lacks_steps = cause == Cause::Unknown && !scene.calls.is_empty();
     match (scene.load.is_empty(), lacks_steps) {
         (true, _) if has(LogKind::Audit) => Lack::AuditLogOfThatTime,
         (true, _) => Lack::AuditLog,

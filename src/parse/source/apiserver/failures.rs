@@ -5,7 +5,7 @@
 use bstr::ByteSlice;
 
 use crate::model::time::parse;
-use crate::model::{Duration, EventKind, StorageFault, StorageUse};
+use crate::model::{Duration, EventKind, Reason, StorageFault, StorageUse, Target};
 use crate::parse::log_line::LogLine;
 use crate::parse::source::{LineKind, Statement, text};
 
@@ -29,11 +29,22 @@ pub const LINES: &[LineKind] = &[
         let kind = admission_webhook(&words).or_else(|| auth_webhook(&words))?;
         let length = time_given(&kind, &words).unwrap_or_default();
         Some(Statement::event(kind, &words).lasting(length))
-    }),
-    LineKind::holding(&["etcdserver: ", "rpc error: ", "kms plugin"], |line, _| {
-        storage_error(line)
-    }),
-    LineKind::holding(&["conversion webhook"], |line, _| storage_error(line)).reaching_far(),
+    })
+    .stating(&[
+        (Reason::Webhook, r#"W0102 09:50:33.812004 21 dispatcher.go:217] Failed calling webhook, failing closed validate.policy.example: failed calling webhook "validate.policy.example": failed to call webhook: Post "https://localhost:20004/validate?timeout=10s": dial tcp 127.0.0.1:20004: connect: connection refused"#),
+        (Reason::Auth, r#"E0102 09:49:27.512004 21 webhook.go:154] Failed to make webhook authenticator request: Post "https://localhost:20006/?timeout=30s": context deadline exceeded"#),
+    ]),
+    LineKind::holding(&["etcdserver: ", "rpc error: ", "kms plugin", "unable to transform"], |line, _| storage_error(line))
+    .stating(&[
+        (Reason::EtcdQuota, r#"E0102 09:51:08.020113 21 status.go:71] apiserver received an error that is not an metav1.Status: rpctypes.EtcdError{code:0x8, desc:"etcdserver: mvcc: database space exceeded"}: etcdserver: mvcc: database space exceeded"#),
+        (Reason::Kms, r#"E0102 09:51:08.020113 21 cacher.go:478] cacher (secrets): unexpected ListAndWatch error: failed to list *core.Secret: unable to transform key "/registry/secrets/shop/db": rpc error: code = DeadlineExceeded desc = context deadline exceeded; reinitializing..."#),
+        (Reason::EncryptionKey, r#"E0102 09:51:08.020113 21 cacher.go:478] cacher (secrets): unexpected ListAndWatch error: failed to list *core.Secret: unable to transform key "/registry/secrets/shop/db": no matching prefix found; reinitializing..."#),
+    ]),
+    // The row above reads these too. This one makes a search by audit-id look out for them.
+    LineKind::holding(&["conversion webhook"], |_, _| None).reaching_far().stating(&[(
+        Reason::Conversion,
+        r#"E0102 09:49:52.330113 21 cacher.go:475] cacher (issuers.certs.example): unexpected ListAndWatch error: failed to list certs.example/v2, Kind=Issuer: conversion webhook for certs.example/v1, Kind=Issuer failed: Post "https://localhost:20005/?timeout=30s": dial tcp 127.0.0.1:20005: connect: connection refused; reinitializing..."#,
+    )]),
 ];
 
 fn storage_error(line: &LogLine<'_>) -> Option<Statement> {
@@ -60,6 +71,13 @@ fn under_storage(error: &[u8], during: StorageUse) -> Option<EventKind> {
         Some(EventKind::ConversionFailed { kind })
     } else if is_from_kms(error) {
         Some(EventKind::KmsFailed)
+    } else if let Some(key) = text::between(error, "unable to transform key \"", "\"") {
+        let target = text::lossy(key);
+        let target = Target::of_etcd_key(&target);
+        let subject = target
+            .object()
+            .map(|object| text::name(format!("{} {object}", target.resource).as_bytes()));
+        Some(EventKind::Fault { reason: Reason::EncryptionKey, subject })
     } else {
         Some(EventKind::StorageFailed { fault: storage_fault(error)?, during })
     }

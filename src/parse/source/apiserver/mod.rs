@@ -5,6 +5,7 @@
 
 mod dial;
 mod failures;
+mod faults;
 mod life;
 #[cfg(test)]
 mod tests;
@@ -17,5 +18,5 @@ use super::Source;
 pub const SOURCE: Source = Source {
     may_have_written: |_| true,
     service: || None,
-    lines: &[life::LINES, failures::LINES, timeouts::LINES, dial::LINES],
+    lines: &[life::LINES, faults::LINES, failures::LINES, timeouts::LINES, dial::LINES],
 };

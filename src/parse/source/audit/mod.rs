@@ -161,6 +161,7 @@ impl<'a> LoggedRequest for AuditEvent<'a> {
                 .and_then(Value::number),
             failed_open: annotations.failed_open(),
             latencies: annotations.latencies(),
+            priority_level: None,
             awaited_end: None,
         })
     }
@@ -177,6 +178,10 @@ impl<'a> LoggedRequest for AuditEvent<'a> {
     /// The event is written when the response starts, so its length is only that of the wait.
     fn initial_list(&self) -> Option<Duration> {
         self.values.starts_a_watch_list().then(|| self.interval.length())
+    }
+
+    fn ends_a_watch_list(&self) -> bool {
+        self.values.uri.is_some_and(|uri| prefilter::is_a_watch_list(uri.raw()))
     }
 }
 

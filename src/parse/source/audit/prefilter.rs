@@ -48,7 +48,11 @@ pub fn is_early_stage(stage: &[u8]) -> bool {
 
 /// `text` holds the request's URI.
 pub fn starts_a_watch_list(stage: &[u8], text: &[u8]) -> bool {
-    stage == b"ResponseStarted" && NEEDLES.watch_list.is_in(text)
+    stage == b"ResponseStarted" && is_a_watch_list(text)
+}
+
+pub fn is_a_watch_list(text: &[u8]) -> bool {
+    NEEDLES.watch_list.is_in(text)
 }
 
 pub fn may_be_exempt(text: &[u8]) -> bool {

@@ -9,6 +9,7 @@ mod tests;
 use super::Source;
 use crate::model::Service;
 use crate::parse::log_line::Logger;
+pub use events::is_etcds;
 
 pub const SOURCE: Source = Source {
     may_have_written: |line| line.logger != Logger::Klog,

@@ -127,6 +127,7 @@ impl LoggedRequest for HttplogLine<'_> {
             address: text::host(self.address),
             status: self.status,
             latencies: Latencies { queue: self.queue(), auth, ..Latencies::default() },
+            priority_level: self.waits.priority_level.map(text::name),
             ..RequestRecord::default()
         })
     }

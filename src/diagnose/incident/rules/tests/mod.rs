@@ -2,10 +2,10 @@
 
 mod sketch;
 
-use super::{Diagnosis, apiserver, callee, etcd_down, etcd_slow, heavy_client};
-use crate::diagnose::Reason::{self, *};
+use super::{Diagnosis, apiserver, callee, etcd_down, etcd_slow, heavy_client, stated};
 use crate::diagnose::etcd::Activity;
 use crate::diagnose::incident::scene::Scene;
+use crate::model::Reason::{self, *};
 use crate::model::{Cause, EventKind, Operation, StorageFault, StorageUse};
 use sketch::{APISERVER, Sketch};
 
@@ -315,4 +315,41 @@ fn the_path_to_etcd_is_slow_if_every_member_is_seen_and_logs_a_tenth_of_the_call
             sketch.record("etcd-1", 0..600, Activity::Call, 0);
         });
     }
+}
+
+#[test]
+fn an_incident_must_lie_within_the_compaction() {
+    assert_edge(etcd_slow::compaction, (5500, EtcdCompaction), 5501, |sketch, end| {
+        sketch.call(1000..end, "kubelet");
+        sketch.event(MEMBERS[0], 0..5000, EventKind::Compacted);
+    });
+}
+
+#[test]
+fn a_member_that_is_stopped_late_in_an_incident_did_not_bring_it_on() {
+    assert_edge(stated::member_gone, (3000, EtcdStopped), 3001, |sketch, stop| {
+        sketch.call(0..9000, "kubelet");
+        sketch.event(MEMBERS[0], stop..stop, EventKind::Stopping);
+        sketch.event(APISERVER, 4000..4000, EventKind::DialFailed { address: None });
+    });
+}
+
+#[test]
+fn the_beat_of_a_cpu_limit_takes_fifteen_periods() {
+    assert_edge(apiserver::throttled, (15, ApiserverPaused), 14, |sketch, periods| {
+        for index in 0..periods {
+            sketch.call(index * 37..700 + index * 301, CLIENTS[index as usize % 3]);
+        }
+    });
+}
+
+#[test]
+fn eight_lists_must_be_running_at_a_kill() {
+    assert_edge(heavy_client::lists_at_a_kill, (8, HeavyClient), 7, |sketch, lists| {
+        for _ in 0..lists {
+            sketch.request(0..4000, "lister", Operation::List, Cause::Unknown);
+        }
+        sketch.event(APISERVER, -9000..-9000, EventKind::Serving);
+        sketch.event(APISERVER, 4100..4100, EventKind::Started { version: None });
+    });
 }

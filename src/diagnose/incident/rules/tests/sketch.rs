@@ -8,15 +8,15 @@ use crate::diagnose::etcd::samples::record;
 use crate::diagnose::etcd::{Activity, EtcdLog};
 use crate::diagnose::events::EventLog;
 use crate::diagnose::history::History;
-use crate::diagnose::incident::Facts;
 use crate::diagnose::incident::rules::Diagnosis;
 use crate::diagnose::incident::scene::Scene;
 use crate::diagnose::incident::stretches::Stretch;
+use crate::diagnose::incident::{Facts, signs};
 use crate::diagnose::load::LoadLog;
-use crate::diagnose::{Call, Calls, Names, Reason, Usage, UsageChange, Work};
+use crate::diagnose::{Call, Names, Usage, UsageChange, Work};
 use crate::model::{
-    Body, Cause, Duration, Emitter, Event, EventKind, Instant, LogKind, Observation, Operation,
-    Origin, Service, UsedLog,
+    Body, Cause, Duration, Emitter, Event, EventKind, Instant, Interval, LogKind, Observation,
+    Operation, Origin, Reason, Service, UsedLog,
 };
 
 pub const APISERVER: &str = "apiserver";
@@ -24,7 +24,7 @@ pub const APISERVER: &str = "apiserver";
 #[derive(Default)]
 pub struct Sketch {
     names: Names,
-    calls: Calls,
+    calls: Vec<Call>,
     events: EventLog,
     etcd: EtcdLog,
     logs: Vec<UsedLog>,
@@ -45,7 +45,7 @@ impl Sketch {
         cause: Cause,
     ) -> &mut Call {
         let [client, resource] = [client, "pods"].map(|name| Some(self.names.intern(name)));
-        let call = self.calls.rows.push_mut(call(millis(time.start, time.end)));
+        let call = self.calls.push_mut(call(millis(time.start, time.end)));
         (call.client, call.resource) = (client, resource);
         (call.work, call.cause) = (Work::Request(operation), cause);
         call.split.add(cause, call.interval.length());
@@ -63,7 +63,7 @@ impl Sketch {
             clock: Default::default(),
             body: Body::Edge,
         };
-        self.events.add(&seen, &Event { kind, text: String::new() }, &mut self.names);
+        self.events.add(&seen, &Event::new(kind, String::new()), &mut self.names);
     }
 
     pub fn record(&mut self, member: &str, time: Range<i64>, activity: Activity, bytes: u32) {
@@ -92,22 +92,22 @@ impl Sketch {
             client: None,
             user: None,
             is_exempt: false,
-            during: Usage { requests: lists, lists, throttled: 0, time },
+            during: Usage { requests: lists, lists, time, ..Usage::default() },
             before: Some(Usage { requests: requests_before, ..Usage::default() }),
         });
     }
 
     /// The incident lasts from its first call's start to its last one's end.
     pub fn judged_by(mut self, rule: fn(&Scene<'_>) -> Option<Diagnosis>) -> Option<Reason> {
-        self.etcd.finish();
-        let events = self.events.finish();
-        let history = History::new(&events, &self.logs, &mut self.names);
+        self.etcd.sort();
+        let events = self.events.sorted();
+        let history = History::new(events, &self.logs, &mut self.names);
         let facts = Facts {
+            turn: Interval::new(Instant::MIN, Instant::MAX),
             logs: &self.logs,
-            shows_blocks: true,
             names: &self.names,
             calls: &self.calls,
-            events: &events,
+            events,
             request_errors: &[],
             etcd: &self.etcd,
             history: &history,
@@ -117,7 +117,7 @@ impl Sketch {
         };
         let stretch = Stretch {
             interval: self.calls.iter().map(|it| it.interval).reduce(|a, b| a.hull(b)).unwrap(),
-            calls: (0..self.calls.len() as u32).collect(),
+            signs: signs::all(&facts),
             ..Stretch::default()
         };
         let scene = Scene { load: self.load, ..Scene::new(&stretch, Instant::MIN, &facts) };

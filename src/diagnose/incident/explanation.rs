@@ -1,93 +1,22 @@
-//! Why an incident happened.
+//! What the logs show of why an incident happened, or what they lack.
 
 use crate::diagnose::{Member, Name, UsageChange};
-use crate::model::{Cause, Duration};
-
-/// The root cause of an incident.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
-#[strum(serialize_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Reason {
-    /// A member of etcd had a slow disk.
-    EtcdDisk,
-    /// A member of etcd had no CPU.
-    EtcdPaused,
-    /// The network between etcd's members was slow or cut.
-    EtcdPeers,
-    /// etcd changed its leader.
-    EtcdElection,
-    /// Most of etcd's members were out of reach.
-    EtcdQuorum,
-    /// A member of etcd was being defragmented.
-    EtcdDefrag,
-    /// etcd's database was over its quota.
-    EtcdQuota,
-    /// The apiserver could not connect to its datastore.
-    EtcdUnreachable,
-    /// The network between the apiserver and etcd was slow.
-    PathToEtcd,
-    /// An apiserver had no CPU.
-    ApiserverPaused,
-    /// An apiserver restarted.
-    ApiserverRestart,
-    /// One client made too much load.
-    HeavyClient,
-    /// An admission webhook was slow or failed.
-    Webhook,
-    /// A conversion webhook was slow or failed.
-    Conversion,
-    /// The KMS plugin was slow or failed.
-    Kms,
-    /// An authentication or authorization webhook was slow or failed.
-    Auth,
-    /// The egress proxy was slow.
-    Proxy,
-    /// The database behind kine was slow.
-    Sql,
-}
-
-impl Reason {
-    /// Its name in JSON, such as `etcd-disk`.
-    pub fn as_str(self) -> &'static str {
-        self.into()
-    }
-
-    /// Whether a member of etcd is at fault, and where requests wait because of it if that is one place.
-    #[deny(clippy::wildcard_enum_match_arm)]
-    fn traits(self) -> (bool, Option<Cause>) {
-        use Reason::*;
-        match self {
-            EtcdDisk | EtcdPaused | EtcdPeers | EtcdElection | EtcdQuorum | EtcdDefrag
-            | EtcdQuota | EtcdUnreachable => (true, Some(Cause::Etcd)),
-            PathToEtcd | Sql => (false, Some(Cause::Etcd)),
-            ApiserverPaused | ApiserverRestart | HeavyClient => (false, None),
-            Webhook => (false, Some(Cause::Webhook)),
-            Conversion => (false, Some(Cause::Conversion)),
-            Kms => (false, Some(Cause::Kms)),
-            Auth => (false, Some(Cause::Auth)),
-            Proxy => (false, Some(Cause::Proxy)),
-        }
-    }
-
-    pub(crate) fn is_in_etcd(self) -> bool {
-        self.traits().0
-    }
-
-    /// Whether only the provider can mend it, where the control plane is hosted.
-    pub(crate) fn is_in_the_providers_hands(self) -> bool {
-        self.cause() == Some(Cause::Etcd)
-            || matches!(self, Self::ApiserverPaused | Self::ApiserverRestart)
-    }
-
-    pub(crate) fn cause(self) -> Option<Cause> {
-        self.traits().1
-    }
-}
+use crate::model::{Cause, Duration, Reason};
 
 /// What the logs show of a reason.
 #[derive(Clone, Debug)]
 pub enum Explanation {
-    OverQuota,
+    /// Lines state it. `subjects` are what they name, and `members` those of etcd that wrote them.
+    Stated {
+        reason: Reason,
+        subjects: Vec<String>,
+        members: Vec<Name>,
+        lines: u64,
+    },
+    /// `filler` made far more objects than before, just before the alarm.
+    OverQuota {
+        filler: Option<UsageChange>,
+    },
     /// The members that were out of reach, as far as the logs name them.
     NoQuorum {
         lost: Vec<Member>,
@@ -117,11 +46,50 @@ pub enum Explanation {
     Election {
         old: Option<Member>,
         new: Option<Member>,
+        is_planned: bool,
     },
-    /// One member had no leader, while a majority kept theirs.
+    /// One member had no leader, while a majority kept theirs. Only its own log says which it was.
     CutOff {
-        member: Name,
-        leaderless: Duration,
+        member: Option<(Name, Duration)>,
+    },
+    MemberDown {
+        member: Member,
+    },
+    Compacting {
+        members: Vec<Name>,
+        longest: Duration,
+    },
+    HostPaused {
+        pause: Duration,
+    },
+    /// No request began or ended for this long, and those in flight went on afterwards.
+    StoodStill {
+        server: Option<Name>,
+        pause: Duration,
+    },
+    /// Its requests ended on the beat of the kernel's CPU quota.
+    Throttled {
+        server: Option<Name>,
+    },
+    ListsAtAKill {
+        client: Name,
+        count: u64,
+    },
+    /// Only the requests of this API group failed or hung.
+    GroupFailing {
+        group: Name,
+    },
+    Queued {
+        level: Option<Name>,
+        users: u64,
+    },
+    SlowAudit {
+        longest: Duration,
+        count: u64,
+    },
+    /// The time of these users' requests lay before the handler, and not in the queue.
+    SlowSignIn {
+        users: u64,
     },
     /// Calls waited for raft, on members that showed no other fault.
     SlowRaft {
@@ -175,7 +143,17 @@ impl Explanation {
     fn traits(&self) -> (Reason, bool) {
         let (stated, inferred) = (|reason| (reason, false), |reason| (reason, true));
         match self {
-            Self::OverQuota => stated(Reason::EtcdQuota),
+            Self::Stated { reason, .. } => stated(*reason),
+            Self::OverQuota { .. } => stated(Reason::EtcdQuota),
+            Self::MemberDown { .. } => stated(Reason::EtcdMemberDown),
+            Self::Compacting { .. } => inferred(Reason::EtcdCompaction),
+            Self::HostPaused { .. } => inferred(Reason::HostPaused),
+            Self::StoodStill { .. } | Self::Throttled { .. } => inferred(Reason::ApiserverPaused),
+            Self::ListsAtAKill { .. } => inferred(Reason::HeavyClient),
+            Self::GroupFailing { .. } => inferred(Reason::AggregatedApi),
+            Self::Queued { .. } => inferred(Reason::FlowControl),
+            Self::SlowAudit { .. } => stated(Reason::AuditBackend),
+            Self::SlowSignIn { .. } => inferred(Reason::Auth),
             Self::NoQuorum { lost, .. } if lost.len() < 2 => inferred(Reason::EtcdQuorum),
             Self::NoQuorum { .. } => stated(Reason::EtcdQuorum),
             Self::Defragmented { .. } => stated(Reason::EtcdDefrag),
@@ -208,11 +186,24 @@ impl Explanation {
         self.traits().1
     }
 
+    /// Takes in what the next piece of the same incident shows. Its counts are then of both.
+    pub(super) fn absorb(&mut self, piece: &Self) {
+        use Explanation::*;
+        match (self, piece) {
+            (Stated { lines: sum, .. }, Stated { lines: more, .. })
+            | (Callee { failures: sum, .. }, Callee { failures: more, .. })
+            | (SlowSync { count: sum, .. }, SlowSync { count: more, .. })
+            | (SlowLists { count: sum, .. }, SlowLists { count: more, .. })
+            | (SlowAudit { count: sum, .. }, SlowAudit { count: more, .. }) => *sum += more,
+            _ => {}
+        }
+    }
+
     /// The client that made the trouble.
     pub fn culprit(&self) -> Option<Name> {
         match self {
             Self::Flood(change) => change.client,
-            Self::SlowLists { client, .. } => Some(*client),
+            Self::SlowLists { client, .. } | Self::ListsAtAKill { client, .. } => Some(*client),
             _ => None,
         }
     }
@@ -240,6 +231,8 @@ pub enum Lack {
     ApiserverLog,
     /// Nothing says where the requests' time went.
     Blocks,
+    /// The lines say what is wrong, in words that no rule knows.
+    ARuleForThisError,
     /// All logs are there.
     Metrics,
 }
