@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::support::{list, run};
 
-const KEYS: [&str; 10] = [
+const KEYS: [&str; 12] = [
     "about",
     "inputs",
     "cause",
@@ -19,6 +19,8 @@ const KEYS: [&str; 10] = [
     "says",
     "never_says",
     "incidents",
+    "status",
+    "never_reasons",
 ];
 const RISKS: [&str; 5] = ["none", "unknown", "possible", "at-risk", "lost"];
 
@@ -35,6 +37,11 @@ fn reasons_are_right() {
 #[test]
 fn what_the_newest_versions_write_is_read() {
     check_all("versions", 7);
+}
+
+#[test]
+fn outages_are_explained() {
+    check_all("outages", 15);
 }
 
 fn check_all(folder: &str, at_least: usize) {
@@ -60,6 +67,7 @@ fn check(path: &Path) {
     for (key, found) in [
         ("cause", &report["causes"][0]["cause"]),
         ("risk", worst_risk.unwrap_or(&Value::Null)),
+        ("status", &report["status"]),
         ("requests", &report["requests"]),
         ("servers", &list(&report["servers"]).len().into()),
     ] {
@@ -79,6 +87,9 @@ fn check(path: &Path) {
             let is_said = Regex::new(pattern.as_str().unwrap()).unwrap().is_match(&text);
             assert_eq!(is_said, is_wanted, "{name}: {pattern} in {text}");
         }
+    }
+    for incident in list(&report["incidents"]) {
+        assert!(!list(&case["never_reasons"]).contains(&incident["reason"]), "{name}: {incident}");
     }
     for wanted in list(&case["incidents"]) {
         let is_met = list(&report["incidents"]).iter().any(|incident| meets(incident, wanted));
