@@ -25,6 +25,7 @@ mod joins;
 mod json_layouts;
 mod layers;
 mod limits;
+mod outages;
 #[cfg(unix)]
 mod outputs;
 mod packaging;
@@ -41,5 +42,6 @@ mod stock;
 mod support;
 #[cfg(unix)]
 mod tail;
+mod tracks;
 mod unfinished;
 mod verdicts;
