@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::group::Group;
 use super::schedule::WAIT;
-use crate::model::{Block, Body, Instant, Observation};
+use crate::model::{Block, Body, Instant, Observation, Service};
 
 /// Copies end together, and so arrive together when logs are merged by time. This many more are
 /// remembered for a stream that repeats itself.
@@ -76,6 +76,13 @@ fn fingerprint(observation: &Observation) -> u64 {
         Body::Block(block) => (block.id, block.header()).hash(&mut hasher),
         Body::Request(record) => (record.log, &record.id, &record.path).hash(&mut hasher),
         Body::Etcd(call) => call.hash(&mut hasher),
+        // Members write the same words within one millisecond, as when a peer is back.
+        Body::Event(event)
+            if observation.origin.emitter.service == Service::Etcd
+                && observation.origin.bystander.is_none() =>
+        {
+            (event, &observation.origin.server).hash(&mut hasher)
+        }
         Body::Event(event) => event.hash(&mut hasher),
         Body::Load(load) => load.hash(&mut hasher),
         Body::Edge => {}
