@@ -64,6 +64,11 @@ pub struct Interregnum<'a> {
 }
 
 impl Interregnum<'_> {
+    /// The member only voted for another. That looks the same after a handover as after a failure.
+    pub fn is_a_mere_vote(&self) -> bool {
+        self.campaigned.is_none() && self.new_leader.is_some() && self.interval.length() < SLOW
+    }
+
     fn note_campaign(&mut self, run: Interval) {
         if run.padded(LONGEST_ELECTION_TIMEOUT).contains(Interval::at(self.interval.start)) {
             self.campaigned = Some(run.end);

@@ -31,8 +31,8 @@ fn a_fault_that_lasts_an_hour_is_one_incident_and_hides_no_other() {
         (0..5).map(|it| Block::numbered(it).during(1_800_000 + it as i64, 900).text()).collect();
     let report =
         report(each_second(0..1800, rejected) + &slow + &each_second(1801..3601, rejected));
-    assert_eq!(reasons(&report), [Value::Null, json!("credentials")]);
-    let lasting = &report["incidents"][1];
+    assert_eq!(reasons(&report), [json!("credentials"), Value::Null]);
+    let lasting = &report["incidents"][0];
     assert_eq!(
         lasting["why"],
         "The apiserver rejected a client's certificate or token 3,600 times (x509: certificate has expired or is not yet valid)"
@@ -204,4 +204,44 @@ fn an_error_that_is_sparse_or_comes_in_bursts_is_only_listed() {
             (&json!([]), &json!(count))
         );
     }
+}
+
+fn etcd(second: i64, message: &str) -> String {
+    let time = crate::support::logs::time(second * 1000, "%FT%T%.6fZ");
+    lines_of([
+        json!({ "level": "warn", "ts": time, "caller": "rafthttp/peer.go:1", "msg": message, "peer-id": "b", "remote-peer-id": "b" }),
+    ])
+}
+
+#[test]
+fn a_member_is_down_only_if_it_stays_away_longer_than_a_restart_takes() {
+    let away = |time: std::ops::Range<i64>| {
+        let probes: String = time
+            .clone()
+            .step_by(5)
+            .map(|it| etcd(it + 1, "prober detected unhealthy status"))
+            .collect();
+        etcd(time.start, "peer became inactive") + &probes + &etcd(time.end, "peer became active")
+    };
+    assert_eq!(reasons(&report(away(0..60) + &away(100..160))), [] as [Value; 0]);
+    assert_eq!(reasons(&report(away(0..200))), ["etcd-member-down"]);
+}
+
+#[test]
+fn a_vote_for_another_leader_is_no_incident_by_itself() {
+    let vote = etcd(5, "raft.node: a lost leader b at term 3")
+        + &etcd(5, "raft.node: a elected leader c at term 3");
+    assert_eq!(reasons(&report(vote.clone())), [] as [Value; 0]);
+    assert_eq!(
+        reasons(&report(etcd(5, "a is starting a new election at term 2") + &vote)),
+        ["etcd-election"]
+    );
+}
+
+#[test]
+fn members_that_write_the_same_line_at_once_both_count() {
+    let log = |name: &str| {
+        (format!("kube-system_{name}_{:032}/etcd/0.log", 1), etcd(5, "peer became active"))
+    };
+    assert_eq!(list(&report_on(&[log("etcd-a"), log("etcd-b")])["events"]).len(), 2);
 }

@@ -102,7 +102,7 @@ fn runs(facts: &Facts<'_>, time: Interval) -> Vec<LoggedError> {
 /// Those that may end within `time`.
 fn starting_by(events: &[Occurrence], time: Interval) -> &[Occurrence] {
     let from = |time: Instant| events.partition_point(|event| event.interval.start <= time);
-    &events[from(time.start - BASELINE)..from(time.end)]
+    events.get(from(time.start - BASELINE)..from(time.end)).unwrap_or_default()
 }
 
 /// A flood may have begun before the turn.

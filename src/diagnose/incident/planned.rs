@@ -47,10 +47,18 @@ pub fn is_a_dial_of_a_spare_member(dial: &Occurrence, facts: &Facts<'_>) -> bool
 
 /// The member that could not be reached was back as soon as one that is restarted is.
 pub fn is_a_brief_absence(probe: &Occurrence, facts: &Facts<'_>) -> bool {
-    let from = |time| facts.events.partition_point(|event| event.interval.start < time);
-    let later = facts.events.get(from(probe.interval.start)..from(probe.since + LONGEST_RESTART));
-    later
-        .unwrap_or_default()
-        .iter()
-        .any(|it| it.kind == EventKind::PeerBack && it.writer == probe.writer)
+    let between = |start, end| {
+        let from = |time| facts.events.partition_point(|event| event.interval.start < time);
+        facts
+            .events
+            .get(from(start)..from(end))
+            .unwrap_or_default()
+            .iter()
+            .filter(|it| it.writer == probe.writer)
+    };
+    let now = probe.interval.start;
+    let mut losses = between(now - LONGEST_RESTART, now)
+        .filter(|it| matches!(it.kind, EventKind::PeerLost { .. }));
+    let gone = losses.next_back().map_or(probe.since, |loss| loss.interval.start);
+    between(now, gone + LONGEST_RESTART).any(|it| it.kind == EventKind::PeerBack)
 }

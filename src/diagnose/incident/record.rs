@@ -126,10 +126,21 @@ impl Incident {
         errors::keep_the_worst(&mut self.errors);
     }
 
+    /// The apiserver's log and the audit log each have a line for one.
+    fn rejections(&self) -> u64 {
+        if let Ok(Explanation::Stated { lines, .. }) = self.explanation {
+            lines
+        } else {
+            self.lines
+        }
+    }
+
     /// The time that was waited, with failures and outages weighed in. A lost lease outweighs all.
     pub(in crate::diagnose) fn harm(&self) -> (bool, Duration) {
         let has_lost_a_lease = self.leases.iter().any(|lease| lease.risk == Risk::Lost);
-        let waited = self.split.total() + FAILURE * self.failed as i64;
+        let turned_away =
+            if self.track == TroubleTrack::Credentials { self.rejections() } else { 0 };
+        let waited = self.split.total() + FAILURE * (self.failed + turned_away) as i64;
         // Most of a flood's waiting is its own.
         let by_others: Duration = self.clients.iter().map(|client| client.tally.total).sum();
         let waited = if self.culprit().is_some() { by_others + waited / 10 } else { waited };

@@ -71,15 +71,18 @@ pub fn all(facts: &Facts<'_>) -> Vec<Sign> {
         .iter()
         .filter(|it| !planned::is_a_rolling_restart(it, facts))
         .map(|it| it.down);
-    let elections = history.interregnums.iter().filter(|it| !it.is_planned).map(|it| it.interval);
+    let elections = history.interregnums.iter().filter(|it| !it.is_planned).map(|it| {
+        let weight = if it.is_a_mere_vote() { Weight::Ordinary(1) } else { Weight::Grave };
+        Sign::new(it.interval, weight, TroubleTrack::Core)
+    });
     let mut signs: Vec<Sign> = of_etcd
         .map(|interval| Sign::new(interval, Weight::Ordinary(1), TroubleTrack::Core))
         .chain(
             restarts
-                .chain(elections)
                 .chain(retried_faults(facts))
                 .map(|interval| Sign::new(interval, Weight::Grave, TroubleTrack::Core)),
         )
+        .chain(elections)
         .chain(events.filter_map(|event| sign_of_event(event, facts)))
         .filter(|sign| sign.interval.end > facts.turn.start)
         .chain(signs_of_calls(facts))
