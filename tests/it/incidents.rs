@@ -332,9 +332,8 @@ fn the_health_polls_of_a_starting_server_are_no_failures() {
 
 #[test]
 fn a_headline_counts_only_the_requests_that_waited_there() {
-    let on_webhook: String = (0..3).map(|number| in_webhook(number, 0)).collect();
-    let mixed = report(&(stall(2000, 1500) + &on_webhook));
-    let headline = "7 requests were slow: 3 waited on admission webhooks and 4 waited on etcd";
+    let mixed = report(&(stall(2000, 1500) + &in_webhook(0, 0)));
+    let headline = "5 requests were slow: 4 waited on etcd and 1 waited on admission webhooks";
     assert_eq!(mixed["incidents"][0]["headline"], headline);
 
     let refused =
