@@ -112,7 +112,7 @@ fn vmodule_makes_a_stock_apiserver_log_blocks() {
 #[test]
 #[ignore = "needs kube-apiserver, etcd and strace"]
 fn the_flag_that_we_advise_suits_an_apiserver_that_logs_json() {
-    let advice = run_on(klog(0, "server.go:150] Version: v1.34.3"), &["report"]).err;
+    let advice = run_on(klog(0, "server.go:150] Version: v1.34.3"), &["search"]).err;
     let (_, rest) = advice.split_once("start the apiserver with ").unwrap();
     let flag = rest.split_whitespace().next().unwrap();
     let mut plane = ControlPlane::start(&["--logging-format=json", flag]);
@@ -139,7 +139,9 @@ fn the_flags_and_metrics_that_our_advice_names_exist() {
     let advice = std::fs::read_to_string("src/render/wording/advice.rs").unwrap();
     let names = Regex::new(r"--[a-z]+-[a-z-]+|--profiling|apiserver_resource_\w+").unwrap();
     assert!(names.find_iter(&advice).count() >= 6);
-    for name in names.find_iter(&advice).map(|found| found.as_str()) {
+    // That one is a flag of OpenShift's client.
+    let is_a_servers = |name: &&str| *name != "--rotated-pod-logs";
+    for name in names.find_iter(&advice).map(|found| found.as_str()).filter(is_a_servers) {
         // The server counts its objects some time after it starts.
         eventually(name, || known().contains(name));
     }
