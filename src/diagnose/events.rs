@@ -80,6 +80,10 @@ impl Occurrence {
         }
     }
 
+    pub(super) fn is_an_unknown_fatal_error(&self) -> bool {
+        matches!(self.unknown_error(), Some((_, Severity::Fatal)))
+    }
+
     /// Whether a person would want it on a timeline.
     pub fn is_notable(&self) -> bool {
         self.kind.traits().interest != Interest::Bookkeeping

@@ -8,9 +8,7 @@ use super::stretches::Stretch;
 use super::{Explanation, Incident, errors, rules};
 use crate::diagnose::track::TroubleTrack;
 use crate::diagnose::{Call, Citation, Lease, Member, Name, Occurrence, Risk, figures, leases};
-use crate::model::{
-    Cause, Duration, ErrorDetail, EventKind, Reason, SLOW, Severity, Split, program,
-};
+use crate::model::{Cause, Duration, ErrorDetail, EventKind, Reason, SLOW, Split, program};
 
 /// A holder gives up this long after the trouble that it met is over, at most.
 const LEASE_AFTERMATH: Duration = Duration::seconds(5);
@@ -126,9 +124,7 @@ fn servers(calls: &[&Call], scene: &Scene<'_>) -> Vec<Name> {
 
 fn trouble_lines(scene: &Scene<'_>) -> Vec<Citation> {
     let is_telling = |it: &&&Occurrence| {
-        it.is_a_servers_error()
-            || is_a_sign(it, scene.track)
-            || matches!(it.unknown_error(), Some((_, Severity::Fatal)))
+        it.is_a_servers_error() || is_a_sign(it, scene.track) || it.is_an_unknown_fatal_error()
     };
     let error = scene
         .events

@@ -31,6 +31,11 @@ impl Facts<'_> {
         self.turn.start < time.end && time.end <= self.turn.end
     }
 
+    pub fn events_starting_in(&self, time: Interval) -> &[Occurrence] {
+        let from = |time| self.events.partition_point(|event| event.interval.start < time);
+        self.events.get(from(time.start)..from(time.end)).unwrap_or_default()
+    }
+
     pub fn has(&self, kind: LogKind) -> bool {
         self.logs.iter().any(|log| log.kind == kind)
     }

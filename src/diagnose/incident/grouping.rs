@@ -1,16 +1,15 @@
 //! Which stretches are one incident, and which stretch is several. One root cause makes one incident.
 
+use super::Facts;
+use super::rules::{self, ONSET};
 use super::scene::Scene;
 use super::signs::{Sign, Weight};
 use super::stretches::{LONG_SPELL, Stretch};
-use super::{Facts, rules};
 use crate::diagnose::track::TroubleTrack;
 use crate::model::{Cause, Duration, Instant, Interval, Reason, SECOND, Times};
 
 /// An effect may be seen this long before its cause is, or after it has ended.
 const SLACK: Duration = Duration::seconds(6);
-/// A fault that begins this far into an incident did not bring it on.
-const ONSET: Duration = Duration::seconds(3);
 
 struct Judged {
     stretch: Stretch,
@@ -118,9 +117,7 @@ fn whole_or_parts(whole: Stretch, facts: &Facts<'_>) -> Vec<Stretch> {
 /// which holds no longer. The second begins where a line states it, or else after the longest pause.
 fn one_or_two(whole: Stretch, facts: &Facts<'_>) -> Vec<Stretch> {
     use Reason::*;
-    let from = |time| facts.events.partition_point(|event| event.interval.start < time);
-    let mut events = facts.events[from(whole.interval.start)..from(whole.interval.end)].iter();
-    let fault = events.find(|it| {
+    let fault = facts.events_starting_in(whole.interval).iter().find(|it| {
         matches!(it.kind.supports(), Some(EtcdDisk | EtcdQuota | EtcdDiskFull | EtcdTls))
     });
     let troubled: Times = whole

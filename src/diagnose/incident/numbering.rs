@@ -42,9 +42,7 @@ impl Numbering {
                 self.next
             }
         };
-        if turn < Instant::MAX && end + track.lull() + LONGEST_RUN >= turn {
-            self.open.push(OpenIncident { number, track, reason, is_a_burst, end, turn });
-        }
+        self.open.push(OpenIncident { number, track, reason, is_a_burst, end, turn });
         number
     }
 

@@ -48,11 +48,8 @@ pub fn is_a_dial_of_a_spare_member(dial: &Occurrence, facts: &Facts<'_>) -> bool
 /// The member that could not be reached was back as soon as one that is restarted is.
 pub fn is_a_brief_absence(probe: &Occurrence, facts: &Facts<'_>) -> bool {
     let between = |start, end| {
-        let from = |time| facts.events.partition_point(|event| event.interval.start < time);
         facts
-            .events
-            .get(from(start)..from(end))
-            .unwrap_or_default()
+            .events_starting_in(Interval::new(start, end))
             .iter()
             .filter(|it| it.writer == probe.writer)
     };

@@ -5,9 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::{Facts, planned};
 use crate::diagnose::track::TroubleTrack;
 use crate::diagnose::{Call, Occurrence};
-use crate::model::{
-    Alarm, Duration, EventKind, Interval, LogKind, Reason, SLOW, Service, Severity, Times,
-};
+use crate::model::{Alarm, Duration, EventKind, Interval, LogKind, Reason, SLOW, Service, Times};
 
 /// This many signs make an incident.
 pub const ENOUGH_SIGNS: u64 = 3;
@@ -153,8 +151,8 @@ fn sign_of_event(event: &Occurrence, facts: &Facts<'_>) -> Option<Sign> {
     let is_a_harmless_dial = matches!(event.kind, EventKind::DialFailed { .. })
         && (event.failed_datastore().is_none()
             || planned::is_a_dial_of_a_spare_member(event, facts));
-    let is_a_servers_exit = event.service == Service::Apiserver
-        && matches!(event.unknown_error(), Some((_, Severity::Fatal)));
+    let is_a_servers_exit =
+        event.service == Service::Apiserver && event.is_an_unknown_fatal_error();
     let weight = match event.kind.traits().alarm {
         _ if is_a_servers_exit => Weight::Grave,
         _ if is_a_harmless_dial || is_anyones_handshake(event, facts) => return None,

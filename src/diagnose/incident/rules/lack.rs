@@ -3,7 +3,7 @@
 use crate::diagnose::incident::explanation::Lack;
 use crate::diagnose::incident::scene::Scene;
 use crate::diagnose::track::TroubleTrack;
-use crate::model::{Cause, Duration, LogKind, Severity, UsedLog};
+use crate::model::{Cause, Duration, LogKind, UsedLog};
 
 /// A healthy member logs only its compactions, which are five minutes apart.
 const HEALTHY_SILENCE: Duration = Duration::seconds(330);
@@ -15,10 +15,7 @@ pub fn lack(scene: &Scene<'_>) -> Lack {
         TroubleTrack::Credentials if !has(LogKind::Apiserver) => return Lack::ApiserverLog,
         TroubleTrack::Credentials => return Lack::ARuleForThisError,
         _ if scene.calls.is_empty()
-            && scene
-                .events
-                .iter()
-                .any(|it| matches!(it.unknown_error(), Some((_, Severity::Fatal)))) =>
+            && scene.events.iter().any(|it| it.is_an_unknown_fatal_error()) =>
         {
             return Lack::ARuleForThisError;
         }

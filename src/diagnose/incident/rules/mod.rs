@@ -19,6 +19,7 @@ use crate::model::Reason;
 pub use diagnosis::{Diagnosis, distinct};
 use diagnosis::{cite_each_writer, holds};
 pub use lack::{lack, lack_of_etcds_log};
+pub use stated::ONSET;
 
 type Rule = fn(&Scene<'_>) -> Option<Diagnosis>;
 

@@ -14,7 +14,7 @@ use crate::diagnose::incident::signs::{BACK_OFF, is_anyones_handshake};
 use crate::diagnose::track::TroubleTrack;
 use crate::model::{Duration, EventKind, Reason, Service};
 
-/// A process that goes down this far into an incident did not bring it on.
+/// A fault that begins this far into an incident did not bring it on.
 pub const ONSET: Duration = Duration::seconds(3);
 const NAMED_SUBJECTS: usize = 3;
 
