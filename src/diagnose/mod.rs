@@ -3,6 +3,7 @@
 //! The `detector` finds incidents as the findings stream through it. A [`Collector`] keeps a little of what it
 //! hands out, and then makes the [`Report`]. No wording is chosen here.
 
+mod backdrop;
 mod calls;
 mod citation;
 mod clients;
@@ -24,6 +25,7 @@ mod slowest;
 mod start_up;
 mod track;
 
+pub use backdrop::Backdrop;
 #[cfg(test)]
 pub use calls::samples;
 pub use calls::{Call, WebhookUse, Work};

@@ -1,6 +1,8 @@
 //! All that a report says.
 
-use super::{Call, Figures, Incident, Lease, LoggedError, Names, Occurrence, Ranked, Risk};
+use super::{
+    Backdrop, Call, Figures, Incident, Lease, LoggedError, Names, Occurrence, Ranked, Risk,
+};
 use crate::inventory::{BlindSpot, Drift, Platform, Visibility};
 use crate::model::{EventKind, Interval, Times, UsedLog, UtcOffset};
 use std::sync::Arc;
@@ -74,6 +76,11 @@ impl Report {
         } else {
             Health::Unknown
         }
+    }
+
+    pub(crate) fn backdrop(&self) -> Backdrop<'_> {
+        let Self { clock, range, platform, .. } = *self;
+        Backdrop { names: &self.names, logs: &self.sources, clock, range, platform }
     }
 
     /// The worst first.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::wording::Wording;
+use super::wording::ReportWording;
 use crate::diagnose::{
     Call, Citation, Incident, Lease, LoggedError, Occurrence, Ranked, Report, Usage, UsageChange,
 };
@@ -177,7 +177,7 @@ struct EventJson<'a> {
 
 impl<'a> ReportJson<'a> {
     pub fn new(report: &'a Report) -> Self {
-        let (figures, words) = (&report.figures, Wording::new(report));
+        let (figures, words) = (&report.figures, ReportWording::new(report));
         let ranking = |ranking: &[Ranked]| tallies(report, ranking);
         let causes = figures.causes().into_iter().map(|cause| CauseJson {
             cause: cause.as_str(),
@@ -226,7 +226,7 @@ impl<'a> ReportJson<'a> {
 }
 
 impl<'a> IncidentJson<'a> {
-    pub fn new(report: &'a Report, words: &Wording<'_>, incident: &'a Incident) -> Self {
+    pub fn new(report: &'a Report, words: &ReportWording<'_>, incident: &'a Incident) -> Self {
         let text = words.incident(incident);
         Self {
             range: range(incident.interval),
@@ -259,7 +259,7 @@ fn range(interval: Interval) -> RangeJson {
     RangeJson { start: interval.start.to_string(), end: interval.end.to_string() }
 }
 
-fn blind_spot<'a>(words: &Wording<'_>, spot: &'a BlindSpot) -> BlindSpotJson<'a> {
+fn blind_spot<'a>(words: &ReportWording<'_>, spot: &'a BlindSpot) -> BlindSpotJson<'a> {
     let (start, end) = spot.interval.map(range).map(|it| (it.start, it.end)).unzip();
     let (why, remedy) = words.blind_spot(spot);
     BlindSpotJson { server: spot.server.as_deref(), start, end, why, remedy }
@@ -340,7 +340,11 @@ fn lease<'a>(report: &'a Report, lease: &Lease) -> LeaseJson<'a> {
     }
 }
 
-fn event<'a>(report: &'a Report, words: &Wording<'_>, event: &'a Occurrence) -> EventJson<'a> {
+fn event<'a>(
+    report: &'a Report,
+    words: &ReportWording<'_>,
+    event: &'a Occurrence,
+) -> EventJson<'a> {
     EventJson {
         range: range(event.interval),
         server: &report.names[event.writer],

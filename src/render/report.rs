@@ -13,7 +13,7 @@ impl Report {
     ///
     /// It may, if the incident is from another report.
     pub fn describe(&self, incident: &Incident) -> IncidentText {
-        Wording::new(self).incident(incident)
+        Wording::new(self.backdrop()).incident(incident)
     }
 }
 

@@ -98,7 +98,9 @@ impl<W: Write> Screen<W> {
 fn mention(incidents: &Incidents, trace: &Trace) -> Option<IncidentMention> {
     match incidents.of(trace) {
         Membership::None => None,
-        Membership::In(incident) => Some(Wording::new(&incidents.report).mention(incident)),
+        Membership::In(incident) => {
+            Some(Wording::new(incidents.report.backdrop()).mention(incident))
+        }
         Membership::InLongSpell => Some(IncidentMention {
             summary: "trouble that lasted over a minute; klogspan report explains it".into(),
             ..IncidentMention::default()

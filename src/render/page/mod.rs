@@ -21,7 +21,7 @@ use self::rows::Columns;
 use self::summary::PageSummary;
 use self::waterfalls::Waterfalls;
 use super::terminal;
-use super::wording::Wording;
+use super::wording::ReportWording;
 use crate::diagnose::{Call, Report};
 use crate::model::Trace;
 
@@ -58,7 +58,7 @@ impl<'a> Page<'a> {
     /// `inputs` are the arguments with which another command would read the same logs.
     pub fn html(self, inputs: &[String]) -> io::Result<String> {
         let Self { report, rows, waterfalls } = self;
-        let words = Wording::new(report);
+        let words = ReportWording::new(report);
         let summary = packed(&PageSummary::new(report, &words, inputs, rows.len()))?;
         let rows = packed(&Columns::new(report, &words, &rows))?;
         let room = DATA_BYTES.saturating_sub(summary.len() + rows.len());

@@ -11,7 +11,7 @@ use strum::VariantArray;
 use super::packed::{micros, unix_millis};
 use crate::diagnose::{Call, Report};
 use crate::model::Cause;
-use crate::render::wording::{self, Wording};
+use crate::render::wording::{self, ReportWording};
 
 /// The length of a webhook's call that is known only to have failed open.
 const FAILED_OPEN: i64 = -1;
@@ -65,7 +65,7 @@ struct Shares<'a> {
 }
 
 impl<'a> Columns<'a> {
-    pub fn new(report: &'a Report, words: &Wording<'a>, rows: &[&'a Call]) -> Self {
+    pub fn new(report: &'a Report, words: &ReportWording<'a>, rows: &[&'a Call]) -> Self {
         let mut columns = Self { labels: labels(report, words), ..Self::default() };
         let mut last_start = 0;
         for call in rows {
@@ -105,7 +105,7 @@ impl Facet {
     fn name<'a>(
         self,
         report: &'a Report,
-        words: &Wording<'a>,
+        words: &ReportWording<'a>,
         call: &Call,
     ) -> Option<Cow<'a, str>> {
         let text = |name| report.names.get(name);
@@ -125,7 +125,7 @@ impl Facet {
     }
 }
 
-fn labels(report: &Report, words: &Wording<'_>) -> BTreeMap<Facet, BTreeMap<String, String>> {
+fn labels(report: &Report, words: &ReportWording<'_>) -> BTreeMap<Facet, BTreeMap<String, String>> {
     let causes = Cause::ALL.map(|cause| (cause.to_string(), words.cause(cause).into()));
     let statuses =
         report.figures.statuses.keys().map(|&it| (it.to_string(), wording::trace::status(it)));

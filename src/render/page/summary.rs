@@ -9,7 +9,7 @@ use super::packed::Period;
 use super::tables::{self, Table};
 use crate::diagnose::{Citation, Incident, Occurrence, Report};
 use crate::model::LogKind;
-use crate::render::wording::Wording;
+use crate::render::wording::ReportWording;
 
 const MOST_EVENTS: usize = 20_000;
 /// An incident's first effects are those of its leases, in their order.
@@ -71,7 +71,12 @@ struct CitedLine<'a> {
 }
 
 impl<'a> PageSummary<'a> {
-    pub fn new(report: &'a Report, words: &Wording<'a>, inputs: &'a [String], rows: usize) -> Self {
+    pub fn new(
+        report: &'a Report,
+        words: &ReportWording<'a>,
+        inputs: &'a [String],
+        rows: usize,
+    ) -> Self {
         let events = rarest(&report.events, MOST_EVENTS);
         let tables = [
             tables::errors(report, words),
@@ -97,7 +102,7 @@ impl<'a> PageSummary<'a> {
 }
 
 /// The first sentence is the page's heading.
-fn verdict(report: &Report, words: &Wording<'_>) -> Vec<String> {
+fn verdict(report: &Report, words: &ReportWording<'_>) -> Vec<String> {
     let mut sentences = if report.is_empty() { Vec::new() } else { words.overview() };
     if let Some(status) = words.status() {
         let with_place = |(place, words): (String, String)| {
@@ -121,7 +126,11 @@ fn clock(report: &Report) -> PageClock {
     PageClock { offset: offset.ahead().whole_millis(), zone: offset.to_string(), date }
 }
 
-fn card<'a>(report: &Report, words: &Wording<'a>, incident: &'a Incident) -> IncidentCard<'a> {
+fn card<'a>(
+    report: &Report,
+    words: &ReportWording<'a>,
+    incident: &'a Incident,
+) -> IncidentCard<'a> {
     let text = words.incident(incident);
     let apiservers = report.sources.iter().filter(|log| log.kind == LogKind::Apiserver);
     let has_several = apiservers.count().max(report.figures.servers.len()) > 1;
@@ -142,7 +151,7 @@ fn card<'a>(report: &Report, words: &Wording<'a>, incident: &'a Incident) -> Inc
     }
 }
 
-fn logged<'a>(words: &Wording<'a>, event: &'a Occurrence) -> LoggedEvent<'a> {
+fn logged<'a>(words: &ReportWording<'a>, event: &'a Occurrence) -> LoggedEvent<'a> {
     LoggedEvent {
         period: event.interval.into(),
         source: words.server(event.writer),

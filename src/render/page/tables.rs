@@ -6,7 +6,7 @@ use super::rows::Facet;
 use crate::diagnose::{Incident, Lease, LoggedError, Ranked, Report, Usage, UsageChange};
 use crate::model::UsedLog;
 use crate::render::text::number;
-use crate::render::wording::{self, Wording};
+use crate::render::wording::{self, ReportWording};
 
 #[derive(Serialize)]
 pub struct Table {
@@ -87,7 +87,7 @@ pub fn load(report: &Report, incident: &Incident) -> Option<Table> {
     )
 }
 
-pub fn leases(report: &Report, words: &Wording<'_>) -> Option<Table> {
+pub fn leases(report: &Report, words: &ReportWording<'_>) -> Option<Table> {
     use Column::{Figure, Name, Words};
     let row = |lease: &Lease| {
         [
@@ -109,7 +109,7 @@ pub fn leases(report: &Report, words: &Wording<'_>) -> Option<Table> {
     )
 }
 
-pub fn errors(report: &Report, words: &Wording<'_>) -> Option<Table> {
+pub fn errors(report: &Report, words: &ReportWording<'_>) -> Option<Table> {
     use Column::{Figure, Name, Words};
     let row = |error: &LoggedError| {
         let place = Some(format!("{}:{}", error.example.file, error.example.line));
@@ -128,7 +128,7 @@ pub fn errors(report: &Report, words: &Wording<'_>) -> Option<Table> {
     )
 }
 
-pub fn etcd_members(report: &Report, words: &Wording<'_>) -> Option<Table> {
+pub fn etcd_members(report: &Report, words: &ReportWording<'_>) -> Option<Table> {
     use Column::{Figure, Name};
     Table::new(
         "Calls that etcd logged as slow",

@@ -9,7 +9,7 @@ use crate::diagnose::{Citation, Incident, Report};
 use crate::render::style;
 use crate::render::style::{ALARM, BOLD, DIM, WIDTH, fit};
 use crate::render::text::{clip, counted, number, safe};
-use crate::render::wording::{IncidentText, Wording};
+use crate::render::wording::{IncidentText, ReportWording};
 
 const IN_FULL: usize = 3;
 const ON_A_LINE: usize = 10;
@@ -17,7 +17,7 @@ const CITED: usize = 2;
 const INDENT: usize = 10;
 const ROOM: usize = WIDTH - INDENT;
 
-pub fn draw(out: &mut impl Write, report: &Report, words: &Wording<'_>) -> io::Result<()> {
+pub fn draw(out: &mut impl Write, report: &Report, words: &ReportWording<'_>) -> io::Result<()> {
     let (worst, rest) = report.incidents.split_at(report.incidents.len().min(IN_FULL));
     let mut earlier: Vec<IncidentText> = Vec::new();
     for incident in worst {
@@ -84,7 +84,7 @@ fn cite(out: &mut impl Write, citation: &Citation) -> io::Result<()> {
     writeln!(out, "{:INDENT$}{DIM}{}{DIM:#}", "", format!("{place}  {message}").trim_end())
 }
 
-fn on_a_line(incident: &Incident, words: &Wording<'_>) -> String {
+fn on_a_line(incident: &Incident, words: &ReportWording<'_>) -> String {
     let requests = match incident.requests {
         0 => String::new(),
         1 => "1 request ".into(),

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 
-use super::wording::Wording;
+use super::wording::ReportWording;
 use crate::diagnose::Report;
 use crate::render::style;
 use crate::render::style::{BOLD, DIM, WIDTH};
@@ -17,7 +17,7 @@ use section::{COLUMN, Section, beside};
 use tables::Tables;
 
 pub fn draw(out: &mut impl Write, report: &Report) -> io::Result<()> {
-    let words = Wording::new(report);
+    let words = ReportWording::new(report);
     if report.is_empty() {
         words.filters().iter().try_for_each(|filters| paragraph(out, filters, DIM))?;
         return words.status().map_or(Ok(()), |text| status(out, &text));

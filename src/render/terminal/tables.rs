@@ -12,7 +12,7 @@ use crate::model::{Cause, Interest, Interval, Service};
 use crate::render::style;
 use crate::render::style::{WIDTH, fit};
 use crate::render::text::{clip, counted, number};
-use crate::render::wording::{self, Wording};
+use crate::render::wording::{self, ReportWording};
 
 const ROWS: usize = 3;
 const SLOWEST_ROWS: usize = 5;
@@ -21,7 +21,7 @@ const ROOM: usize = WIDTH - 2;
 
 pub struct Tables<'a> {
     pub report: &'a Report,
-    pub words: &'a Wording<'a>,
+    pub words: &'a ReportWording<'a>,
 }
 
 impl Tables<'_> {

@@ -31,8 +31,7 @@ impl Wording<'_> {
                 )
             }
             (Reason::HeavyClient, _) if incident.culprit().is_none() => {
-                let has_audit_log =
-                    self.report.sources.iter().any(|log| log.kind == LogKind::Audit);
+                let has_audit_log = self.backdrop.logs.iter().any(|log| log.kind == LogKind::Audit);
                 let lack = if has_audit_log { Lack::AuditLogOfThatTime } else { Lack::AuditLog };
                 let get_it = incident.load.is_empty().then(|| self.for_lack(lack, incident) + " ");
                 get_it.unwrap_or_default() + "Large lists should be paged, or replaced by a watch."
@@ -45,7 +44,7 @@ impl Wording<'_> {
     }
 
     pub(super) fn is_hosted(&self) -> bool {
-        self.report.platform == Platform::Hosted
+        self.backdrop.platform == Platform::Hosted
     }
 
     /// Says that an election is a symptom, where the log that would show of what is missing.
@@ -70,7 +69,7 @@ impl Wording<'_> {
     }
 
     fn stop_the_client(&self, incident: &Incident) -> &'static str {
-        let name = |client| self.report.names.get(client).map(program);
+        let name = |client| self.backdrop.names.get(client).map(program);
         let its_load = incident.load.iter().find(|it| name(it.client) == name(incident.culprit()));
         match its_load.map(|load| load.is_exempt) {
             Some(true) => {
@@ -87,7 +86,7 @@ impl Wording<'_> {
 
     fn for_lack(&self, lack: Lack, incident: &Incident) -> String {
         let (platform, since) =
-            (self.report.platform, (incident.interval.start - MINUTE).floor(SECOND));
+            (self.backdrop.platform, (incident.interval.start - MINUTE).floor(SECOND));
         let how = how_to_get_etcds_log(platform);
         match (lack, platform) {
             (Lack::ARuleForThisError, _) => "Read the lines around the one that is quoted, and look its words up in the documentation and the issues of that program.".into(),

@@ -1,6 +1,6 @@
 //! What the logs could not show, and what would.
 
-use super::Wording;
+use super::ReportWording;
 use super::advice::START_WITH_BLOCKS;
 #[cfg(feature = "cli")]
 use crate::diagnose::Health;
@@ -20,7 +20,7 @@ pub struct StatusText {
     pub more: Option<String>,
 }
 
-impl Wording<'_> {
+impl ReportWording<'_> {
     /// Nothing where there is an incident, or where all is clear and the report says more than that.
     #[cfg(feature = "cli")]
     pub fn status(&self) -> Option<StatusText> {

@@ -66,7 +66,7 @@ impl Wording<'_> {
     #[cfg(feature = "cli")]
     pub fn mention(&self, incident: &Incident) -> IncidentMention {
         let explanation = incident.explanation.as_ref().ok();
-        let start = incident.interval.start.at(self.report.clock).format("%T");
+        let start = incident.interval.start.at(self.backdrop.clock).format("%T");
         let (length, what) = (incident.interval.length().rough(), self.what(incident, ""));
         let why = explanation
             .map(|it| format!(". Why: {}", self.why(it, incident.detail)))
@@ -147,7 +147,7 @@ impl Wording<'_> {
 
     /// Nothing where there is one server, or the logs do not say whose requests they are.
     fn place(&self, incident: &Incident) -> String {
-        let apiservers = || self.report.sources.iter().filter(|log| log.kind == LogKind::Apiserver);
+        let apiservers = || self.backdrop.logs.iter().filter(|log| log.kind == LogKind::Apiserver);
         let mut watching: Vec<&str> = apiservers()
             .filter(|log| log.range.overlaps(incident.interval))
             .map(|log| &*log.name)

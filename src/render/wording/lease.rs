@@ -1,10 +1,10 @@
 //! Leader election in words.
 
-use super::Wording;
+use super::{ReportWording, Wording};
 use crate::diagnose::{Deadline, Lease, Risk};
 use crate::model::Duration;
 
-impl Wording<'_> {
+impl ReportWording<'_> {
     /// The verdict on the worst renewal.
     pub(super) fn leader_election(&self) -> Option<String> {
         let lease = self.report.leases.first()?;
@@ -31,7 +31,9 @@ impl Wording<'_> {
             format!("{judgement}: {name}, at {time}.")
         })
     }
+}
 
+impl Wording<'_> {
     /// As an incident's effect.
     pub(super) fn lease_effect(&self, lease: &Lease) -> String {
         let name = self.name(lease.name);

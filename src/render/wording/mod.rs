@@ -13,6 +13,8 @@ mod servers;
 pub mod trace;
 mod verdict;
 
+use std::ops::Deref;
+
 use foldhash::HashMap;
 
 #[cfg(feature = "cli")]
@@ -21,40 +23,61 @@ pub use incident::IncidentText;
 #[cfg(feature = "cli")]
 pub use lease::risk;
 
-use crate::diagnose::{Name, Report};
+use crate::diagnose::{Backdrop, Name, Report};
 use crate::model::{Cause, Instant, LogKind, Split};
 use crate::render::text::{clip, number};
 
 const NAME_WIDTH: usize = 64;
 
+/// The words for incidents, events and names.
 pub struct Wording<'a> {
-    report: &'a Report,
+    backdrop: Backdrop<'a>,
     short_names: HashMap<&'a str, &'a str>,
     has_kine: bool,
 }
 
-impl<'a> Wording<'a> {
+/// Those, and the words for what only a whole report shows.
+pub struct ReportWording<'a> {
+    report: &'a Report,
+    words: Wording<'a>,
+}
+
+impl<'a> ReportWording<'a> {
     pub fn new(report: &'a Report) -> Self {
-        let has_kine = report.sources.iter().any(|log| log.kind == LogKind::Kine);
-        Self { report, short_names: servers::short_names(&report.sources), has_kine }
+        Self { report, words: Wording::new(report.backdrop()) }
+    }
+}
+
+impl<'a> Deref for ReportWording<'a> {
+    type Target = Wording<'a>;
+
+    fn deref(&self) -> &Wording<'a> {
+        &self.words
+    }
+}
+
+impl<'a> Wording<'a> {
+    pub fn new(backdrop: Backdrop<'a>) -> Self {
+        let has_kine = backdrop.logs.iter().any(|log| log.kind == LogKind::Kine);
+        Self { backdrop, short_names: servers::short_names(backdrop.logs), has_kine }
     }
 
     /// A time of day, with the date if the report spans more than one.
     pub fn time(&self, instant: Instant) -> String {
-        let clock = self.report.clock;
-        let is_one_day = self.report.range.is_none_or(|range| range.is_within_one_day(clock));
+        let clock = self.backdrop.clock;
+        let is_one_day = self.backdrop.range.is_none_or(|range| range.is_within_one_day(clock));
         instant.at(clock).format(if is_one_day { "%T" } else { "%b %d %T" })
     }
 
     /// As little of the name of an apiserver or an etcd member as tells it from the others.
     pub fn server(&self, name: Name) -> &'a str {
-        let full = &self.report.names[name];
+        let full = &self.backdrop.names[name];
         self.short_names.get(full).copied().unwrap_or(full)
     }
 
     /// An etcd member. One that has only the name of a file of all sorts is just `etcd`.
     fn etcd_member(&self, name: Name) -> &'a str {
-        self.etcd_member_called(&self.report.names[name])
+        self.etcd_member_called(&self.backdrop.names[name])
     }
 
     fn etcd_member_called<'b>(&self, full: &'b str) -> &'b str
@@ -62,7 +85,7 @@ impl<'a> Wording<'a> {
         'a: 'b,
     {
         let short = self.short_names.get(full).copied().unwrap_or(full);
-        let members = self.report.sources.iter().filter(|log| log.kind == LogKind::Etcd).count();
+        let members = self.backdrop.logs.iter().filter(|log| log.kind == LogKind::Etcd).count();
         let is_a_files = short != full || full.starts_with('(');
         if members <= 1 && is_a_files && !short.contains("etcd") { "etcd" } else { short }
     }
@@ -97,9 +120,15 @@ impl<'a> Wording<'a> {
         })
     }
 
+    /// `etcd 60%`, for each known cause that is worth a mention. The greatest comes first.
+    fn shares(&self, split: &Split) -> Vec<String> {
+        let share = |cause| format!("{} {}%", self.cause(cause), split.percent(cause));
+        main_causes(split).into_iter().map(share).collect()
+    }
+
     /// A name from a log, cut to what a sentence can hold.
     fn name(&self, name: Name) -> String {
-        clip(&self.report.names[name], NAME_WIDTH)
+        clip(&self.backdrop.names[name], NAME_WIDTH)
     }
 }
 

@@ -144,9 +144,9 @@ impl Wording<'_> {
             MemberDown { member } => self.member(*member),
             CutOff { member } => self.etcd_member((*member)?.0).into(),
             OverQuota { filler } => {
-                self.report.names[(*filler)?.client.or((*filler)?.user)?].into()
+                self.backdrop.names[(*filler)?.client.or((*filler)?.user)?].into()
             }
-            Queued { level, .. } => self.report.names[(*level)?].into(),
+            Queued { level, .. } => self.backdrop.names[(*level)?].into(),
             Stated { members, .. }
             | Compacting { members, .. }
             | Defragmented { members, .. }
@@ -164,10 +164,10 @@ impl Wording<'_> {
             }
             Election { old, .. } => self.member((*old)?),
             Unreachable { addresses } => listed(addresses),
-            Flood(change) => self.report.names[change.client.or(change.user)?].into(),
+            Flood(change) => self.backdrop.names[change.client.or(change.user)?].into(),
             SlowLists { client: name, .. }
             | ListsAtAKill { client: name, .. }
-            | GroupFailing { group: name } => self.report.names[*name].into(),
+            | GroupFailing { group: name } => self.backdrop.names[*name].into(),
             Callee { name, .. } => name.clone()?,
             HostPaused { .. }
             | SlowAudit { .. }

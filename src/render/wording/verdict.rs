@@ -1,12 +1,12 @@
 //! The conclusions about the whole report.
 
-use super::{Wording, listed, main_causes};
+use super::{ReportWording, listed};
 use crate::diagnose::Incident;
 use crate::inventory::{Drift, Visibility};
-use crate::model::{Cause, EventKind, LogKind, Reason, SLOW, Split, program};
+use crate::model::{Cause, EventKind, LogKind, Reason, SLOW, program};
 use crate::render::text::{counted, number};
 
-impl Wording<'_> {
+impl ReportWording<'_> {
     /// Sentences on all of the report. The first is its headline.
     pub fn verdict(&self) -> Vec<String> {
         let mut sentences = self.overview();
@@ -119,12 +119,6 @@ if are_all { "etcd".into() } else { listed(&members) },
                 )
             }
         }
-    }
-
-    /// `etcd 60%`, for each known cause that is worth a mention. The greatest comes first.
-    pub(super) fn shares(&self, split: &Split) -> Vec<String> {
-        let share = |cause| format!("{} {}%", self.cause(cause), split.percent(cause));
-        main_causes(split).into_iter().map(share).collect()
     }
 
     fn slow_work(&self) -> String {
