@@ -36,6 +36,25 @@ pub const ETCD_COUNT: &str = "etcd.response.count";
 pub const ETCD_BYTES: &str = "etcd.response.size";
 pub const ETCD_STEPS: &str = "etcd.steps";
 
+// Of an incident, and of its events.
+#[cfg(feature = "cli")]
+pub mod incident {
+    pub const ID: &str = "klogspan.incident.id";
+    pub const PIECE: &str = "klogspan.incident.piece";
+    pub const REASON: &str = "klogspan.reason";
+    pub const SUBJECT: &str = "klogspan.subject";
+    pub const CONFIDENCE: &str = "klogspan.confidence";
+    pub const HEADLINE: &str = "klogspan.headline";
+    pub const WHY: &str = "klogspan.why";
+    pub const ADVICE: &str = "klogspan.advice";
+    pub const REQUESTS: &str = "klogspan.requests";
+    pub const FAILED: &str = "klogspan.failed";
+    pub const UNFINISHED: &str = "klogspan.unfinished";
+    pub const REQUEST_CAUSES: &str = "klogspan.request_causes";
+    pub const LOGS: &str = "klogspan.logs";
+    pub const LOG: &str = "klogspan.log";
+}
+
 // As Kubernetes spells them in a block.
 pub const AUDIT_ID: &str = "audit-id";
 pub const USER_AGENT: &str = "user-agent";
@@ -62,6 +81,10 @@ pub const PEER_SERVICE: &str = "peer.service";
 pub const SERVICE: &str = "service.name";
 pub const POD: &str = "k8s.pod.name";
 pub const HOST: &str = "host.name";
+#[cfg(feature = "cli")]
+pub const NODE: &str = "k8s.node.name";
+#[cfg(feature = "cli")]
+pub const CLUSTER: &str = "k8s.cluster.name";
 pub const INSTANCE_ID: &str = "service.instance.id";
 #[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub const INSTANCES: [&str; 3] = [POD, HOST, INSTANCE_ID];

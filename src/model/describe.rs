@@ -3,63 +3,13 @@
 use std::borrow::Cow;
 
 use super::{
-    Block, Body, Callee, Cause, Duration, Emitter, EtcdCall, Event, EventKind, Interval, Join,
-    Layer, MILLISECOND, NANOSECOND, Request, RequestRecord, Span, Trace, attribute as key,
+    AttributeValue, Attributes, Block, Body, Callee, Cause, Duration, Emitter, EtcdCall, Event,
+    EventKind, Interval, Join, Kind, Layer, MILLISECOND, NANOSECOND, Request, RequestRecord, Span,
+    SpanView, Trace, attribute as key,
 };
 
 /// The status repeats an error that an attribute holds whole.
 const STATUS_BYTES: usize = 1024;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum AttributeValue<'a> {
-    Text(Cow<'a, str>),
-    Integer(i64),
-    Flag(bool),
-}
-
-/// Numbered as in OTLP.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
-    Internal = 1,
-    Server = 2,
-    Client = 3,
-}
-
-pub struct SpanView<'a> {
-    pub span: &'a Span,
-    pub trace_id: u128,
-    pub parent_id: Option<u64>,
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
-    pub emitter: &'a Emitter,
-    pub name: &'a str,
-    pub kind: Kind,
-    /// With the trace's shift.
-    pub interval: Interval,
-    pub attributes: &'a [(&'a str, AttributeValue<'a>)],
-    pub error: Option<&'a str>,
-}
-
-#[derive(Default)]
-struct Attributes<'a>(Vec<(&'a str, AttributeValue<'a>)>);
-
-impl<'a> Attributes<'a> {
-    fn text(&mut self, key: &'a str, text: Option<impl Into<Cow<'a, str>>>) {
-        self.0.extend(text.map(|text| (key, AttributeValue::Text(text.into()))));
-    }
-
-    fn number(&mut self, key: &'a str, number: Option<impl TryInto<i64>>) {
-        let number = number.and_then(|number| number.try_into().ok());
-        self.0.extend(number.map(|number| (key, AttributeValue::Integer(number))));
-    }
-
-    fn millis(&mut self, key: &'a str, time: Duration) {
-        self.number(key, Some(time.whole_millis()));
-    }
-
-    fn flag_if(&mut self, key: &'a str, is_set: bool) {
-        self.0.extend(is_set.then_some((key, AttributeValue::Flag(true))));
-    }
-}
 
 impl Trace {
     /// At least the size of its spans as protobuf, and not far above it.
@@ -97,6 +47,8 @@ impl Trace {
                 interval: span.interval.shifted(self.shift),
                 attributes: &attributes.0,
                 error: error.map(|error| &error[..error.floor_char_boundary(STATUS_BYTES)]),
+                events: &[],
+                links: &[],
             });
         }
     }

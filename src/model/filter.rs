@@ -90,6 +90,11 @@ impl Filter {
         self.since.or(self.until).is_some() || self.narrows_more_than_time()
     }
 
+    /// What is no request passes only such a filter.
+    pub fn asks_only_about_time(&self) -> bool {
+        self.audit_ids.is_empty() && !self.narrows_more_than_time()
+    }
+
     /// Whether it may leave out a trace for anything but its time or its audit-id.
     pub fn narrows_more_than_time(&self) -> bool {
         self.min_duration.is_positive() || !self.conditions.is_empty()

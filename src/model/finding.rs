@@ -1,6 +1,6 @@
 //! What the correlator hands out.
 
-use super::{Observation, Trace};
+use super::{Instant, Observation, Trace};
 
 /// They come in about the order of their ends.
 #[derive(Clone, Debug)]
@@ -10,4 +10,13 @@ pub enum Finding {
     Unremarkable(Observation),
     /// An event, or a second's load. An event that is also a span, or marks one, comes this way too.
     Context(Observation),
+}
+
+impl Finding {
+    pub fn end(&self) -> Instant {
+        match self {
+            Self::Trace(trace) => trace.interval().end,
+            Self::Unremarkable(seen) | Self::Context(seen) => seen.interval.end,
+        }
+    }
 }

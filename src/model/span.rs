@@ -1,5 +1,7 @@
 //! One span of a trace. Its name and attributes stay in the evidence that it points to.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Cause, Duration, Interval, ItemKind, Slice};
 
 #[derive(Clone, Default, Debug)]
@@ -36,6 +38,24 @@ impl Span {
     }
 }
 
+/// A span in any trace, as a link names it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SpanAddress {
+    /// The high half and the low, since a `u128` would pad all that holds one.
+    trace: [u64; 2],
+    pub span: u64,
+}
+
+impl SpanAddress {
+    pub fn new(trace: u128, span: u64) -> Self {
+        Self { trace: [(trace >> 64) as u64, trace as u64], span }
+    }
+
+    pub fn trace(self) -> u128 {
+        u128::from(self.trace[0]) << 64 | u128::from(self.trace[1])
+    }
+}
+
 /// What a span was made from. Its name is the value of `klogspan.item`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
 #[strum(serialize_all = "kebab-case", const_into_str)]
@@ -49,6 +69,7 @@ pub enum Layer {
     EtcdStep,
     /// A slow sync, an election or a defragmentation.
     EtcdEvent,
+    Incident,
 }
 
 impl From<ItemKind> for Layer {

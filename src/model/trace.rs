@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use super::{
     Block, Body, Callee, Cause, Clock, Duration, Interval, Layer, Observation, Operation, Origin,
-    Request, RequestLog, RequestRecord, Span, Split, Target, is_server_trouble,
+    Request, RequestLog, RequestRecord, Span, SpanAddress, Split, Target, is_server_trouble,
 };
 
 /// One request, or one piece of other work, from however many logs tell of it.
@@ -86,6 +86,10 @@ impl Trace {
 
     pub(crate) fn interval(&self) -> Interval {
         self.spans[0].interval
+    }
+
+    pub(crate) fn address_of(&self, span: &Span) -> SpanAddress {
+        SpanAddress::new(self.id, span.id)
     }
 
     pub(crate) fn origin(&self) -> &Origin {

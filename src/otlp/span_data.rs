@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use opentelemetry::trace::{SpanContext, SpanKind, Status, TraceState};
+use opentelemetry::trace::{Event, Link, SpanContext, SpanKind, Status, TraceState};
 use opentelemetry::{InstrumentationScope, KeyValue, SpanId, TraceFlags};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::trace::{SpanData, SpanEvents, SpanLinks};
 
-use crate::model::{AttributeValue, Emitter, Kind, SpanView, Trace};
+use crate::model::{AttributeValue, Emitter, Kind, SpanAddress, SpanView, Trace};
 use crate::otlp::Resources;
 
 /// The instrumentation scope. It has no version, so that a later release sends the same bytes.
@@ -40,19 +40,16 @@ impl Trace {
 }
 
 pub fn span_data(span: &SpanView<'_>) -> SpanData {
-    let attribute = |(key, value): &(&str, AttributeValue<'_>)| match value {
-        AttributeValue::Text(text) => KeyValue::new(key.to_string(), text.to_string()),
-        AttributeValue::Integer(number) => KeyValue::new(key.to_string(), *number),
-        AttributeValue::Flag(flag) => KeyValue::new(key.to_string(), *flag),
-    };
+    let (mut events, mut links) = (SpanEvents::default(), SpanLinks::default());
+    events.events.extend(
+        (span.events.iter())
+            .map(|it| Event::new(it.name, it.time.into(), key_values(&it.attributes.0), 0)),
+    );
+    links.links.extend(
+        span.links.iter().map(|it| Link::new(context(it.target), key_values(&it.attributes.0), 0)),
+    );
     SpanData {
-        span_context: SpanContext::new(
-            span.trace_id.into(),
-            span.span.id.into(),
-            TraceFlags::SAMPLED,
-            false,
-            TraceState::NONE,
-        ),
+        span_context: context(SpanAddress::new(span.trace_id, span.span.id)),
         parent_span_id: span.parent_id.map_or(SpanId::INVALID, SpanId::from),
         parent_span_is_remote: false,
         span_kind: match span.kind {
@@ -63,11 +60,25 @@ pub fn span_data(span: &SpanView<'_>) -> SpanData {
         name: span.name.to_owned().into(),
         start_time: span.interval.start.into(),
         end_time: span.interval.end.into(),
-        attributes: span.attributes.iter().map(attribute).collect(),
+        attributes: key_values(span.attributes),
         dropped_attributes_count: 0,
-        events: SpanEvents::default(),
-        links: SpanLinks::default(),
+        events,
+        links,
         status: span.error.map_or(Status::Unset, |error| Status::error(error.to_owned())),
         instrumentation_scope: InstrumentationScope::builder(SCOPE).build(),
     }
+}
+
+fn context(address: SpanAddress) -> SpanContext {
+    let (trace, span) = (address.trace().into(), address.span.into());
+    SpanContext::new(trace, span, TraceFlags::SAMPLED, false, TraceState::NONE)
+}
+
+fn key_values(attributes: &[(&str, AttributeValue<'_>)]) -> Vec<KeyValue> {
+    let pair = |(key, value): &(&str, AttributeValue<'_>)| match value {
+        AttributeValue::Text(text) => KeyValue::new(key.to_string(), text.to_string()),
+        AttributeValue::Integer(number) => KeyValue::new(key.to_string(), *number),
+        AttributeValue::Flag(flag) => KeyValue::new(key.to_string(), *flag),
+    };
+    attributes.iter().map(pair).collect()
 }

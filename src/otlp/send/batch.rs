@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 
 use super::encode::Encoding;
 use super::parcel::{Parcel, ResourceBatch};
-use crate::model::{Emitter, Trace};
+use super::sendable::Sendable;
+use crate::model::Emitter;
 
 /// Well under the 4 MiB that gRPC receivers take.
 const BATCH_BYTES: usize = 1 << 20;
@@ -24,24 +25,26 @@ impl Batch {
     }
 
     /// Adds `trace`. If there is no room, it starts a new batch and the full one is returned.
-    pub fn push(&mut self, trace: &Trace) -> Option<Self> {
+    pub fn push(&mut self, trace: &(impl Sendable + Clone)) -> Option<Self> {
         let size_bound = trace.size_bound();
         let full = if self.size_bound + size_bound > BATCH_BYTES { self.take() } else { None };
         self.size_bound += size_bound;
-        let mut emitters: Vec<_> = trace.spans.iter().map(|span| trace.emitter_of(span)).collect();
+        let mut emitters = trace.emitters();
         emitters.sort_unstable();
-        emitters.dedup();
-        for emitter in emitters {
+        for its_spans in emitters.chunk_by(PartialEq::eq) {
+            let emitter = its_spans[0];
             let resource_batch = self.resource_batches.entry(emitter.clone());
-            resource_batch
-                .or_insert_with(|| ResourceBatch::new(emitter.clone()))
-                .add(trace, self.encoding);
+            resource_batch.or_insert_with(|| ResourceBatch::new(emitter.clone())).add(
+                trace,
+                its_spans.len() as u64,
+                self.encoding,
+            );
         }
         full
     }
 
     /// All that it holds, and then `traces`, in as many batches as that takes.
-    pub fn split(mut self, traces: &[Trace]) -> Vec<Self> {
+    pub fn split(mut self, traces: &[impl Sendable + Clone]) -> Vec<Self> {
         let mut batches: Vec<Self> = traces.iter().filter_map(|trace| self.push(trace)).collect();
         batches.extend(self.take());
         batches

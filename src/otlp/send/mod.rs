@@ -5,6 +5,7 @@ mod delivery;
 mod destination;
 mod encode;
 mod parcel;
+mod sendable;
 pub mod settings;
 mod shipper;
 mod transport;

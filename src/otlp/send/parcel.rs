@@ -7,8 +7,9 @@ use std::time::SystemTime;
 use opentelemetry_sdk::trace::SpanData;
 
 use super::encode::{Encoding, json, protobuf};
+use super::sendable::Sendable;
 use super::span_data::span_data;
-use crate::model::{Emitter, Trace};
+use crate::model::Emitter;
 
 /// All spans that one emitter has in a batch. An exporter carries one resource, so a trace with
 /// spans of the apiserver and of etcd is in two resource batches.
@@ -26,7 +27,7 @@ pub struct TraceShare {
     spans: u64,
     encoded: Range<usize>,
     /// Only for the exporter, which takes its spans for good at each attempt.
-    trace: Option<Box<Trace>>,
+    trace: Option<Box<dyn Sendable>>,
 }
 
 impl ResourceBatch {
@@ -34,22 +35,23 @@ impl ResourceBatch {
         Self { emitter, encoded: Vec::new(), members: Vec::new() }
     }
 
-    pub fn add(&mut self, trace: &Trace, encoding: Encoding) {
+    /// `spans` is how many of its spans are this emitter's.
+    pub fn add(&mut self, trace: &(impl Sendable + Clone), spans: u64, encoding: Encoding) {
         let (out, start) = (&mut self.encoded, self.members.last().map_or(0, |it| it.encoded.end));
         match encoding {
             Encoding::Protobuf => {
-                trace.for_each_span_of(&self.emitter, |it| protobuf::add(out, it))
+                trace.each_span_of(&self.emitter, &mut |it| protobuf::add(out, it))
             }
-            Encoding::Json => trace.for_each_span_of(&self.emitter, |it| json::add(out, it)),
+            Encoding::Json => trace.each_span_of(&self.emitter, &mut |it| json::add(out, it)),
             Encoding::ByExporter => {}
         }
-        let own = trace.spans.iter().filter(|span| *trace.emitter_of(span) == self.emitter);
+        let (name, began) = trace.label();
         self.members.push(TraceShare {
-            name: trace.name(),
-            start: trace.start_time(),
-            spans: own.count() as u64,
+            name,
+            start: began.into(),
+            spans,
             encoded: start..self.encoded.len(),
-            trace: (encoding == Encoding::ByExporter).then(|| trace.clone().into()),
+            trace: (encoding == Encoding::ByExporter).then(|| Box::new(trace.clone()) as _),
         });
     }
 }
@@ -85,7 +87,7 @@ impl Parcel {
     pub fn span_data(&self) -> Vec<SpanData> {
         let mut spans = Vec::new();
         for trace in self.traces().iter().filter_map(|member| member.trace.as_ref()) {
-            trace.for_each_span_of(self.emitter(), |span| spans.push(span_data(span)));
+            trace.each_span_of(self.emitter(), &mut |span| spans.push(span_data(span)));
         }
         spans
     }

@@ -41,15 +41,36 @@ impl AsOtlpJson<'_> {
             .number(span.interval.start.unix_nanos())
             .raw(r#"","endTimeUnixNano":""#)
             .number(span.interval.end.unix_nanos());
-        self.raw(r#"","attributes":["#);
-        for (key, value) in span.attributes {
-            self.attribute(key, value);
-        }
-        self.raw(r#"],"status":{"#);
+        self.raw("\"").attributes(span.attributes);
+        self.list("events", span.events, |json, event| {
+            json.raw(r#"{"timeUnixNano":""#).number(event.time.unix_nanos());
+            json.raw(r#"","name":"#).text(event.name).attributes(&event.attributes.0).raw("}");
+        });
+        self.list("links", span.links, |json, link| {
+            json.raw(r#"{"traceId":""#).hex(&link.target.trace().to_be_bytes());
+            json.raw(r#"","spanId":""#).hex(&link.target.span.to_be_bytes());
+            json.raw(r#"","flags":"#).number(SPAN_FLAGS).attributes(&link.attributes.0).raw("}");
+        });
+        self.raw(r#","status":{"#);
         if let Some(error) = span.error {
             self.raw(r#""message":"#).text(error).raw(r#","code":"#).number(STATUS_ERROR);
         }
         self.raw("}}");
+    }
+
+    /// A further member of an object. It is left out if it would be empty.
+    fn list<T>(&mut self, name: &str, items: &[T], write: impl Fn(&mut Self, &T)) {
+        if !items.is_empty() {
+            self.raw(",").text(name).raw(":[");
+            items.iter().for_each(|item| write(self.element(), item));
+            self.raw("]");
+        }
+    }
+
+    fn attributes(&mut self, attributes: &[(&str, AttributeValue<'_>)]) -> &mut Self {
+        self.raw(r#","attributes":["#);
+        attributes.iter().for_each(|(key, value)| self.attribute(key, value));
+        self.raw("]")
     }
 
     fn attribute(&mut self, key: &str, value: &AttributeValue<'_>) {

@@ -39,6 +39,21 @@ fn span(out: &mut Vec<u8>, span: &SpanView<'_>) {
     for (key, value) in span.attributes {
         attribute(out, 9, key, value);
     }
+    for event in span.events {
+        message(out, 11, |out| {
+            prost::encoding::sfixed64::encode(1, &event.time.unix_nanos(), out);
+            bytes(out, 2, event.name.as_bytes());
+            event.attributes.0.iter().for_each(|(key, value)| attribute(out, 3, key, value));
+        });
+    }
+    for link in span.links {
+        message(out, 13, |out| {
+            bytes(out, 1, &link.target.trace().to_be_bytes());
+            bytes(out, 2, &link.target.span.to_be_bytes());
+            link.attributes.0.iter().for_each(|(key, value)| attribute(out, 4, key, value));
+            prost::encoding::fixed32::encode(6, &SPAN_FLAGS, out);
+        });
+    }
     message(out, 15, |status| {
         if let Some(error) = span.error {
             bytes(status, 2, error.as_bytes());
