@@ -7,7 +7,7 @@ use super::track::TroubleTrack;
 use super::{Citation, Name, Names};
 use crate::model::{
     Cause, Duration, Interval, Latencies, MICROSECOND, Observation, Operation, Request, RequestLog,
-    Split, Subject, Target, Trace, redact,
+    SpanAddress, Split, Subject, Target, Trace, redact,
 };
 use crate::parse::source;
 
@@ -52,11 +52,15 @@ pub struct Call {
     pub measured: Measured,
     pub file: Name,
     pub line: u64,
+    /// Its trace's top span.
+    pub span: SpanAddress,
+    /// Its trace has calls from etcd's log.
+    pub has_etcds_side: bool,
     /// An index into the report's incidents.
     pub incident: Option<u32>,
     /// It passes the filters. The others are kept until they have helped to explain these.
     pub(super) is_selected: bool,
-    /// It is kept in the report. A search wants only a few.
+    /// It is kept in the report, or its spans are sent. A search wants only a few.
     pub(super) is_watched: bool,
     /// In whole microseconds, as the page has it, so that their sums agree.
     pub split: Split,
@@ -91,7 +95,8 @@ impl Call {
 
     pub(super) fn cite(&self, names: &Names) -> Citation {
         let text = self.quote.clone().or_else(|| self.audit_id.clone()).unwrap_or_default();
-        Citation { file: names[self.file].into(), line: self.line, text }
+        let (file, time) = (names[self.file].into(), self.interval.end);
+        Citation { file, line: self.line, text, time, writer: self.server, span: None }
     }
 }
 
@@ -154,6 +159,8 @@ impl CallMaker {
             measured: Measured::of(trace),
             file: names.intern(file),
             line,
+            span: trace.address_of(&trace.spans[0]),
+            has_etcds_side: trace.evidence.iter().any(|seen| seen.etcd_call().is_some()),
             incident: None,
             is_selected: true,
             is_watched: true,
@@ -276,6 +283,8 @@ pub mod samples {
             is_unfinished: false,
             file: name,
             line: 1,
+            span: SpanAddress::default(),
+            has_etcds_side: false,
             incident: None,
             is_selected: true,
             split: Split::default(),

@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use super::Name;
+use crate::model::{Instant, SpanAddress};
+
 /// A piece shorter than this is punctuation, or a name on its own.
 const TELLING: usize = 12;
 
@@ -15,6 +18,12 @@ pub struct Citation {
     pub line: u64,
     /// What the line says, with its chief fields and no credential. Escapes are undone.
     pub text: Box<str>,
+    /// When it was written.
+    pub(crate) time: Instant,
+    /// The name of its log, unless that is an audit log of several servers.
+    pub(crate) writer: Option<Name>,
+    /// etcd's span that is made of it, if there is one and it is sent.
+    pub(crate) span: Option<SpanAddress>,
 }
 
 impl Citation {
@@ -60,10 +69,9 @@ mod tests {
             ),
             ("id", "id"),
         ] {
-            assert_eq!(
-                Citation { file: "".into(), line: 1, text: message.into() }.verbatim(),
-                text
-            );
+            let (file, line, time, writer, span) = Default::default();
+            let citation = Citation { file, line, text: message.into(), time, writer, span };
+            assert_eq!(citation.verbatim(), text);
         }
     }
 }

@@ -32,6 +32,11 @@ impl Namesakes {
         }
     }
 
+    #[cfg(feature = "cli")]
+    pub fn drop_the_forgotten(&mut self, names: &Names) {
+        self.0.retain(|&client, _| !names[client].is_empty());
+    }
+
     /// `manager` becomes `manager (shop:cart-operator)`, or with no user `manager (10.0.3.7)`.
     pub fn tell_apart(&self, calls: &mut [Call], names: &mut Names) {
         for call in calls {

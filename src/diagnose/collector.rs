@@ -5,14 +5,13 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::detector::{Detector, Settled};
+use super::detector::{Detector, Intake, Marks, Settled};
+use super::etcd::is_a_call;
 use super::figures::{self, Tally};
 use super::incident::errors;
-use super::{
-    Call, Figures, Incident, Lack, Lease, LoggedError, Name, Occurrence, Report, StartUp, leases,
-};
+use super::{Call, Figures, Incident, Lease, LoggedError, Name, Occurrence, Report, leases};
 use crate::inventory::{BlindSpot, Blindness, Inventory, Visibility};
-use crate::model::{Bystander, Duration, Filter, Finding, Interval, Subject, Times, Trace};
+use crate::model::{Duration, Filter, Finding, Interval, Times, Trace};
 
 /// What a report needs to know that only the whole reading shows.
 pub struct Setting {
@@ -26,7 +25,6 @@ pub struct Collector {
     filter: Filter,
     inventory: Inventory,
     detector: Detector,
-    start_up: StartUp,
     /// A search keeps only the calls that it may show, and their incidents.
     keeps_all: bool,
     kept: Kept,
@@ -51,12 +49,26 @@ struct Kept {
     start_up_polls: u64,
 }
 
+impl Kept {
+    fn count(&mut self, trace: &Trace, intake: Intake, is_watched: bool) {
+        match intake {
+            Intake::Context => return,
+            Intake::StartUpPoll => return self.start_up_polls += 1,
+            Intake::Stream => self.streams += 1,
+            Intake::OtherProgram(call) if is_watched => self.other_programs.push(*call),
+            Intake::OtherProgram(_) | Intake::Call => {}
+        }
+        let parts = trace.block_count().saturating_sub(1);
+        self.traces += 1 + parts;
+        self.parts += parts;
+    }
+}
+
 impl Collector {
     /// `renew_deadline` is how long the holders of leases may take to renew them, if the user knows.
     pub fn new(filter: Filter, inventory: Inventory, renew_deadline: Option<Duration>) -> Self {
-        let (detector, (start_up, kept)) =
-            (Detector::new(inventory.logs.clone(), renew_deadline), Default::default());
-        Self { filter, inventory, detector, start_up, keeps_all: true, kept }
+        let detector = Detector::new(inventory.logs.clone(), renew_deadline);
+        Self { filter, inventory, detector, keeps_all: true, kept: Kept::default() }
     }
 
     /// It takes memory only for the traces that are added as watched.
@@ -66,31 +78,23 @@ impl Collector {
     }
 
     pub fn add(&mut self, finding: &Finding, is_watched: bool) {
-        let now = match finding {
-            Finding::Trace(trace) => trace.interval().end,
-            Finding::Context(seen) | Finding::Unremarkable(seen) => seen.interval.end,
-        };
-        match finding {
-            Finding::Trace(trace) => self.add_trace(trace, is_watched),
-            Finding::Context(seen) if seen.bears_on_the_control_plane() => {
-                self.start_up.note(seen);
-                self.detector.add_context(seen);
+        let trace = if let Finding::Trace(trace) = finding { Some(trace) } else { None };
+        let is_selected = trace.is_some_and(|trace| self.filter.matches(trace));
+        let intake = self.detector.add(finding, Marks { is_selected, is_watched });
+        if let Some(trace) = trace {
+            self.count_etcds_calls(trace);
+            if is_selected {
+                self.kept.count(trace, intake, is_watched);
             }
-            Finding::Context(_) | Finding::Unremarkable(_) => {}
         }
-        if let Some(settled) = self.detector.advance(now) {
+        if let Some(settled) = self.detector.advance(finding.end()) {
             self.keep(settled);
         }
     }
 
-    fn add_trace(&mut self, trace: &Trace, is_watched: bool) {
-        if trace.origin().bystander.is_some_and(|why| why != Bystander::AddOn) {
-            return;
-        }
-        self.detector.add_etcds_calls(trace);
-        for seen in
-            trace.evidence.iter().filter(|it| it.etcd_call().is_some_and(super::etcd::is_a_call))
-        {
+    fn count_etcds_calls(&mut self, trace: &Trace) {
+        let calls = trace.evidence.iter().filter(|it| it.etcd_call().is_some_and(is_a_call));
+        for seen in calls {
             if seen.bears_on_the_control_plane() && self.is_wanted(seen.interval) {
                 let member = self.detector.names.intern(&seen.origin.server);
                 self.kept
@@ -100,38 +104,14 @@ impl Collector {
                     .add(seen.interval.length(), false);
             }
         }
-        if trace.subject == Subject::Etcd {
-            return;
-        }
-        let (request, is_selected) = (trace.request(), self.filter.matches(trace));
-        let is_stream = request.map_or(trace.subject == Subject::Watch, |it| it.is_stream());
-        if self.start_up.explains(trace) {
-            self.kept.start_up_polls += u64::from(is_selected);
-            return;
-        }
-        if is_selected {
-            let parts = trace.block_count().saturating_sub(1);
-            self.kept.traces += 1 + parts;
-            self.kept.parts += parts;
-            self.kept.streams += u64::from(is_stream);
-        }
-        if !is_stream {
-            let mark =
-                |call: &mut Call| (call.is_selected, call.is_watched) = (is_selected, is_watched);
-            let other_programs = self.detector.add_call(trace, request.as_ref(), mark);
-            self.kept.other_programs.extend(other_programs.filter(|_| is_selected && is_watched));
-        }
     }
 
     fn is_in_range(&self, interval: Interval) -> bool {
         self.filter.covers(interval, self.inventory.offset)
     }
 
-    /// What is no request passes only a filter on time.
     fn is_wanted(&self, interval: Interval) -> bool {
-        let asks_only_about_time =
-            self.filter.audit_ids.is_empty() && !self.filter.narrows_more_than_time();
-        self.keeps_all && asks_only_about_time && self.is_in_range(interval)
+        self.keeps_all && self.filter.asks_only_about_time() && self.is_in_range(interval)
     }
 
     fn keep(&mut self, mut settled: Settled) {
@@ -190,13 +170,8 @@ impl Collector {
         let mut incidents =
             Vec::from_iter(kept.incidents.into_values().map(|(incident, _)| incident));
         incidents.sort_by_cached_key(|incident| (Reverse(incident.harm()), incident.interval));
-        for incident in incidents.iter_mut().filter(|_| setting.shows_blocks) {
-            if matches!(incident.explanation, Err(Lack::Blocks)) {
-                incident.explanation = Err(Lack::Metrics);
-            }
-        }
+        incidents.iter_mut().for_each(|incident| incident.conclude(setting.shows_blocks));
         let mut errors = kept.errors;
-        incidents.iter_mut().for_each(|incident| incident.errors.retain(|it| it.is_notable));
         errors.retain(|error| {
             error.is_notable
                 || incidents.iter().flat_map(|it| &it.errors).any(|it| it.is_like(error))

@@ -3,6 +3,8 @@
 //! Every few minutes of the logs' time it settles all up to some calm moment, and hands that out.
 //! Trouble that has no such moment comes out in pieces, which share an incident's number.
 
+use serde::{Deserialize, Serialize};
+
 use super::calls::CallMaker;
 use super::clients::Namesakes;
 use super::etcd::EtcdLog;
@@ -11,9 +13,12 @@ use super::history::History;
 use super::incident::{self, Facts, Numbering};
 use super::leases::LeaseLog;
 use super::load::LoadLog;
-use super::{Call, Incident, Lease, LoggedError, Names, Occurrence, Work};
+use super::{Call, Incident, Lease, LoggedError, Names, Occurrence, StartUp, Work};
+#[cfg(feature = "cli")]
+use crate::model::Times;
 use crate::model::{
-    Body, Duration, Instant, Interval, LogKind, Observation, Request, Subject, Trace, UsedLog,
+    Body, Bystander, Duration, Finding, Instant, Interval, Layer, LogKind, Observation, Request,
+    Subject, Trace, UsedLog,
 };
 
 /// A request is handed out up to two minutes after it began, so what is newer may still grow.
@@ -37,18 +42,62 @@ pub struct Settled {
     pub long_spells: Vec<Interval>,
 }
 
+/// What would come out if the logs ended here. It may still change.
+#[cfg(feature = "cli")]
+pub struct Outlook {
+    pub incidents: Vec<Incident>,
+    pub renewals: Vec<Lease>,
+    /// The times in which a turn would cut new trouble in two, even such as is no incident yet.
+    pub new_trouble: Times,
+}
+
+/// What a detector needs in order to go on where another stopped. `tail` saves it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DetectorMemory {
+    /// All that ended by then has been handed out.
+    pub settled: Instant,
+    numbering: Numbering,
+}
+
+impl Default for DetectorMemory {
+    fn default() -> Self {
+        Self { settled: Instant::MIN, numbering: Numbering::default() }
+    }
+}
+
+/// What is wanted of a trace. Every trace helps to explain the others.
+#[derive(Clone, Copy)]
+pub struct Marks {
+    /// It counts in the figures.
+    pub is_selected: bool,
+    /// It is shown or sent.
+    pub is_watched: bool,
+}
+
+/// What the detector took a finding for.
+pub enum Intake {
+    /// It is no trace of a server's own work, or is from a log that decides nothing.
+    Context,
+    StartUpPoll,
+    Stream,
+    Call,
+    /// It decides nothing, so the detector does not keep it.
+    OtherProgram(Box<Call>),
+}
+
 /// Call [`advance`](Self::advance) after each finding that is added, and [`finish`](Self::finish) at the end.
 pub struct Detector {
     pub names: Names,
-    logs: Vec<UsedLog>,
+    pub logs: Vec<UsedLog>,
     /// How long the holders of leases may take to renew them, if the user knows.
     renew_deadline: Option<Duration>,
     window: FactWindow,
     maker: CallMaker,
     pub namesakes: Namesakes,
-    numbering: Numbering,
-    /// All that ended by then has been handed out.
-    settled: Instant,
+    start_up: StartUp,
+    pub memory: DetectorMemory,
+    /// The calls that ended by then were counted by an earlier run.
+    resumed_at: Instant,
     /// The time of the logs at the last turn, and the calls that were left then.
     last_turn: Option<(Instant, usize)>,
 }
@@ -65,7 +114,13 @@ struct FactWindow {
 
 impl Detector {
     pub fn new(logs: Vec<UsedLog>, renew_deadline: Option<Duration>) -> Self {
-        let (names, window, maker, namesakes, numbering, last_turn) = Default::default();
+        Self { logs, renew_deadline, ..Self::resume(DetectorMemory::default()) }
+    }
+
+    /// It must be given the findings again from [`needs_all_from`](Self::needs_all_from) on.
+    pub fn resume(memory: DetectorMemory) -> Self {
+        let (names, logs, renew_deadline, window, maker, namesakes, start_up, last_turn) =
+            Default::default();
         Self {
             names,
             logs,
@@ -73,13 +128,30 @@ impl Detector {
             window,
             maker,
             namesakes,
-            numbering,
-            settled: Instant::MIN,
+            start_up,
+            resumed_at: memory.settled,
+            memory,
             last_turn,
         }
     }
 
-    pub fn add_context(&mut self, seen: &Observation) {
+    /// What is earlier bears on no incident that is still to come.
+    pub fn needs_all_from(&self) -> Instant {
+        self.memory.settled - LOOK_BACK
+    }
+
+    pub fn add(&mut self, finding: &Finding, marks: Marks) -> Intake {
+        self.names.now = self.names.now.max(finding.end());
+        match finding {
+            Finding::Trace(trace) => return self.add_trace(trace, marks),
+            Finding::Context(seen) if seen.bears_on_the_control_plane() => self.add_context(seen),
+            Finding::Context(_) | Finding::Unremarkable(_) => {}
+        }
+        Intake::Context
+    }
+
+    fn add_context(&mut self, seen: &Observation) {
+        self.start_up.note(seen);
         let (window, names) = (&mut self.window, &mut self.names);
         match &seen.body {
             Body::Event(event) => {
@@ -91,27 +163,48 @@ impl Detector {
         }
     }
 
-    pub fn add_etcds_calls(&mut self, trace: &Trace) {
-        for seen in trace.evidence.iter().filter(|seen| seen.bears_on_the_control_plane()) {
-            if let Some(call) = seen.etcd_call() {
-                let record = self.window.etcd.add_call(seen, call, &mut self.names);
-                record.is_joined = trace.subject != Subject::Etcd;
-            }
+    fn add_trace(&mut self, trace: &Trace, marks: Marks) -> Intake {
+        if trace.origin().bystander.is_some_and(|why| why != Bystander::AddOn) {
+            return Intake::Context;
+        }
+        self.add_etcds_side(trace, marks);
+        let request = trace.request();
+        if trace.subject == Subject::Etcd {
+            Intake::Context
+        } else if self.start_up.explains(trace) {
+            Intake::StartUpPoll
+        } else if request.map_or(trace.subject == Subject::Watch, |it| it.is_stream()) {
+            Intake::Stream
+        } else {
+            self.add_call(trace, request.as_ref(), marks)
         }
     }
 
-    /// Returns the call at once if it is another program's, which decides nothing.
-    pub fn add_call(
-        &mut self,
-        trace: &Trace,
-        request: Option<&Request<'_>>,
-        mark: impl FnOnce(&mut Call),
-    ) -> Option<Call> {
+    fn add_etcds_side(&mut self, trace: &Trace, marks: Marks) {
+        let span_of = |evidence: usize| {
+            let span = trace.spans.iter().find(|span| span.evidence == evidence);
+            span.filter(|_| marks.is_watched).map(|span| trace.address_of(span))
+        };
+        for (index, seen) in trace.evidence.iter().enumerate() {
+            if let Some(call) = seen.etcd_call().filter(|_| seen.bears_on_the_control_plane()) {
+                let record = self.window.etcd.add_call(seen, call, &mut self.names);
+                record.is_joined = trace.subject != Subject::Etcd;
+                record.span = record.is_quoted().then(|| span_of(index)).flatten();
+            }
+        }
+        if trace.spans[0].layer == Layer::EtcdEvent
+            && let Some(span) = span_of(0)
+        {
+            self.window.events.note_span(&trace.evidence[0], span);
+        }
+    }
+
+    fn add_call(&mut self, trace: &Trace, request: Option<&Request<'_>>, marks: Marks) -> Intake {
         let (window, names) = (&mut self.window, &mut self.names);
         let mut call = self.maker.call(trace, request, names);
-        mark(&mut call);
+        (call.is_selected, call.is_watched) = (marks.is_selected, marks.is_watched);
         if call.work == Work::OtherProgram {
-            return Some(call);
+            return Intake::OtherProgram(call.into());
         }
         if let Some(request) = request.filter(|_| !call.is_unfinished) {
             window.leases.add(&call, request, trace, names);
@@ -120,46 +213,103 @@ impl Detector {
             }
         }
         self.namesakes.note(&call, names);
-        window.calls.push(call);
-        None
+        if call.interval.end > self.resumed_at {
+            window.calls.push(call);
+        }
+        Intake::Call
     }
 
     /// The logs have got as far as `now`.
     pub fn advance(&mut self, now: Instant) -> Option<Settled> {
-        let (last, left) = *self.last_turn.get_or_insert((now, 0));
-        let is_crowded = self.window.calls.len() > left + MOST_NEW_CALLS;
-        if now - last < STEP && !is_crowded {
-            return None;
-        }
-        let settled = self.settle(now - HORIZON, if is_crowded { Duration::ZERO } else { STEP });
+        let patience = self.patience_of_a_turn_at(now)?;
+        let settled = self.settle(now - HORIZON, patience);
         self.last_turn = Some((now, self.window.calls.len()));
         Some(settled)
     }
 
+    /// Nothing if no turn is due.
+    pub fn patience_of_a_turn_at(&mut self, now: Instant) -> Option<Duration> {
+        let (last, left) = *self.last_turn.get_or_insert((now, 0));
+        let is_crowded = self.window.calls.len() > left + MOST_NEW_CALLS;
+        if is_crowded { Some(Duration::ZERO) } else { (now - last >= STEP).then_some(STEP) }
+    }
+
     /// The numbers of those that a later piece may be added to.
     pub fn unfinished_incidents(&self) -> Vec<u32> {
-        self.numbering.latest().collect()
+        self.memory.numbering.latest().collect()
     }
 
     pub fn finish(&mut self) -> Settled {
         self.settle(Instant::MAX, Duration::ZERO)
     }
 
+    #[cfg(feature = "cli")]
+    pub fn outlook(&mut self) -> Outlook {
+        let mut numbering = self.memory.numbering.clone();
+        self.with_facts(Instant::MAX, |facts, _| {
+            let new_trouble = incident::new_trouble(facts, &numbering);
+            let found = incident::find(facts, Duration::ZERO, &mut numbering).incidents;
+            let renewals = facts.renewals.iter().filter(|it| facts.is_of_this_turn(it.renewal));
+            Outlook {
+                incidents: found.into_iter().map(|(incident, _)| incident).collect(),
+                renewals: renewals.cloned().collect(),
+                new_trouble,
+            }
+        })
+    }
+
+    /// For a user that keeps nothing of what was handed out. Its memory is then bounded for ever.
+    #[cfg(feature = "cli")]
+    pub fn forget_old_names(&mut self) {
+        self.names.forget_unused_since(self.needs_all_from() - HORIZON);
+        self.namesakes.drop_the_forgotten(&self.names);
+    }
+
     /// Up to `limit`, or to a calm moment at most `patience` before it.
-    fn settle(&mut self, limit: Instant, patience: Duration) -> Settled {
-        let (window, names) = (&mut self.window, &mut self.names);
+    pub fn settle(&mut self, limit: Instant, patience: Duration) -> Settled {
+        let (found, events, renewals) = self.with_facts(limit, |facts, numbering| {
+            let found = incident::find(facts, patience, numbering);
+            let facts = Facts { turn: Interval::new(facts.turn.start, found.until), ..*facts };
+            let events = facts
+                .events
+                .iter()
+                .filter(|it| it.is_notable() && facts.is_of_this_turn(it.interval));
+            let renewals = facts.renewals.iter().filter(|it| facts.is_of_this_turn(it.renewal));
+            (found, events.cloned().collect(), renewals.cloned().collect())
+        });
+        let (calls, mut incidents) = (&mut self.window.calls, Vec::new());
+        for (incident, its_calls) in found.incidents {
+            for index in its_calls {
+                calls[index as usize].incident = Some(incident.number);
+            }
+            incidents.push(incident);
+        }
+        let calls =
+            calls.drain(..calls.partition_point(|it| it.interval.end <= found.until)).collect();
+        self.forget_all_before(found.until);
+        let (errors, long_spells) = (found.errors, found.long_spells);
+        Settled { incidents, calls, events, errors, renewals, long_spells }
+    }
+
+    /// The facts of a turn that ends at `limit`.
+    fn with_facts<T>(
+        &mut self,
+        limit: Instant,
+        take: impl FnOnce(&Facts<'_>, &mut Numbering) -> T,
+    ) -> T {
+        let (window, names, settled) = (&mut self.window, &mut self.names, self.memory.settled);
         window.calls.sort_by_cached_key(|call| call.interval.end);
         self.namesakes.tell_apart(&mut window.calls, names);
         window.etcd.sort();
         let (events, request_errors) = (window.events.sorted(), window.request_errors.sorted());
-        let mut renewals = window.leases.renewals(self.renew_deadline, events, names);
+        let renewals = window.leases.renewals(self.renew_deadline, events, names);
         let history = History::new(events, &self.logs, names);
         let mut apiservers =
             self.logs.iter().filter(|log| log.kind == LogKind::Apiserver).map(|log| &log.name);
         let only_apiserver = apiservers.next().filter(|first| apiservers.all(|it| it == *first));
         let facts = Facts {
             only_apiserver: only_apiserver.map(|name| names.intern(name)),
-            turn: Interval::new(self.settled, limit),
+            turn: Interval::new(settled, limit.max(settled)),
             logs: &self.logs,
             names,
             calls: &window.calls,
@@ -170,38 +320,12 @@ impl Detector {
             load: &window.load,
             renewals: &renewals,
         };
-        let found = incident::find(&facts, patience, &mut self.numbering);
-
-        let (since, until) = (self.settled, found.until);
-        let is_new = |time: Interval| since < time.end && time.end <= until;
-        let events =
-            events.iter().filter(|it| it.is_notable() && is_new(it.interval)).cloned().collect();
-        renewals.retain(|lease| is_new(lease.renewal));
-        let mut incidents = Vec::new();
-        for (incident, its_calls) in found.incidents {
-            its_calls
-                .into_iter()
-                .for_each(|index| window.calls[index as usize].incident = Some(incident.number));
-            incidents.push(incident);
-        }
-        let calls = window
-            .calls
-            .drain(..window.calls.partition_point(|it| it.interval.end <= until))
-            .collect();
-        self.forget_all_before(until);
-        Settled {
-            incidents,
-            calls,
-            events,
-            errors: found.errors,
-            renewals,
-            long_spells: found.long_spells,
-        }
+        take(&facts, &mut self.memory.numbering)
     }
 
     fn forget_all_before(&mut self, settled: Instant) {
-        let (window, time) = (&mut self.window, settled - LOOK_BACK);
-        self.settled = settled;
+        self.memory.settled = settled;
+        let (time, window) = (self.needs_all_from(), &mut self.window);
         window.events.forget_before(time);
         window.request_errors.forget_before(time);
         window.etcd.forget_before(time);

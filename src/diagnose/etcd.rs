@@ -6,6 +6,7 @@ use super::quotes::Quotes;
 use super::{Citation, Name, Names};
 use crate::model::{
     Duration, EtcdCall, EtcdMethod, Event, EventKind, Instant, Interval, MILLISECOND, Observation,
+    SpanAddress,
 };
 
 /// Each follower's late heartbeat has a line of its own, and they are written together.
@@ -34,6 +35,7 @@ pub struct EtcdRecord {
     pub bytes: u32,
     /// It is under a request or a background call, which stands for it.
     pub is_joined: bool,
+    pub span: Option<SpanAddress>,
     file: Name,
     line: u64,
     quote: Option<Box<str>>,
@@ -53,6 +55,9 @@ impl EtcdRecord {
             file: names[self.file].into(),
             line: self.line,
             text: self.quote.clone().unwrap_or_default(),
+            time: self.interval.end,
+            writer: Some(self.member),
+            span: self.span,
         }
     }
 }
@@ -125,6 +130,7 @@ impl EtcdLog {
             activity,
             bytes: 0,
             is_joined: false,
+            span: None,
             file: names.intern(&seen.origin.file),
             line: seen.position.line,
             quote: quote.flatten(),
@@ -164,6 +170,6 @@ pub mod samples {
 
     pub fn record(member: Name, interval: Interval, activity: Activity, bytes: u32) -> EtcdRecord {
         let (is_joined, file, line, quote) = (true, member, 1, None);
-        EtcdRecord { member, interval, activity, bytes, is_joined, file, line, quote }
+        EtcdRecord { member, interval, activity, bytes, is_joined, span: None, file, line, quote }
     }
 }

@@ -6,7 +6,8 @@ use super::track::TroubleTrack;
 use super::{Citation, Name, Names};
 use crate::model::{
     Cause, Duration, ErrorDetail, Event, EventKind, HOUR, Instant, Interest, Interval, Observation,
-    Reason, Repetition, SECOND, ServerError, Service, Severity, Trace, is_a_datastores,
+    Reason, Repetition, SECOND, ServerError, Service, Severity, SpanAddress, Trace,
+    is_a_datastores,
 };
 use crate::parse::source;
 use foldhash::HashSet;
@@ -95,9 +96,16 @@ pub struct EventLog {
     occurrences: Vec<Occurrence>,
     /// The latest occurrence of each kind that floods, by its writer.
     latest: HashMap<(Name, EventKind), usize>,
+    /// The number and the time of the last line that was made a span.
+    last_span: Option<((u64, Instant), SpanAddress)>,
 }
 
 impl EventLog {
+    /// The span of an event comes just before the event itself.
+    pub fn note_span(&mut self, seen: &Observation, span: SpanAddress) {
+        self.last_span = Some(((seen.position.line, seen.interval.end), span));
+    }
+
     pub fn add(&mut self, seen: &Observation, event: &Event, names: &mut Names) {
         self.add_line(seen, seen.true_interval(), event, names);
     }
@@ -125,7 +133,15 @@ impl EventLog {
     ) -> &mut Occurrence {
         let (writer, kind) = (names.intern(&seen.origin.server), without_particulars(&event.kind));
         let (file, line) = (&seen.origin.file, seen.position.line);
-        let citation = || Citation { file: file.clone(), line, text: event.text.as_str().into() };
+        let span = self.last_span.filter(|&(its, _)| its == (line, seen.interval.end));
+        let citation = || Citation {
+            file: file.clone(),
+            line,
+            text: event.text.as_str().into(),
+            time: interval.end,
+            writer: Some(writer),
+            span: span.map(|(_, span)| span),
+        };
         let mut since = interval.start;
         if kind.traits().repetition != Repetition::Single {
             let next = self.occurrences.len();

@@ -73,7 +73,7 @@ struct Second {
     start: Instant,
     log: RequestLog,
     has_stored: bool,
-    shares: Box<[(RequesterNames, Usage)]>,
+    shares: Vec<(RequesterNames, Usage)>,
 }
 
 #[derive(Default)]
@@ -100,9 +100,25 @@ impl LoadLog {
                 [&requester.client, &requester.user].map(|it| names.intern_given(&**it));
             (RequesterNames { client, user, is_exempt: requester.is_exempt }, usage)
         });
-        let second =
-            Second { start, log: load.log, has_stored: load.has_stored, shares: shares.collect() };
-        self.kept.insert(self.kept.partition_point(|it| it.start <= start), second);
+        let second = self.second_at(start, load.log);
+        second.has_stored |= load.has_stored;
+        for (asker, usage) in shares {
+            match second.shares.iter_mut().find(|(known, _)| *known == asker) {
+                Some((_, sum)) => *sum += usage,
+                None => second.shares.push((asker, usage)),
+            }
+        }
+        second.shares.shrink_to_fit();
+    }
+
+    /// One second's load may come in several parts, and from several servers.
+    fn second_at(&mut self, start: Instant, log: RequestLog) -> &mut Second {
+        let place = self.kept.binary_search_by_key(&(start, log), |it| (it.start, it.log));
+        let place = place.unwrap_or_else(|place| {
+            self.kept.insert(place, Second { start, log, has_stored: false, shares: Vec::new() });
+            place
+        });
+        &mut self.kept[place]
     }
 
     pub fn forget_before(&mut self, time: Instant) {

@@ -43,6 +43,21 @@ impl TroubleTrack {
         }
     }
 
+    /// What it is called in `tail`'s state, so these words must not change.
+    pub fn key(self, names: &Names) -> String {
+        match self {
+            Self::Core => "core".into(),
+            Self::Callee(cause, name) => format!("{cause} {}", names.get(name).unwrap_or_default()),
+            Self::Aggregated(group) => format!("aggregated {}", &names[group]),
+            Self::Queue => "queue".into(),
+            Self::Credentials => "credentials".into(),
+            Self::Decryption => "decryption".into(),
+            Self::Member(id) => format!("member {id:x}"),
+            Self::Recurring => "recurring".into(),
+            Self::Errors => "errors".into(),
+        }
+    }
+
     /// Trouble that pauses for longer is over. Some is seen only when a timer fires.
     pub fn lull(self) -> Duration {
         Duration::seconds(match self {

@@ -49,7 +49,7 @@ impl Evidence {
     ) -> (Report, Summary) {
         let mut collector =
             Collector::new(filter.clone(), self.summary.inventory.clone(), renew_deadline);
-        let summary = self.account(|finding| {
+        let summary = self.account(|finding, _| {
             collector.add(&finding, true);
             ControlFlow::Continue(())
         });
@@ -57,13 +57,16 @@ impl Evidence {
         (collector.finish(Setting { blind_spots, ..summary.setting() }), summary)
     }
 
-    /// Calls `take` with each finding, and returns an account of all that it was given.
-    pub fn account(&mut self, mut take: impl FnMut(Finding) -> ControlFlow<()>) -> Summary {
+    /// Calls `take` with each finding and the account so far, and returns the account of all that it was given.
+    pub fn account(
+        &mut self,
+        mut take: impl FnMut(Finding, &Summary) -> ControlFlow<()>,
+    ) -> Summary {
         let mut summary = std::mem::take(&mut self.summary);
         self.summary.inventory.offset = summary.inventory.offset;
         let counts = self.findings(|finding| {
             summary.note(&finding);
-            take(finding)
+            take(finding, &summary)
         });
         match counts {
             Ok(counts) => summary.set_counts(counts),

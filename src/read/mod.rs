@@ -69,7 +69,7 @@ impl Reader {
     /// Reads all inputs. Then calls `take` with each trace, in about the order of their ends, until
     /// it asks to stop.
     pub fn read(&self, mut take: impl FnMut(Trace) -> ControlFlow<()>) -> Summary {
-        self.gather(&Demand::Notable).account(|finding| match finding {
+        self.gather(&Demand::Notable).account(|finding, _| match finding {
             Finding::Trace(trace) => take(trace),
             _ => ControlFlow::Continue(()),
         })

@@ -64,9 +64,14 @@ impl Summary {
     pub(crate) fn setting(&self) -> Setting {
         Setting {
             visibility: self.visibility(),
-            shows_blocks: self.dimmest_run().visibility() >= Visibility::Blocks,
+            shows_blocks: self.shows_blocks(),
             blind_spots: Vec::new(),
         }
+    }
+
+    /// Whether every apiserver's own log would have a block for a slow request.
+    pub(crate) fn shows_blocks(&self) -> bool {
+        self.dimmest_run().visibility() >= Visibility::Blocks
     }
 
     /// Within the filter's times, or else those of the logs. The load must have been read.

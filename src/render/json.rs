@@ -237,11 +237,7 @@ impl<'a> IncidentJson<'a> {
             cause: incident.cause.as_str(),
             reason: incident.reason().map(Reason::as_str),
             subject: text.subject,
-            confidence: incident
-                .explanation
-                .as_ref()
-                .ok()
-                .map(|it| if it.is_inferred() { "likely" } else { "stated" }),
+            confidence: incident.confidence(),
             errors: errors(report, &incident.errors),
             headline: text.headline,
             why: text.why,

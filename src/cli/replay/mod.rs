@@ -1,6 +1,7 @@
 //! `klogspan replay`
 
-use std::collections::BTreeSet;
+mod loading;
+
 use std::ops::ControlFlow;
 use std::time::Duration;
 
@@ -13,14 +14,15 @@ use super::moment::now;
 use super::output::{Output, OutputState, Writing};
 use super::progress;
 use super::sending::SendFlags;
-use crate::correlate;
-use crate::model::{Filter, Finding, Service, time};
+use crate::Summary;
+use crate::model::{Filter, Finding, INCIDENT_SERVICE, Interval, Service, time};
 use crate::otlp::jaeger::Jaeger;
 use crate::otlp::send::{Batch, DeliveryEvent, Failure, Patience, Receipt, Shipper};
 use crate::parse::Demand;
 use crate::read::Evidence;
 use crate::render::delivery::explain;
 use crate::render::text::{counted, number, safe};
+use loading::{Loader, Manifest};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -28,7 +30,7 @@ Examples:
   klogspan replay logs/ audit/ --endpoint https://otel.example:4317
   klogspan replay sosreport.tar.xz --min-duration 2s --output spans.jsonl";
 
-/// Send the traces in historic logs to a Collector or to Jaeger
+/// Send the traces and the incidents in historic logs to a Collector or to Jaeger
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(after_help = EXAMPLES)]
@@ -59,35 +61,21 @@ pub fn run(flags: ReplayFlags) -> Result<Status> {
 
     let is_data_on_screen = flags.send.output.as_deref() == Some("-".as_ref());
     let bar = if is_data_on_screen { ProgressBar::hidden() } else { progress::bar(&reader) };
-    let (mut evidence, filter) = flags.read.gather(&reader, &Demand::Notable)?;
+    let (mut evidence, filter) = flags.read.gather(&reader, &Demand::WithLoad)?;
     let shift =
         if flags.shift_to_now { shift_to_now(&evidence, &filter)? } else { time::Duration::ZERO };
 
-    let (mut batch, mut range) = (shipper.batch(), None);
+    let mut loader = Loader::new(filter, shift, &evidence.summary, shipper.batch());
     let mut outbox = Sending { shipper, bar, receipt: Receipt::default() };
-    let (mut traces, mut blocks, mut spans) = (0, 0, 0);
-    let mut services = BTreeSet::new();
     let mut was_cut_short = false;
-    let summary = evidence.account(|finding| {
-        if let Finding::Trace(mut trace) = finding
-            && filter.matches(&trace)
-        {
-            trace.interval().widen(&mut range);
-            services.insert(trace.origin().emitter.service.clone());
-            traces += 1;
-            blocks += trace.block_count();
-            spans += trace.spans.len() as u64;
-            correlate::shift(&mut trace, shift);
-            if let Some(full) = batch.push(&trace) {
-                outbox.send(full);
-            }
-        }
+    let mut summary = evidence.account(|finding, so_far| {
+        loader.add(finding, so_far);
+        loader.full.drain(..).for_each(|batch| outbox.send(batch));
         was_cut_short = outbox.receipt.failure.is_some();
         if was_cut_short { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
-    if let Some(last) = batch.take() {
-        outbox.send(last);
-    }
+    loader.finish(&summary);
+    loader.full.drain(..).for_each(|batch| outbox.send(batch));
     outbox.wait_until(Shipper::is_idle);
     let Sending { shipper, bar, receipt } = outbox;
     drop(bar);
@@ -95,23 +83,14 @@ pub fn run(flags: ReplayFlags) -> Result<Status> {
         return Ok(Status::Done);
     }
 
-    let transport = shipper.transport();
-    if let Some(range) = range {
-        say(&format!(
-            "{}, {}, {}, {}",
-            counted(traces, "trace"),
-            counted(blocks, "block"),
-            counted(spans, "span"),
-            range.describe(summary.inventory.offset)
-        ));
-    }
-    if traces > 0 && traces < summary.traces && !was_cut_short {
-        say(&format!("{} left out by the filters", counted(summary.traces - traces, "trace")));
-    }
-    let status = conclude(&summary, traces);
+    let (transport, manifest) = (shipper.transport(), loader.manifest);
+    summary.traces -= manifest.unfinished;
+    say_what_was_found(&manifest, &summary, was_cut_short);
+    let spans = manifest.spans + manifest.pieces;
+    let status = conclude(&summary, manifest.traces + manifest.incidents);
     let status = if receipt.accepted < spans { Status::Failed } else { status };
     let written = writing.map_or(Ok(OutputState::Kept), |writing| writing.finish(status))?;
-    if let Some(range) = range.filter(|_| receipt.accepted > 0 && written == OutputState::Kept) {
+    if receipt.accepted > 0 && written == OutputState::Kept {
         if flags.shift_to_now {
             say(&format!(
                 "shifted by {}; klogspan.original_start has each true time",
@@ -125,12 +104,7 @@ pub fn run(flags: ReplayFlags) -> Result<Status> {
             transport.name
         ));
         if !transport.is_file() {
-            // Jaeger searches one service. The apiserver sorts first, and then etcd.
-            let service = match services.first() {
-                None | Some(Service::Apiserver) => resources.service_name(),
-                Some(other) => other.name(),
-            };
-            say(&format!("in Jaeger: {}", jaeger.search_link(service, range.shifted(shift))));
+            say_links(&jaeger, &manifest, resources.service_name(), shift);
         }
     }
     if receipt.rejected > 0 {
@@ -148,18 +122,52 @@ pub fn run(flags: ReplayFlags) -> Result<Status> {
     Ok(status)
 }
 
+fn say_what_was_found(manifest: &Manifest, summary: &Summary, was_cut_short: bool) {
+    let Manifest { traces, blocks, spans, incidents, pieces, .. } = *manifest;
+    let describe = |range: Interval| range.describe(summary.inventory.offset);
+    if let Some(range) = manifest.range {
+        let [traces, blocks, spans] =
+            [counted(traces, "trace"), counted(blocks, "block"), counted(spans, "span")];
+        say(&format!("{traces}, {blocks}, {spans}, {}", describe(range)));
+    }
+    if let Some(range) = manifest.range_of_incidents {
+        let (incidents, spans) = (counted(incidents, "incident"), counted(pieces, "more span"));
+        say(&format!("{incidents}, as {spans}, {}", describe(range)));
+    }
+    if traces > 0 && traces < summary.traces && !was_cut_short {
+        say(&format!("{} left out by the filters", counted(summary.traces - traces, "trace")));
+    }
+}
+
+fn say_links(jaeger: &Jaeger, manifest: &Manifest, apiserver: &str, shift: time::Duration) {
+    // Jaeger searches one service. The apiserver sorts first, and then etcd.
+    let service = match manifest.services.first() {
+        None | Some(Service::Apiserver) => apiserver,
+        Some(other) => other.name(),
+    };
+    if let Some(range) = manifest.range {
+        say(&format!("in Jaeger: {}", jaeger.search_link(service, range.shifted(shift))));
+    }
+    if let Some(range) = manifest.range_of_incidents {
+        let link = jaeger.search_link(INCIDENT_SERVICE, range.shifted(shift));
+        say(&format!("what went wrong, and why: {link}"));
+    }
+}
+
 /// Takes a pass of its own, since the latest end is known only at the end.
 fn shift_to_now(evidence: &Evidence, filter: &Filter) -> Result<time::Duration> {
     let mut range = None;
     evidence.findings(|finding| {
         if let Finding::Trace(trace) = finding
             && filter.matches(&trace)
+            && !trace.is_unfinished()
         {
             trace.interval().widen(&mut range);
         }
         ControlFlow::Continue(())
     })?;
-    Ok(range.map(|range| now() - range.end).unwrap_or_default())
+    // An incident needs no trace.
+    Ok(range.or(evidence.summary.range()).map(|range| now() - range.end).unwrap_or_default())
 }
 
 struct Sending {

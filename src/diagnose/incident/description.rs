@@ -1,8 +1,10 @@
 //! What an incident cost, and whom.
 
+use std::cmp::Reverse;
+
 use foldhash::HashMap;
 
-use super::record::{VICTIMS, cause};
+use super::record::{FAILURE, VICTIMS, cause};
 use super::scene::Scene;
 use super::stretches::Stretch;
 use super::{Explanation, Incident, errors, rules};
@@ -12,6 +14,7 @@ use crate::model::{Cause, Duration, ErrorDetail, EventKind, Reason, SLOW, Split,
 
 /// A holder gives up this long after the trouble that it met is over, at most.
 const LEASE_AFTERMATH: Duration = Duration::seconds(5);
+const WORST_CALLS: usize = 5;
 
 pub fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
     let (facts, names) = (scene.facts, scene.facts.names);
@@ -46,10 +49,16 @@ pub fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
         ranking.truncate(VICTIMS);
         ranking
     };
-    let restarted = rules::distinct(scene.restarts.iter().map(|it| it.started.writer));
-    let new_leader = scene.interregnums.iter().rev().find_map(|it| it.new_leader);
+    let restarts = scene.restarts.iter().rev();
+    let restarted = restarts.map(|it| (it.started.writer, it.started.interval.start)).collect();
+    let mut elections = scene.interregnums.iter().rev();
+    let new_leader = elections.find_map(|it| Some((it.new_leader?, it.interval.end)));
     Incident {
         number: 0,
+        piece: 1,
+        began: stretch.interval.start,
+        has_watched_calls: calls.iter().any(|call| call.is_watched),
+        worst_calls: worst(&calls),
         track: stretch.track,
         lines: scene
             .events
@@ -88,9 +97,27 @@ pub fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
             Vec::new()
         },
         restarted,
-        new_leader: new_leader.map(|id| facts.history.member(id)),
+        new_leader: new_leader.map(|(id, time)| (facts.history.member(id), time)),
         load: scene.load,
     }
+}
+
+/// Only those that are sent as spans. The first has etcd's side, if any of them does.
+fn worst(calls: &[&Call]) -> Vec<Call> {
+    let mut calls = Vec::from_iter(calls.iter().filter(|it| it.is_watched && !it.is_unfinished));
+    calls.sort_by_key(|it| Reverse(it.duration() + FAILURE * i64::from(it.has_failed)));
+    // The worst of each kind comes before the second of any.
+    let mut seen: HashMap<Name, usize> = HashMap::default();
+    let mut ranked = Vec::from_iter(calls.into_iter().map(|call| {
+        let rank = seen.entry(call.name).and_modify(|count| *count += 1).or_default();
+        ((!call.is_request(), *rank), *call)
+    }));
+    ranked.sort_by_key(|&(rank, _)| rank);
+    let mut calls = Vec::from_iter(ranked.into_iter().map(|(_, call)| call));
+    if let Some(place) = calls.iter().position(|it| it.has_etcds_side && it.is_request()) {
+        calls[..=place].rotate_right(1);
+    }
+    calls.into_iter().take(WORST_CALLS).cloned().collect()
 }
 
 /// What most of the lines that state the reason say.

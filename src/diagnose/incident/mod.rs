@@ -25,7 +25,6 @@ pub use facts::Facts;
 pub use numbering::Numbering;
 pub use record::Incident;
 
-use super::track::TroubleTrack;
 use crate::model::{Duration, Instant, Interval};
 use errors::LoggedError;
 use scene::Scene;
@@ -58,23 +57,43 @@ pub(super) fn find(
     let long_spells =
         spells.iter().map(|it| it.interval).filter(|it| it.length() > LONG_SPELL).collect();
     let mut chosen = grouping::incidents(spells, facts);
-    chosen.extend(leftovers::recurring(&chosen, facts));
-    chosen.extend(leftovers::floods(&chosen, facts, numbering.is_open(TroubleTrack::Errors)));
+    chosen.extend(leftovers::recurring(&chosen, numbering, facts));
+    chosen.extend(leftovers::floods(&chosen, numbering, facts));
     chosen.sort_by_key(|stretch| stretch.interval);
 
     // The load of an incident is compared with that of the calm before it.
     let mut ends = Vec::from_iter(
         chosen.iter().filter(|it| it.calls().next().is_some()).map(|it| it.interval.end),
     );
+    ends.extend(numbering.earlier().iter().filter(|it| it.has_calls).map(|it| it.interval.end));
     ends.sort_unstable();
     let mut incidents = Vec::new();
     for stretch in chosen {
         let earlier = &ends[..ends.partition_point(|&end| end < stretch.interval.start)];
         let scene = Scene::new(&stretch, earlier.last().copied().unwrap_or(Instant::MIN), facts);
         let mut incident = description::describe(&stretch, scene);
-        incident.number = numbering.number(&stretch, incident.reason(), until);
+        numbering.number(&mut incident, &stretch, until, facts.names);
         incidents.push((incident, stretch.calls().collect()));
     }
     numbering.close(until);
     FoundIncidents { incidents, until, errors: errors::of_the_turn(facts), long_spells }
+}
+
+/// The times of all signs that are not settled, be they enough for an incident or not, with their lulls.
+/// Trouble that goes on from an earlier turn is left out, since it is in pieces already.
+#[cfg(feature = "cli")]
+pub(super) fn new_trouble(facts: &Facts<'_>, numbering: &Numbering) -> crate::model::Times {
+    let mut is_new = foldhash::HashMap::default();
+    let mut signs = signs::all(facts);
+    signs.retain(|sign| {
+        let goes_on = || {
+            numbering.is_open(
+                sign.track,
+                facts.turn.start + super::events::LONGEST_RUN,
+                facts.names,
+            )
+        };
+        *is_new.entry(sign.track).or_insert_with(|| !goes_on())
+    });
+    signs.iter().map(|sign| sign.interval.padded(sign.track.lull())).collect()
 }

@@ -1,13 +1,19 @@
 //! All that is kept of an incident.
 
+use std::collections::BTreeMap;
+
 use super::errors::{self, LoggedError};
 use super::{Explanation, Lack, rules};
 use crate::diagnose::track::TroubleTrack;
-use crate::diagnose::{Citation, Lease, Member, Name, Ranked, Risk, UsageChange, figures, leases};
-use crate::model::{Cause, Duration, ErrorDetail, Interval, MINUTE, Reason, Split};
+use crate::diagnose::{
+    Call, Citation, Lease, Member, Name, Ranked, Risk, UsageChange, figures, leases,
+};
+use crate::model::{Cause, Duration, ErrorDetail, Instant, Interval, MINUTE, Reason, Split};
+#[cfg(feature = "cli")]
+use crate::model::{Filter, UtcOffset};
 
 /// In ranking incidents, a failed request weighs as much as one that waited this long.
-const FAILURE: Duration = Duration::seconds(2);
+pub const FAILURE: Duration = Duration::seconds(2);
 pub const VICTIMS: usize = 10;
 
 /// A stretch of slow or failed requests, or of a server or etcd being down, across all servers.
@@ -15,7 +21,10 @@ pub const VICTIMS: usize = 10;
 #[derive(Clone, Debug)]
 pub struct Incident {
     /// The pieces of one long incident share it.
-    pub(in crate::diagnose) number: u32,
+    pub(crate) number: u32,
+    /// Which piece it is, from 1, and when the first began.
+    pub(crate) piece: u32,
+    pub(crate) began: Instant,
     pub(crate) track: TroubleTrack,
     pub(crate) interval: Interval,
     /// It is the trouble that went on between other incidents.
@@ -59,10 +68,14 @@ pub struct Incident {
     pub(crate) namespaces: Vec<Ranked>,
     /// The leases that were lost or at risk, the worst first.
     pub(crate) leases: Vec<Lease>,
-    /// The apiservers that restarted in it.
-    pub(crate) restarted: Vec<Name>,
-    /// etcd's leader at its end, if that changed.
-    pub(crate) new_leader: Option<Member>,
+    /// The apiservers that restarted in it, and when each first did.
+    pub(crate) restarted: BTreeMap<Name, Instant>,
+    /// etcd's leader at its end, if that changed, and when it won.
+    pub(crate) new_leader: Option<(Member, Instant)>,
+    /// Some of its calls are kept or sent.
+    pub(crate) has_watched_calls: bool,
+    /// A few of those, the worst first.
+    pub(crate) worst_calls: Vec<Call>,
 }
 
 impl Incident {
@@ -81,9 +94,29 @@ impl Incident {
         self.explanation.as_ref().ok().map(Explanation::reason)
     }
 
+    /// `stated` if a line states its reason, and `likely` if that was inferred.
+    pub(crate) fn confidence(&self) -> Option<&'static str> {
+        Some(if self.explanation.as_ref().ok()?.is_inferred() { "likely" } else { "stated" })
+    }
+
     /// The client that is its reason.
     pub(crate) fn culprit(&self) -> Option<Name> {
         self.explanation.as_ref().ok()?.culprit()
+    }
+
+    /// Readies it to be shown. `shows_blocks` says whether every apiserver's own log would have a block for a slow request.
+    pub(crate) fn conclude(&mut self, shows_blocks: bool) {
+        if shows_blocks && matches!(self.explanation, Err(Lack::Blocks)) {
+            self.explanation = Err(Lack::Metrics);
+        }
+        self.errors.retain(|error| error.is_notable);
+    }
+
+    /// Whether a report with this filter would have it, if the calls that pass were watched.
+    #[cfg(feature = "cli")]
+    pub(crate) fn passes(&self, filter: &Filter, offset: UtcOffset) -> bool {
+        self.has_watched_calls
+            || (filter.asks_only_about_time() && filter.covers(self.interval, offset))
     }
 
     /// Takes in the next piece of it.
@@ -112,10 +145,9 @@ impl Incident {
             *ranking = figures::merged(ranking, &more);
             ranking.truncate(VICTIMS);
         }
-        for (names, more) in
-            [(&mut self.servers, piece.servers), (&mut self.restarted, piece.restarted)]
-        {
-            *names = rules::distinct(names.iter().copied().chain(more));
+        self.servers = rules::distinct(self.servers.iter().copied().chain(piece.servers));
+        for (server, time) in piece.restarted {
+            self.restarted.entry(server).or_insert(time);
         }
         self.leases = leases::worst_of_each(self.leases.iter().chain(&piece.leases));
         self.new_leader = piece.new_leader.or(self.new_leader);

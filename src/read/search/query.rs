@@ -34,7 +34,7 @@ impl Query {
         let mut collector = Collector::for_a_search(evidence.summary.inventory.clone());
         // A trace's incident is known only once all has been read.
         let mut held = Vec::new();
-        let summary = evidence.account(|finding| {
+        let summary = evidence.account(|finding, _| {
             if self.needs_incidents {
                 let may_be_shown = |trace: &Trace| {
                     self.filter.matches(trace) && slowest.as_ref().is_none_or(|it| it.admits(trace))

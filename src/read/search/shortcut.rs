@@ -49,7 +49,7 @@ fn search(reader: &Reader, filter: &Filter, demand: &Demand) -> Option<Shortcut>
     let (mut evidence, skipped) = focus::gather(reader, &filter.audit_ids, demand);
     let (mut traces, mut collector) =
         (Vec::new(), Collector::for_a_search(evidence.summary.inventory.clone()));
-    let partial = evidence.account(|finding| {
+    let partial = evidence.account(|finding, _| {
         collector.add(&finding, matches!(&finding, Finding::Trace(trace) if filter.matches(trace)));
         if let Finding::Trace(trace) = finding
             && filter.matches(&trace)

@@ -1,10 +1,10 @@
 //! An incident in words.
 
 use super::{Wording, advice, listed, main_causes};
-use crate::diagnose::{Explanation, Incident, Lack, Ranked, Risk, TroubleTrack};
+use crate::diagnose::{Explanation, Incident, Lack, Lease, Ranked, Risk, TroubleTrack};
 #[cfg(feature = "cli")]
 use crate::model::IncidentMention;
-use crate::model::{Cause, LogKind, Reason};
+use crate::model::{Cause, Instant, LogKind, Reason};
 use crate::render::text::{clip, counted, number};
 
 const CAUSES: usize = 2;
@@ -50,7 +50,7 @@ impl Wording<'_> {
             headline: self.what(incident, &self.place(incident)),
             why,
             subject: incident.explanation.as_ref().ok().and_then(|it| self.subject(it)),
-            effects: self.effects(incident),
+            effects: self.effects(incident).into_iter().map(|(_, words)| words).collect(),
             next: self.advice(incident),
         }
     }
@@ -206,37 +206,40 @@ impl Wording<'_> {
         }
     }
 
-    fn effects(&self, incident: &Incident) -> Vec<String> {
+    /// Each with its time. What is true of all of the incident has that of its end.
+    pub(super) fn effects(&self, incident: &Incident) -> Vec<(Instant, String)> {
+        let end = incident.interval.end;
         let grave = incident.leases.iter().filter(|lease| lease.risk >= Risk::Real);
-        let mut effects: Vec<String> =
-            grave.clone().take(LEASES).map(|it| self.lease_effect(it)).collect();
+        let of_lease = |it: &Lease| {
+            (it.loss.as_ref().map_or(it.renewal.end, |line| line.time), self.lease_effect(it))
+        };
+        let mut effects = Vec::from_iter(grave.clone().take(LEASES).map(of_lease));
         if let Some(more) = grave.count().checked_sub(LEASES).filter(|&more| more > 0) {
-            effects.push(format!("{} lost or at risk", counted(more as u64, "more lease")));
+            effects.push((end, format!("{} lost or at risk", counted(more as u64, "more lease"))));
         }
         let explanation = incident.explanation.as_ref().ok();
         let is_the_reason = matches!(explanation, Some(Explanation::Election { .. }));
-        if let Some(leader) = incident.new_leader.filter(|_| !is_the_reason) {
-            effects.push(format!("etcd held an election, which {} won", self.member(leader)));
+        if let Some((leader, time)) = incident.new_leader.filter(|_| !is_the_reason) {
+            let words = format!("etcd held an election, which {} won", self.member(leader));
+            effects.push((time, words));
         }
         let reason = match explanation {
             Some(Explanation::Restart { server, .. }) => Some(*server),
             _ => None,
         };
-        let restarted = incident.restarted.iter().filter(|&&server| Some(server) != reason);
-        effects.extend(restarted.map(|&server| format!("{} restarted", self.server(server))));
+        for (&server, &time) in incident.restarted.iter().filter(|it| Some(*it.0) != reason) {
+            effects.push((time, format!("{} restarted", self.server(server))));
+        }
         let unquoted = incident.errors.iter().filter(|it| !incident.evidence.contains(&it.example));
-        effects.extend(unquoted.take(ERRORS).map(|it| {
-            format!(
-                "{} logged {}: {}",
-                self.server(it.writer),
-                super::times(it.count),
-                clip(&it.example.text, ERROR_WIDTH)
-            )
-        }));
-        let clients = self.most_hit(&incident.clients).map(|it| format!("Clients hit: {it}"));
-        let namespaces =
-            self.most_hit(&incident.namespaces).map(|it| format!("Namespaces hit: {it}"));
-        effects.extend(clients.into_iter().chain(namespaces));
+        for error in unquoted.take(ERRORS) {
+            let (server, times) = (self.server(error.writer), super::times(error.count));
+            let line = clip(&error.example.text, ERROR_WIDTH);
+            effects.push((error.interval.start, format!("{server} logged {times}: {line}")));
+        }
+        for (who, ranking) in [("Clients", &incident.clients), ("Namespaces", &incident.namespaces)]
+        {
+            effects.extend(self.most_hit(ranking).map(|it| (end, format!("{who} hit: {it}"))));
+        }
         effects
     }
 

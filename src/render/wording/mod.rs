@@ -6,6 +6,8 @@ pub mod advice;
 mod blind_spot;
 mod event;
 mod incident;
+#[cfg(feature = "cli")]
+mod incident_span;
 mod lease;
 mod reason;
 mod servers;
@@ -20,6 +22,8 @@ use foldhash::HashMap;
 #[cfg(feature = "cli")]
 pub use blind_spot::StatusText;
 pub use incident::IncidentText;
+#[cfg(feature = "cli")]
+pub use incident_span::incident_span;
 #[cfg(feature = "cli")]
 pub use lease::risk;
 
@@ -71,7 +75,13 @@ impl<'a> Wording<'a> {
 
     /// As little of the name of an apiserver or an etcd member as tells it from the others.
     pub fn server(&self, name: Name) -> &'a str {
-        let full = &self.backdrop.names[name];
+        self.short_name(&self.backdrop.names[name])
+    }
+
+    fn short_name<'b>(&self, full: &'b str) -> &'b str
+    where
+        'a: 'b,
+    {
         self.short_names.get(full).copied().unwrap_or(full)
     }
 
@@ -84,7 +94,7 @@ impl<'a> Wording<'a> {
     where
         'a: 'b,
     {
-        let short = self.short_names.get(full).copied().unwrap_or(full);
+        let short = self.short_name(full);
         let members = self.backdrop.logs.iter().filter(|log| log.kind == LogKind::Etcd).count();
         let is_a_files = short != full || full.starts_with('(');
         if members <= 1 && is_a_files && !short.contains("etcd") { "etcd" } else { short }
