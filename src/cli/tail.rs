@@ -18,7 +18,11 @@ use crate::model::Filter;
 use crate::otlp::send::Patience;
 use crate::parse::Demand;
 use crate::render::tail_log;
-use crate::tail::follow::{Checkpoint, Logs, Patterns, Start, StateDir, live_paths};
+use crate::render::wording::incident_span;
+use crate::tail::follow::{
+    Checkpoint, Logs, Patterns, Pipe, SavedState, Start, StateDir, live_paths,
+};
+use crate::tail::incidents::Sentry;
 use crate::tail::live::Live;
 use crate::tail::metrics::{Metrics, listener};
 use crate::tail::{Dispatch, Follower, Notice, PipeAccount, Relay, Review, RunResult, Saver};
@@ -106,18 +110,23 @@ pub fn run(flags: TailFlags) -> Result<Status> {
         Some(saver) if flags.from_end && saved.is_none() => saver.start_from_end(&metrics),
         _ => Start::Beginning,
     };
-    let saved: Checkpoint = saved.unwrap_or_default();
-    let notes = saved.logs.iter().map(|log| (log.path.clone(), log.notes.clone())).collect();
-    let expected_logs = patterns.texts().len() + usize::from(follows_stdin);
-    let live = Live::new(flags.filter.timezone, expected_logs, notes, saved.etcd);
-    let mut logs = Logs::new(patterns, saved.logs, descriptors_for_logs()?);
-    if follows_stdin {
-        logs.follow_stdin();
-    }
+    let SavedState { spans, incidents } = saved.unwrap_or_default();
+    let (expected_logs, descriptors) =
+        (patterns.texts().len() + usize::from(follows_stdin), descriptors_for_logs()?);
+    let mut pipes = follows_stdin.then(Pipe::stdin).into_iter().flatten();
+    let mut relay = |demand: Demand, from: Checkpoint| {
+        let notes = from.logs.iter().map(|log| (log.path.clone(), log.notes.clone())).collect();
+        let live = Live::new(demand, flags.filter.timezone, expected_logs, notes, from.etcd);
+        Relay::new(Logs::new(patterns.clone(), pipes.next(), from.logs, descriptors / 2), live)
+    };
+    let (for_spans, for_incidents) =
+        (relay(Demand::Notable, spans), relay(Demand::WithLoad, incidents.position.clone()));
+    let sentry =
+        Sentry::new(for_incidents, incidents, filter.clone(), incident_span, metrics.clone(), tell);
     let account = paths.is_empty().then(PipeAccount::default);
     let review = Review::new(filter, metrics.clone(), account, tell);
     let dispatch = Dispatch::new(shipper, metrics.clone(), tell);
-    let follower = Follower::new(Relay::new(logs, live), saver, review, dispatch, metrics, tell);
+    let follower = Follower::new(for_spans, sentry, saver, review, dispatch, metrics, tell);
     Ok(match follower.run(start, &stop)? {
         RunResult::Done => Status::Done,
         RunResult::Failed => Status::Failed,

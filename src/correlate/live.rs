@@ -34,6 +34,16 @@ impl Correlator {
         self.now = self.now.min(time.floor(TICK));
     }
 
+    /// What is held, and the receipts of the requests that are still under way.
+    pub fn undecided(&self) -> impl Iterator<Item = &Observation> {
+        self.held().chain(self.unfinished.waiting())
+    }
+
+    /// Hands out the requests that have no end, and would have timed out by `now`.
+    pub fn give_up_on_the_unfinished(&mut self, now: Instant) {
+        self.unfinished.decide(now, &mut self.findings);
+    }
+
     /// Each thing that is held, by its latest evidence, with the tick that will decide it.
     pub fn dues(&self) -> impl Iterator<Item = (&Observation, Instant)> {
         let groups = self.groups.iter().filter_map(|group| {

@@ -52,6 +52,12 @@ impl Unfinished {
         self.waiting.insert(identity, receipt);
     }
 
+    /// The receipts of the requests that have not ended so far.
+    #[cfg(feature = "cli")]
+    pub fn waiting(&self) -> impl Iterator<Item = &Observation> {
+        self.waiting.values()
+    }
+
     /// Takes any other observation, which may show that a request did end.
     pub fn note(&mut self, seen: &Observation) {
         let id = match &seen.body {

@@ -32,7 +32,7 @@ pub use calls::{Call, WebhookUse, Work};
 pub use citation::Citation;
 pub use collector::{Collector, Setting};
 #[cfg(feature = "cli")]
-pub use detector::{Detector, Marks, Settled};
+pub use detector::{Detector, DetectorMemory, Marks, Outlook, Settled};
 pub use events::Occurrence;
 pub use figures::{Figures, Ranked};
 pub use history::Member;

@@ -12,7 +12,7 @@ use crate::model::{
 };
 
 /// The apiserver has etcd compact every five minutes, and each member logs that.
-const LONGEST_HEALTHY_SILENCE: Duration = Duration::seconds(11 * 60);
+pub const LONGEST_HEALTHY_SILENCE: Duration = Duration::seconds(11 * 60);
 
 type Placed<'a> = (&'a Passage, &'a Placement);
 

@@ -5,6 +5,8 @@
 //! | Who is there? | A `survey` cuts the logs into passages. The `census` gives each to one of the `servers`, or finds it to be one of the `bystanders`. |
 //! | What time was it? | `clock` finds the offsets, and a `placement` applies them to a passage. |
 //! | What could we see? | `logs` has each one's range, `runs` what an apiserver would log, and `coverage` the blind spots. |
+//!
+//! For live logs, a `roster` answers the first and the last as far as it can.
 
 mod bystanders;
 mod census;
@@ -15,6 +17,8 @@ mod logs;
 mod placement;
 mod platform;
 mod release;
+#[cfg(feature = "cli")]
+mod roster;
 mod runs;
 mod sample;
 mod servers;
@@ -30,6 +34,8 @@ pub use platform::Platform;
 #[cfg(feature = "cli")]
 pub use release::UntestedRelease;
 pub use release::UntestedReleases;
+#[cfg(feature = "cli")]
+pub use roster::Roster;
 #[cfg(feature = "cli")]
 pub use runs::Runs;
 pub use runs::{ServerRun, Visibility};

@@ -1,8 +1,10 @@
 //! Where a control plane runs, which decides what its user can get and change.
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::{Instance, Origin};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Platform {
     /// EKS, GKE or AKS. The apiserver's flags and etcd are out of the user's reach.
     Hosted,

@@ -50,6 +50,18 @@ impl Filter {
         Ok(())
     }
 
+    /// If the logs were empty or are a pipe, only their first trace can show what day is meant.
+    /// Returns whether it was still needed.
+    #[cfg(feature = "cli")]
+    pub fn date_by(&mut self, first: &Trace) -> bool {
+        let was_needed = self.needs_a_date();
+        if was_needed {
+            // One instant holds no time of day twice.
+            _ = self.date(Interval::at(first.interval().start), first.clock().offset);
+        }
+        was_needed
+    }
+
     /// Whether it has a time of day, to which only all of the logs can give a date.
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn needs_a_date(&self) -> bool {

@@ -13,6 +13,14 @@ pub enum Finding {
 }
 
 impl Finding {
+    #[cfg(feature = "cli")]
+    pub fn evidence(&self) -> &[Observation] {
+        match self {
+            Self::Trace(trace) => &trace.evidence,
+            Self::Unremarkable(seen) | Self::Context(seen) => std::slice::from_ref(seen),
+        }
+    }
+
     pub fn end(&self) -> Instant {
         match self {
             Self::Trace(trace) => trace.interval().end,

@@ -142,7 +142,8 @@ impl Body {
                 steps + call.method.name().len() + bytes(&[&call.key, &call.range_end, &call.error])
             }
             Self::Event(event) => event.text.len(),
-            Self::Load(_) | Self::Edge => 0,
+            Self::Load(load) => size_of_val(&*load.requests) + size_of_val(&*load.requesters),
+            Self::Edge => 0,
         }
     }
 }
@@ -170,6 +171,15 @@ impl Observation {
     /// Its time by the apiservers' clock, which is the one that incidents are found on.
     pub fn true_interval(&self) -> Interval {
         self.interval.shifted(self.clock.moved() - self.clock.ahead)
+    }
+
+    /// Whether it only shows how far its log reaches. For an audit log, that is an empty load.
+    #[cfg(feature = "cli")]
+    pub fn is_an_edge(&self) -> bool {
+        match &self.body {
+            Body::Load(load) => load.requests.is_empty() && load.unauthenticated == 0,
+            body => matches!(body, Body::Edge),
+        }
     }
 
     pub fn block(&self) -> Option<&Block> {

@@ -13,6 +13,8 @@ use super::Cause;
     Eq,
     Hash,
     strum::IntoStaticStr,
+    strum::EnumString,
+    strum::VariantNames,
     BorshSerialize,
     BorshDeserialize
 )]

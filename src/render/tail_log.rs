@@ -1,12 +1,15 @@
 //! What `tail` says as it runs.
 
 use super::{account, delivery};
+use crate::model::{IncidentSpan, Instant};
 use crate::render::text::{counted, number};
 use crate::tail::Notice;
 use crate::tail::follow::{FileNotice, News};
+use crate::tail::incidents::{Bulletin, IncidentStatus, LostLease};
 
 pub fn lines(notice: Notice<'_>) -> Vec<String> {
     vec![match notice {
+        Notice::Incident(bulletin) => return about_an_incident(bulletin).into_iter().collect(),
         Notice::Files(news) => about_files(news),
         Notice::NoFileYet => "no file matches yet; waiting for one".into(),
         Notice::Damage(kind, damage) => {
@@ -43,11 +46,14 @@ pub fn lines(notice: Notice<'_>) -> Vec<String> {
             "gap: no position can be kept in {} ({cause}), so --from-end skips all that was written since any earlier run",
             folder.display()
         ),
-        Notice::Stopped { sent, rejected, on_disk, piped } => {
+        Notice::Stopped { sent, rejected, on_disk, piped, incidents } => {
             let mut line =
                 format!("stopped: {} sent, {} rejected", counted(sent, "span"), number(rejected));
             if on_disk > 0 {
                 line += &format!("; {} left for the next run", counted(on_disk, "byte"));
+            }
+            if incidents > 0 {
+                line += &format!("; {} still to be sent", counted(incidents, "incident"));
             }
             if piped > 0 {
                 line += &format!("; {} of standard input not delivered", counted(piped, "byte"));
@@ -55,6 +61,49 @@ pub fn lines(notice: Notice<'_>) -> Vec<String> {
             line
         }
     }]
+}
+
+fn about_an_incident(bulletin: Bulletin) -> Option<String> {
+    let time = |instant: Instant, clock| format!("{} {clock}", instant.at(clock).format("%F %T"));
+    let root_cause = |incident: &IncidentSpan, label: &str| match &incident.reason {
+        Some(reason) => format!("{label} ({reason}): {}", incident.why),
+        None => format!("{label}: {}", incident.why),
+    };
+    Some(match bulletin {
+        Bulletin::Opened(IncidentStatus { whole, clock }) => {
+            let (start, why) =
+                (time(whole.interval.start, clock), root_cause(&whole, "Root cause so far"));
+            format!("incident opened: from {start}, {}. {why}", whole.headline)
+        }
+        Bulletin::Ended(IncidentStatus { whole, clock }) => {
+            let (start, length) =
+                (time(whole.interval.start, clock), whole.interval.length().rough());
+            let requests = match (whole.requests, whole.failed) {
+                (0, _) => String::new(),
+                (all, 0) => format!(", with {}", counted(all, "slow request")),
+                (all, failed) => format!(
+                    ", with {}, of which {} failed",
+                    counted(all, "slow or failed request"),
+                    number(failed)
+                ),
+            };
+            let why = root_cause(&whole, "Root cause");
+            format!("incident ended: it lasted {length} from {start}{requests}. {why}")
+        }
+        Bulletin::Withdrawn(IncidentStatus { whole, clock }) => format!(
+            "incident ended: what began at {} has turned out to be planned work, or a part of another incident",
+            time(whole.interval.start, clock)
+        ),
+        Bulletin::LeaseLost(LostLease { lease, time: lost, is_stated, clock }) => {
+            let what = if is_stated {
+                "its holder gave it up"
+            } else {
+                "its renewal ran past the deadline"
+            };
+            format!("lease lost: {lease} at {}, when {what}", time(lost, clock))
+        }
+        Bulletin::Confirmed { .. } => return None,
+    })
 }
 
 fn about_files(news: News) -> String {

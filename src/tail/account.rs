@@ -14,11 +14,7 @@ pub struct PipeAccount {
 impl PipeAccount {
     pub fn note(&mut self, finding: &Finding) {
         self.summary.note(finding);
-        let evidence = match finding {
-            Finding::Trace(trace) => &trace.evidence[..],
-            Finding::Context(seen) | Finding::Unremarkable(seen) => std::slice::from_ref(seen),
-        };
-        for seen in evidence {
+        for seen in finding.evidence() {
             self.survey.note(seen, Probe::of(seen));
         }
     }

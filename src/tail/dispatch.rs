@@ -7,8 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::metrics::Metrics;
 use super::notice::{Notice, Tell};
-use crate::Trace;
-use crate::otlp::send::{Batch, DeliveryEvent, Failure, Receipt, Shipper, Transport};
+use crate::otlp::send::{Batch, DeliveryEvent, Failure, Receipt, Sendable, Shipper, Transport};
 
 /// How often a receiver is quoted whose words are never the same twice.
 const QUOTE_EVERY: Duration = Duration::from_mins(1);
@@ -61,8 +60,8 @@ impl Dispatch {
         self.shipper.transport()
     }
 
-    pub fn add(&mut self, ticket: u64, traces: Vec<Trace>) {
-        let batches = self.shipper.batch().split(&traces);
+    pub fn add(&mut self, ticket: u64, traces: &[impl Sendable + Clone]) {
+        let batches = self.shipper.batch().split(traces);
         if batches.is_empty() {
             self.settled.push(ticket);
         } else {

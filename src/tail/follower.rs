@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::dispatch::Dispatch;
+use super::incidents::Sentry;
 use super::metrics::Metrics;
 use super::notice::{Notice, Tell};
 use super::relay::Relay;
@@ -17,7 +18,7 @@ use crate::correlate::SETTLE;
 use crate::model::Finding;
 use crate::otlp::send::Failure;
 use crate::read::input::STDIN;
-use crate::tail::follow::Start;
+use crate::tail::follow::{SavedState, Start};
 
 const POLL: Duration = Duration::from_millis(200);
 const SAVE: Duration = Duration::from_secs(1);
@@ -44,6 +45,7 @@ pub enum RunResult {
 
 pub struct Follower {
     relay: Relay,
+    sentry: Sentry,
     /// Standard input alone has no position.
     saver: Option<Saver>,
     review: Review,
@@ -58,6 +60,7 @@ pub struct Follower {
 impl Follower {
     pub fn new(
         relay: Relay,
+        sentry: Sentry,
         saver: Option<Saver>,
         review: Review,
         dispatch: Dispatch,
@@ -65,7 +68,18 @@ impl Follower {
         tell: Tell,
     ) -> Self {
         let (last_look, next_save) = (Instant::now(), Instant::now());
-        Self { relay, saver, review, dispatch, metrics, tell, last_look, next_save, next_ticket: 0 }
+        Self {
+            relay,
+            sentry,
+            saver,
+            review,
+            dispatch,
+            metrics,
+            tell,
+            last_look,
+            next_save,
+            next_ticket: 0,
+        }
     }
 
     pub fn run(mut self, start: Start, stop: &AtomicBool) -> Result<RunResult> {
@@ -75,12 +89,15 @@ impl Follower {
         }
         while self.dispatch.failure().is_none()
             && !stop.load(Ordering::Relaxed)
-            && !self.relay.logs.have_ended()
+            && !self.have_logs_ended()
         {
             self.step();
         }
-        if self.relay.logs.have_ended() {
+        if self.have_logs_ended() {
             self.give_up_waiting();
+            self.sentry.give_up_waiting();
+            self.save();
+            self.send_incidents();
             while self.is_sending() && !stop.load(Ordering::Relaxed) {
                 self.step();
             }
@@ -100,7 +117,8 @@ impl Follower {
             let is_busy = self.work() == WorkDone::Made || !self.dispatch.has_room();
             if !is_busy {
                 let read_by = *caught_up.get_or_insert(self.relay.now());
-                if !self.relay.live.has_more_due(read_by, last_call) {
+                let relays = [&self.relay, &self.sentry.relay];
+                if !relays.iter().any(|it| it.live.has_more_due(read_by, last_call)) {
                     break;
                 }
             }
@@ -109,9 +127,20 @@ impl Follower {
         if self.is_pipe_undelivered() {
             self.give_up_waiting();
         }
+        if self.saver.is_some() {
+            self.sentry.wind_down();
+        } else {
+            self.sentry.give_up_waiting();
+        }
+        self.save();
+        self.send_incidents();
         while self.is_sending() && Instant::now() < deadline {
             self.deliver(POLL);
         }
+    }
+
+    fn have_logs_ended(&self) -> bool {
+        self.relay.logs.have_ended() && self.sentry.relay.logs.have_ended()
     }
 
     fn is_sending(&self) -> bool {
@@ -127,11 +156,8 @@ impl Follower {
         if self.until_next_look().is_zero() {
             self.look(Start::Beginning);
         }
-        if let Some(saver) = &mut self.saver
-            && Instant::now() >= self.next_save
-        {
-            saver.save_or_warn(self.relay.checkpoint());
-            self.next_save = Instant::now() + SAVE;
+        if Instant::now() >= self.next_save || self.sentry.lookout.outbox.has_unsaved() {
+            self.save();
         }
         let progress = self.work();
         self.deliver(if progress == WorkDone::Made {
@@ -139,6 +165,14 @@ impl Follower {
         } else {
             self.until_next_look()
         });
+    }
+
+    fn save(&mut self) {
+        if let Some(saver) = &mut self.saver {
+            saver.save_or_warn(state(&mut self.relay, &self.sentry));
+        }
+        self.sentry.lookout.outbox.note_saved();
+        self.next_save = Instant::now() + SAVE;
     }
 
     fn until_next_look(&self) -> Duration {
@@ -154,21 +188,37 @@ impl Follower {
             }
             (self.tell)(Notice::Files(news));
         }
+        self.sentry.look(start);
         self.last_look = Instant::now();
         self.metrics.looked(&self.relay.logs);
         self.review.note_visibility(&self.relay.live);
     }
 
-    /// Reads a little of each log, and sends what is then ready.
+    /// Incidents are found during an outage of the receiver too.
     fn work(&mut self) -> WorkDone {
-        if !self.dispatch.has_room() {
-            return WorkDone::Waited;
+        let mut has_more = self.sentry.work();
+        if self.dispatch.has_room() {
+            self.send_incidents();
+            has_more |= self.work_on_spans();
         }
+        if has_more { WorkDone::Made } else { WorkDone::Waited }
+    }
+
+    /// Reads a little of each log, and sends what is then ready. Returns whether there may be more.
+    fn work_on_spans(&mut self) -> bool {
         // What goes to the correlator makes room for more, so a turn is tried after that too.
         let has_read = self.relay.read();
         let findings = self.relay.live.findings(self.next_ticket);
         self.send(findings);
-        if has_read || self.relay.read() { WorkDone::Made } else { WorkDone::Waited }
+        has_read || self.relay.read()
+    }
+
+    fn send_incidents(&mut self) {
+        let incidents = self.sentry.lookout.outbox.take(self.next_ticket);
+        if !incidents.is_empty() {
+            self.dispatch.add(self.next_ticket, &incidents);
+            self.next_ticket += 1;
+        }
     }
 
     fn give_up_waiting(&mut self) {
@@ -181,7 +231,7 @@ impl Follower {
             self.review.note_damage(kind, damage);
         }
         if !findings.is_empty() {
-            self.dispatch.add(self.next_ticket, self.review.select(findings));
+            self.dispatch.add(self.next_ticket, &self.review.select(findings));
             self.next_ticket += 1;
         }
     }
@@ -189,6 +239,7 @@ impl Follower {
     fn deliver(&mut self, wait: Duration) {
         for ticket in self.dispatch.advance(wait) {
             self.relay.live.acknowledge(ticket);
+            self.sentry.lookout.outbox.acknowledge(ticket);
         }
     }
 
@@ -201,7 +252,8 @@ impl Follower {
                 StopCause::Failed
             }
         };
-        let saved = self.relay.checkpoint();
+        let saved = state(&mut self.relay, &self.sentry);
+        let incidents = if ending == StopCause::OutputClosed { 0 } else { saved.incidents.left() };
         if let Some(saver) = &mut self.saver {
             saver.save(saved)?;
         }
@@ -211,13 +263,16 @@ impl Follower {
             rejected: self.metrics.spans_rejected.get(),
             on_disk: self.relay.logs.bytes_behind() - piped,
             piped: if ending == StopCause::OutputClosed { 0 } else { piped },
+            incidents,
         });
         Ok(self.result(ending))
     }
 
     fn result(self, ending: StopCause) -> RunResult {
         let pipe = self.relay.logs.pipe();
-        let is_pipe_lost = pipe.is_some_and(|pipe| pipe.has_failed()) || self.is_pipe_undelivered();
+        let is_pipe_lost = pipe.is_some_and(|pipe| pipe.has_failed())
+            || self.is_pipe_undelivered()
+            || (self.saver.is_none() && self.sentry.lookout.outbox.spans().next().is_some());
         if ending == StopCause::Failed || (ending == StopCause::Stopped && is_pipe_lost) {
             return RunResult::Failed;
         }
@@ -234,6 +289,10 @@ impl Follower {
             RunResult::Done
         }
     }
+}
+
+fn state(relay: &mut Relay, sentry: &Sentry) -> SavedState {
+    SavedState { spans: relay.checkpoint(), incidents: sentry.lookout.saved() }
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -6,12 +6,13 @@
 //!   └── positions, which `saver` keeps
 //! ```
 //!
-//! `follower` is the loop that drives them. All that they have to tell is a [`Notice`].
+//! `incidents` reads the same logs for itself, and adds to the dispatch. `follower` is the loop that drives them. All that they have to tell is a [`Notice`].
 
 mod account;
 mod dispatch;
 pub mod follow;
 mod follower;
+pub mod incidents;
 pub mod live;
 pub mod metrics;
 mod notice;

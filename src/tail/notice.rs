@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 
 use super::follow::News;
+use super::incidents::Bulletin;
 use crate::inventory::{ServerRun, UntestedRelease};
 use crate::model::{LocalTime, UtcOffset};
 use crate::otlp::send::{Failure, Transport};
@@ -13,6 +14,8 @@ use crate::{Damage, DamageKind};
 pub type Tell = fn(Notice<'_>);
 
 pub enum Notice<'a> {
+    Incident(Bulletin),
+
     Files(News),
     NoFileYet,
     Damage(DamageKind, &'a Damage),
@@ -57,5 +60,7 @@ pub enum Notice<'a> {
         rejected: u64,
         on_disk: u64,
         piped: u64,
+        /// Those that are open, or not delivered.
+        incidents: u64,
     },
 }

@@ -7,7 +7,7 @@ use super::account::PipeAccount;
 use super::metrics::Metrics;
 use super::notice::{Notice, Tell};
 use crate::inventory::{UntestedReleases, Visibility};
-use crate::model::{Clock, Filter, Finding, Interval, LogKind, Trace, UtcOffset, ZoneBasis};
+use crate::model::{Clock, Filter, Finding, LogKind, Trace, UtcOffset, ZoneBasis};
 use crate::tail::live::Live;
 use crate::{Damage, DamageKind, Summary};
 
@@ -50,22 +50,14 @@ impl Review {
                 self.report_cut_blocks(&trace);
             }
             self.report_zone(&trace);
-            self.date_the_filter(&trace);
+            if self.filter.date_by(&trace) {
+                (self.tell)(Notice::DayAssumed(trace.interval().start.at(trace.clock().offset)));
+            }
             if self.filter.matches(&trace) {
                 traces.push(trace);
             }
         }
         traces
-    }
-
-    /// If the logs were empty or are a pipe, only their first trace can show what day is meant.
-    fn date_the_filter(&mut self, first: &Trace) {
-        if self.filter.needs_a_date() {
-            let (start, offset) = (first.interval().start, first.clock().offset);
-            // One instant holds no time of day twice.
-            _ = self.filter.date(Interval::at(start), offset);
-            (self.tell)(Notice::DayAssumed(start.at(offset)));
-        }
     }
 
     fn report_zone(&mut self, trace: &Trace) {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::metrics::Metrics;
 use super::notice::{Notice, Tell};
-use crate::tail::follow::{Checkpoint, SkipHistory, Start, StateDir};
+use crate::tail::follow::{SavedState, SkipHistory, Start, StateDir};
 
 pub struct Saver {
     state: StateDir,
@@ -33,13 +33,13 @@ impl Saver {
         }
     }
 
-    pub fn save(&mut self, saved: Checkpoint) -> Result<()> {
+    pub fn save(&mut self, saved: SavedState) -> Result<()> {
         let outcome = self.state.save(saved);
         outcome.with_context(|| format!("cannot save {}", self.state.path().display()))
     }
 
     /// A full or read-only disk must not stop the sending.
-    pub fn save_or_warn(&mut self, saved: Checkpoint) {
+    pub fn save_or_warn(&mut self, saved: SavedState) {
         let outcome = self.save(saved);
         match (&outcome, self.has_failed) {
             (Err(error), false) => (self.tell)(Notice::CannotSave(error)),

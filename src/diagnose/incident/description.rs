@@ -56,6 +56,7 @@ pub fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
     Incident {
         number: 0,
         piece: 1,
+        longest_call: calls.iter().map(|call| call.duration()).max().unwrap_or_default(),
         began: stretch.interval.start,
         has_watched_calls: calls.iter().any(|call| call.is_watched),
         worst_calls: worst(&calls),

@@ -95,5 +95,7 @@ pub(super) fn new_trouble(facts: &Facts<'_>, numbering: &Numbering) -> crate::mo
         };
         *is_new.entry(sign.track).or_insert_with(|| !goes_on())
     });
-    signs.iter().map(|sign| sign.interval.padded(sign.track.lull())).collect()
+    let with_its_lull =
+        |it: &signs::Sign| Interval::new(it.interval.start, it.interval.end + it.track.lull());
+    signs.iter().map(with_its_lull).collect()
 }

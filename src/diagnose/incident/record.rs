@@ -72,6 +72,7 @@ pub struct Incident {
     pub(crate) restarted: BTreeMap<Name, Instant>,
     /// etcd's leader at its end, if that changed, and when it won.
     pub(crate) new_leader: Option<(Member, Instant)>,
+    pub(crate) longest_call: Duration,
     /// Some of its calls are kept or sent.
     pub(crate) has_watched_calls: bool,
     /// A few of those, the worst first.

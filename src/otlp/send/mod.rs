@@ -19,3 +19,4 @@ pub use shipper::{DeliveryEvent, Shipper};
 pub use transport::{Sink, Transport, http_client};
 
 use super::{Resources, span_data};
+pub use sendable::Sendable;

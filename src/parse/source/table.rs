@@ -51,8 +51,9 @@ fn phrases(is_wanted: fn(&LineKind) -> bool) -> Vec<&'static str> {
 }
 
 /// Which requests are wanted, besides the slow and the failed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub enum Demand {
+    #[default]
     Notable,
     /// The requests with such an audit-id, and the load too.
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]

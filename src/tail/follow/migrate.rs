@@ -7,6 +7,10 @@ pub fn to_latest(mut state: Value) -> Value {
         let logs = state.get_mut("logs").and_then(Value::as_array_mut).into_iter().flatten();
         logs.filter_map(|log| log.get_mut("notes")?.as_object_mut()).for_each(notes_from_version_2);
     }
+    // Before version 4 no incident was sent. They are sought from where the spans have got to.
+    if state["version"].as_u64().is_some_and(|version| version < 4) {
+        state["incidents"] = json!({ "position": state.clone() });
+    }
     state
 }
 
@@ -33,14 +37,14 @@ fn notes_from_version_2(notes: &mut Map<String, Value>) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::Checkpoint;
+    use super::super::SavedState;
     use super::*;
 
     /// The fixture as it was written, and as it would be saved again.
     fn reopened(fixture: &str) -> (Value, Value) {
         let text = std::fs::read(format!("tests/fixtures/state/{fixture}/state.json")).unwrap();
         let written: Value = serde_json::from_slice(&text).unwrap();
-        let state: Checkpoint = serde_json::from_value(to_latest(written.clone())).unwrap();
+        let state: SavedState = serde_json::from_value(to_latest(written.clone())).unwrap();
         (written, serde_json::to_value(state).unwrap())
     }
 
@@ -57,5 +61,13 @@ mod tests {
     fn version_3_opens_whole() {
         let (written, saved) = reopened("v3");
         assert_eq!((&saved["logs"], &saved["etcd"]), (&written["logs"], &written["etcd"]));
+        assert_eq!(saved["incidents"]["position"]["logs"], written["logs"]);
+    }
+
+    #[test]
+    fn version_4_opens_whole() {
+        let (mut written, saved) = reopened("v4");
+        written.as_object_mut().unwrap().remove("version");
+        assert_eq!(saved, written);
     }
 }

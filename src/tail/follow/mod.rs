@@ -25,4 +25,5 @@ pub use chain::{FileNotice, Start};
 pub use disk::live_paths;
 pub use logs::{Logs, News, Turn};
 pub use patterns::Patterns;
-pub use state::{Checkpoint, SkipHistory, StateDir};
+pub use pipe::Pipe;
+pub use state::{Checkpoint, SavedState, SkipHistory, StateDir};

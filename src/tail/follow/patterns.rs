@@ -10,13 +10,14 @@ use crate::model::rotation::{Rotation, undated};
 use crate::read::input::walk::Route;
 
 /// The paths and globs that the user gave, made absolute.
+#[derive(Clone)]
 pub struct Patterns {
     wanted: Vec<GivenPath>,
     /// The file that the spans go to.
     output: Option<PathBuf>,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct GivenPath {
     /// For a folder it is `FOLDER/**/*.log`. Saved state is found by this text, so it must not change.
     pattern: Pattern,

@@ -38,10 +38,17 @@ pub struct Pipe {
 }
 
 impl Pipe {
-    pub fn stdin() -> Self {
-        let (sender, chunks) = mpsc::sync_channel(16);
-        std::thread::spawn(move || forward(decode(io::stdin()), &sender));
-        Self { chunks, flow: Flow::Dry, waited: Duration::ZERO, handed_out: 0, delivered: 0 }
+    /// Two readers, each of which gets all of it. Neither gets far ahead of the other.
+    pub fn stdin() -> [Self; 2] {
+        let [(one, first), (other, second)] = [(); 2].map(|()| mpsc::sync_channel(16));
+        std::thread::spawn(move || forward(decode(io::stdin()), &[one, other]));
+        [first, second].map(|chunks| Self {
+            chunks,
+            flow: Flow::Dry,
+            waited: Duration::ZERO,
+            handed_out: 0,
+            delivered: 0,
+        })
     }
 
     pub fn confirm(&mut self, offset: u64) {
@@ -103,19 +110,20 @@ impl Pipe {
 }
 
 /// Runs on a thread of its own, since a read of a pipe cannot be given a deadline.
-fn forward(mut source: impl Read, sender: &SyncSender<PipedBytes>) {
+fn forward(mut source: impl Read, senders: &[SyncSender<PipedBytes>]) {
     let mut buffer = vec![0; CHUNK];
     loop {
         match source.read(&mut buffer) {
             Ok(0) => return,
             Ok(length) => {
-                if sender.send(Ok(buffer[..length].to_vec())).is_err() {
+                if senders.iter().any(|it| it.send(Ok(buffer[..length].to_vec())).is_err()) {
                     return;
                 }
             }
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             Err(error) => {
-                _ = sender.send(Err(error));
+                let copy = || io::Error::new(error.kind(), error.to_string());
+                senders.iter().for_each(|sender| _ = sender.send(Err(copy())));
                 return;
             }
         }

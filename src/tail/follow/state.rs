@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 use super::chain::{SavedFile, Unreadable};
 use super::migrate;
 use crate::correlate::EtcdState;
+use crate::tail::incidents::SavedIncidents;
 use crate::tail::live::LogNotes;
 
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SavedLog {
@@ -26,18 +27,27 @@ pub struct SavedLog {
     pub notes: LogNotes,
 }
 
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+/// How far one reader has got in all logs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
     pub logs: Vec<SavedLog>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub etcd: EtcdState,
 }
 
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SavedState {
+    /// How far the spans of requests are delivered.
+    #[serde(flatten)]
+    pub spans: Checkpoint,
+    pub incidents: SavedIncidents<Checkpoint>,
+}
+
 #[derive(Serialize)]
 struct State<'a> {
     version: u32,
     #[serde(flatten)]
-    saved: &'a Checkpoint,
+    saved: &'a SavedState,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -57,7 +67,7 @@ pub struct StateDir {
     path: PathBuf,
     /// The kernel frees the lock when the process ends, however it ends.
     lock: Option<File>,
-    written: Option<Checkpoint>,
+    written: Option<SavedState>,
 }
 
 impl StateDir {
@@ -113,7 +123,7 @@ impl StateDir {
     }
 
     /// Nothing if this is the first run. A damaged file is set aside, and `warn` is told.
-    pub fn load(&self, mut warn: impl FnMut(String)) -> Result<Option<Checkpoint>> {
+    pub fn load(&self, mut warn: impl FnMut(String)) -> Result<Option<SavedState>> {
         #[derive(Deserialize)]
         struct Versioned {
             version: u32,
@@ -153,11 +163,11 @@ impl StateDir {
             }
         }
         warn("no usable state: reading every log from its beginning".into());
-        Ok(Some(Checkpoint::default()))
+        Ok(Some(SavedState::default()))
     }
 
     /// Whatever fails, the file is whole: either the old state or the new.
-    pub fn save(&mut self, saved: Checkpoint) -> io::Result<()> {
+    pub fn save(&mut self, saved: SavedState) -> io::Result<()> {
         if self.written.as_ref() == Some(&saved) {
             return Ok(());
         }

@@ -11,11 +11,12 @@ use super::ledger::{LedgerKey, Print, Standing};
 use super::queue::{self, Queue, Queued};
 use crate::correlate;
 use crate::inventory::clock::{LiveClock, LiveMatcher, LiveProbe, Probe, Sighting};
-use crate::model::{Body, Duration, Instant, Log, Observation, Zone, ZoneBasis};
+use crate::model::{Duration, Instant, Log, Observation, Service, Zone, ZoneBasis};
 use crate::parse::{Damage, DamageKind, Dating, Decoder, Demand};
 
 /// How long a log that cannot be read holds up the others.
 const PATIENCE: Duration = Duration::seconds(5);
+const MOST_MEMBERS: usize = 16;
 
 /// What comes next from a log.
 #[derive(Clone, Debug)]
@@ -64,6 +65,7 @@ enum ReadState {
 
 #[derive(Default)]
 pub struct LiveLog {
+    demand: Demand,
     zone: Option<Zone>,
     /// Here `delivered` has only what was saved, and has not been met again.
     notes: LogNotes,
@@ -81,14 +83,16 @@ pub struct LiveLog {
     /// What has been read since the last merge, for finding the clocks.
     pub(super) probes: Vec<LiveProbe>,
     has_doubtful_times: bool,
+    /// The members of etcd that have written to it since it was first read to its end.
+    pub(super) living_members: BTreeSet<Arc<str>>,
     /// First and last lines, which join nothing.
     pub(super) edges: Vec<Observation>,
     pub(super) damage: Vec<(DamageKind, Damage)>,
 }
 
 impl LiveLog {
-    pub(super) fn new(zone: Option<Zone>, notes: LogNotes) -> Self {
-        Self { zone, notes, ..Self::default() }
+    pub(super) fn new(demand: Demand, zone: Option<Zone>, notes: LogNotes) -> Self {
+        Self { demand, zone, notes, ..Self::default() }
     }
 
     pub(super) fn look(&mut self, now: Instant, unread: Unread) {
@@ -136,7 +140,7 @@ impl LiveLog {
     fn feed(&mut self, lane: Lane, file: Arc<Log>, text: &[u8]) {
         self.notes.content.note_path(&file.emitter);
         let lane = self.lanes.entry(lane).or_insert_with(|| {
-            let mut decoder = Decoder::new(file.clone(), Demand::Notable, self.zone, self.now);
+            let mut decoder = Decoder::new(file.clone(), self.demand.clone(), self.zone, self.now);
             decoder.resume(self.notes.dating);
             LaneState::new(decoder, file.clone())
         });
@@ -151,13 +155,21 @@ impl LiveLog {
         for (&lane, state) in &mut self.lanes {
             let Some(decoder) = &mut state.decoder else { continue };
             decoder.release_whole_blocks();
+            // The rest of a second that is being counted may be long in coming.
+            decoder.lines.flush();
             let mut ready = decoder.drain(u64::MAX);
             queue::put_in_order(&mut ready);
             for mut observation in ready {
                 self.notes.content.note(&observation);
+                if self.has_been_read_through
+                    && observation.origin.emitter.service == Service::Etcd
+                    && self.living_members.len() < MOST_MEMBERS
+                {
+                    self.living_members.insert(observation.origin.server.clone());
+                }
                 let print = correlate::print(&observation);
                 let key = state.ledger.enter(&observation, print);
-                if matches!(observation.body, Body::Edge | Body::Load(_)) {
+                if observation.is_an_edge() {
                     state.ledger.settle(key);
                     self.edges.push(observation);
                 } else if self.notes.delivered.contains(&print) {

@@ -41,7 +41,7 @@ impl Live {
         let mut logs = std::mem::take(&mut self.logs);
         while self.merge_once(&mut logs, company) {}
         self.logs = logs;
-        if company == Company::ApiserverAlone && !self.logs.values().any(LiveLog::is_behind) {
+        if company == Company::ApiserverAlone && !self.is_behind() {
             let records = self.records();
             let (held, now) = (&self.held, self.now);
             let has_settled = |seen: &Observation| now - held[&seen.position.offset].read >= SETTLE;

@@ -27,8 +27,8 @@ use foldhash::{HashMap, HashSet};
 use crate::correlate::EtcdState;
 use crate::inventory::clock::LiveMatcher;
 use crate::inventory::{ServerRun, Visibility};
-use crate::model::{Finding, Instant, LogKind, Zone};
-use crate::parse::{Damage, DamageKind};
+use crate::model::{Finding, Instant, LogKind, Observation, Zone};
+use crate::parse::{Damage, DamageKind, Demand};
 #[cfg(test)]
 pub use lane::END_WAIT;
 pub use lane::Lane;
@@ -59,6 +59,7 @@ struct InFlightBatch {
 /// [`findings`](Self::findings), and [`acknowledge`](Self::acknowledge) as those are delivered.
 #[derive(Default)]
 pub struct Live {
+    demand: Demand,
     zone: Option<Zone>,
     /// With fewer logs than this, some that the user named have yet to appear.
     expected_logs: usize,
@@ -80,13 +81,14 @@ pub struct Live {
 
 impl Live {
     pub fn new(
+        demand: Demand,
         zone: Option<Zone>,
         expected_logs: usize,
         saved_notes: BTreeMap<String, LogNotes>,
         memory: EtcdState,
     ) -> Self {
         let timelines = Timelines::new(memory.clone());
-        Self { zone, expected_logs, saved_notes, timelines, memory, ..Self::default() }
+        Self { demand, zone, expected_logs, saved_notes, timelines, memory, ..Self::default() }
     }
 
     /// Takes all the logs that there are at `now`.
@@ -96,7 +98,7 @@ impl Live {
         for (name, unread) in logs {
             let (name, mut log) = before.remove_entry(name).unwrap_or_else(|| {
                 let notes = self.saved_notes.remove(name).unwrap_or_default();
-                (name.into(), LiveLog::new(self.zone, notes))
+                (name.into(), LiveLog::new(self.demand.clone(), self.zone, notes))
             });
             log.look(now, unread);
             self.logs.insert(name, log);
@@ -122,6 +124,9 @@ impl Live {
     /// What is ready. No position passes its evidence until `ticket` is acknowledged.
     pub fn findings(&mut self, ticket: u64) -> Vec<Finding> {
         self.merge();
+        if !self.is_behind() {
+            self.timelines.give_up_on_the_unfinished(self.now);
+        }
         let is_clogged = self.logs.values().any(|log| log.ledger_length() > LONGEST_LEDGER);
         if is_clogged && self.in_flight.is_empty() {
             self.timelines.finish();
@@ -171,6 +176,26 @@ impl Live {
             }
             self.memory = done.memory;
         }
+    }
+
+    /// Whether any log has more to read.
+    pub fn is_behind(&self) -> bool {
+        self.logs.values().any(LiveLog::is_behind)
+    }
+
+    /// The members of etcd whose logs were seen to grow, and so are no old copies.
+    pub fn living_members(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.logs.values().flat_map(|log| &log.living_members)
+    }
+
+    /// What has been read, and is in no finding yet.
+    pub fn pending(&self) -> impl Iterator<Item = &Observation> {
+        self.logs.values().flat_map(|log| log.queue.iter()).chain(self.timelines.undecided())
+    }
+
+    /// The next observation of each log, which may be far ahead of the findings.
+    pub fn upcoming(&self) -> impl Iterator<Item = &Observation> {
+        self.logs.values().filter_map(|log| Some(&log.queue.first()?.observation))
     }
 
     /// For each lane of each log, the offset before which all is delivered.

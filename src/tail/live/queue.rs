@@ -86,6 +86,10 @@ impl Queue {
         self.items.front()
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Observation> {
+        self.items.iter().map(|item| &item.observation)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.items.is_empty()
     }

@@ -111,6 +111,17 @@ impl Timelines {
         std::mem::take(&mut self.has_changed)
     }
 
+    /// A server that hangs or is gone writes no later line that would show a request to be overdue.
+    pub fn give_up_on_the_unfinished(&mut self, now: Instant) {
+        for timeline in &mut self.all {
+            timeline.correlator.give_up_on_the_unfinished(timeline.reached + (now - timeline.used));
+        }
+    }
+
+    pub fn undecided(&self) -> impl Iterator<Item = &Observation> {
+        self.all.iter().flat_map(|timeline| timeline.correlator.undecided())
+    }
+
     pub fn held_offsets(&self) -> impl Iterator<Item = u64> {
         let held = self.all.iter().flat_map(|timeline| timeline.correlator.held());
         held.flat_map(|seen| {

@@ -1,5 +1,6 @@
 //! What `tail` counts of its own work.
 
+mod incidents;
 pub mod listener;
 mod trouble;
 
@@ -14,6 +15,7 @@ use prometheus_client::registry::Registry;
 use crate::inventory::Visibility;
 use crate::otlp::send::Receipt;
 use crate::tail::follow::Logs;
+use incidents::IncidentMetrics;
 use trouble::{ClusterMetrics, plain};
 
 /// The loop looks five times a second, whatever the receiver does.
@@ -22,6 +24,7 @@ const STUCK_AFTER: Duration = Duration::from_mins(1);
 pub struct Metrics {
     registry: Registry,
     pub trouble: ClusterMetrics,
+    pub incidents: IncidentMetrics,
     pub spans_sent: Counter,
     pub spans_rejected: Counter,
     pub retries: Counter,
@@ -43,6 +46,7 @@ impl Metrics {
         let it = &mut registry;
         Self {
             trouble: ClusterMetrics::new(it),
+            incidents: IncidentMetrics::new(it),
             spans_sent: plain(it, "spans_sent", "Spans that the receiver accepted"),
             spans_rejected: plain(it, "spans_rejected", "Spans that the receiver refused for good"),
             retries: plain(it, "retries", "Requests that were tried again"),

@@ -16,7 +16,7 @@ const BUCKETS: [f64; 8] = [0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 120.0];
 const CODES: [&str; 5] = ["429", "500", "502", "503", "504"];
 const OTHER: &str = "other";
 
-type Counters<Value> = Family<[(&'static str, Value); 1], Counter>;
+pub type Counters<Value> = Family<[(&'static str, Value); 1], Counter>;
 type Histograms<const LABELS: usize> = Family<[(&'static str, String); LABELS], Histogram>;
 type EventTest = fn(&EventKind) -> bool;
 
@@ -140,13 +140,13 @@ pub fn plain<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, h
     add(registry, name, help, M::default())
 }
 
-fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+pub fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
     registry.register(name, help, metric.clone());
     metric
 }
 
 /// Prometheus sees no increase in a series that first appears at 1.
-fn at_zero(
+pub fn at_zero(
     label: &'static str,
     values: impl IntoIterator<Item = &'static str>,
 ) -> Counters<&'static str> {

@@ -60,12 +60,17 @@ pub struct Logs {
 }
 
 impl Logs {
-    pub fn new(patterns: Patterns, saved: Vec<SavedLog>, descriptors: usize) -> Self {
+    pub fn new(
+        patterns: Patterns,
+        stdin: Option<Pipe>,
+        saved: Vec<SavedLog>,
+        descriptors: usize,
+    ) -> Self {
         Self {
             patterns,
             descriptors,
             followed: BTreeMap::new(),
-            stdin: None,
+            stdin,
             dormant: saved.into_iter().map(|log| (log.path.clone(), log)).collect(),
             folders: Folders::default(),
             watch: Watch::default(),
@@ -77,10 +82,6 @@ impl Logs {
             next_turn: Bound::Unbounded,
             news: Vec::new(),
         }
-    }
-
-    pub fn follow_stdin(&mut self) {
-        self.stdin = Some(Pipe::stdin());
     }
 
     /// Finds new logs, which begin at `start`, and new files.

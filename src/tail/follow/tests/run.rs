@@ -46,7 +46,13 @@ struct Checkpoint {
 }
 
 fn live(notes: LogNotes) -> Live {
-    Live::new(None, 1, [(LOG.into(), notes)].into(), Default::default())
+    Live::new(
+        crate::parse::Demand::Notable,
+        None,
+        1,
+        [(LOG.into(), notes)].into(),
+        Default::default(),
+    )
 }
 
 pub struct Run {

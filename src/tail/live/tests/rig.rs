@@ -131,7 +131,13 @@ impl Rig {
         let mut rig = Self {
             random: Rng::with_seed(seed),
             now: EPOCH,
-            live: Live::new(None, files.len(), BTreeMap::new(), EtcdState::default()),
+            live: Live::new(
+                Demand::Notable,
+                None,
+                files.len(),
+                BTreeMap::new(),
+                EtcdState::default(),
+            ),
             files,
             saved: String::new(),
             next_ticket: 0,
@@ -253,7 +259,7 @@ impl Rig {
     pub fn kill(&mut self) {
         let (notes, memory): (BTreeMap<String, LogNotes>, EtcdState) =
             serde_json::from_str(&self.saved).unwrap();
-        self.live = Live::new(None, self.files.len(), notes, memory);
+        self.live = Live::new(Demand::Notable, None, self.files.len(), notes, memory);
         self.in_flight.clear();
         for file in self.files.values_mut() {
             (file.base, file.read) = (file.saved_position, file.saved_position);

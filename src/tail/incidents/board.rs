@@ -1,0 +1,169 @@
+//! Follows each incident from one look to the next, so that it is told once as it opens and once as it ends.
+
+use super::bulletin::{Bulletin, IncidentStatus, LostLease, Standings};
+use crate::diagnose::TroubleTrack;
+use crate::model::{Duration, IncidentSpan, Instant, Interval, MINUTE, UtcOffset};
+
+/// The first lines of an incident seldom show its reason, so it is told only this long after.
+const SECOND_LOOK: Duration = Duration::seconds(3);
+/// Longer than any usual interval between scrapes, so that a short outage is not missed.
+const RECENT: Duration = Duration::seconds(300);
+/// A renewal's failure and its holder's word on it are this close.
+const ONE_LOSS: Duration = Duration::seconds(15);
+const MOST_RECENT: usize = 100;
+
+/// A piece of an incident, be it final or not.
+pub struct Piece {
+    pub span: IncidentSpan,
+    pub track: TroubleTrack,
+    /// When the incident's first piece began.
+    pub began: Instant,
+    /// With no more signs, it is over at this time of the logs.
+    pub over_at: Instant,
+    /// It passes the filters.
+    pub is_wanted: bool,
+}
+
+struct FollowedIncident {
+    track: TroubleTrack,
+    interval: Interval,
+    over_at: Instant,
+    /// The last of its final pieces, with the counts of them all.
+    settled: Option<IncidentSpan>,
+    /// The piece that is not final yet.
+    draft: Option<Piece>,
+    /// What was last known of it.
+    whole: IncidentSpan,
+    /// By the wall clock.
+    first_seen: Instant,
+    is_told: bool,
+}
+
+#[derive(Default)]
+pub struct Board {
+    open: Vec<FollowedIncident>,
+    ended: Vec<IncidentSpan>,
+    lost_leases: Vec<LostLease>,
+}
+
+/// The two clocks, and the offset with which the logs show theirs.
+#[derive(Clone, Copy)]
+pub struct BoardTime {
+    pub logs: Instant,
+    pub wall: Instant,
+    pub clock: UtcOffset,
+}
+
+impl Board {
+    pub fn is_empty(&self) -> bool {
+        self.open.is_empty()
+    }
+
+    pub fn has_drafts(&self) -> bool {
+        self.open.iter().any(|incident| incident.draft.is_some())
+    }
+
+    /// `settled` are the pieces that have become final, and `drafts` all others that there are now.
+    pub fn update(
+        &mut self,
+        settled: &[Piece],
+        drafts: Vec<Piece>,
+        now: BoardTime,
+        out: &mut Vec<Bulletin>,
+    ) {
+        self.open.iter_mut().for_each(|incident| incident.draft = None);
+        for piece in settled {
+            let incident = self.follow(piece, now.wall);
+            incident.settled = Some(incident.whole.clone());
+            if piece.span.piece == 1 {
+                out.push(Bulletin::Confirmed { reason: piece.span.reason.clone() });
+            }
+        }
+        for piece in drafts {
+            let incident = self.follow(&piece, now.wall);
+            incident.draft = Some(piece);
+        }
+        self.open.retain_mut(|incident| {
+            let is_there = incident.settled.is_some() || incident.draft.is_some();
+            let status = || IncidentStatus { whole: incident.whole.clone(), clock: now.clock };
+            let is_ripe =
+                incident.settled.is_some() || now.wall - incident.first_seen >= SECOND_LOOK;
+            if is_there && is_ripe && !std::mem::replace(&mut incident.is_told, true) {
+                out.push(Bulletin::Opened(status()));
+            }
+            let is_over = incident.draft.is_none() && now.logs >= incident.over_at;
+            if !is_there && incident.is_told {
+                out.push(Bulletin::Withdrawn(status()));
+            } else if is_there && is_over {
+                out.push(Bulletin::Ended(status()));
+                self.ended.push(incident.whole.clone());
+            }
+            is_there && !is_over
+        });
+        self.ended.drain(..self.ended.len().saturating_sub(MOST_RECENT));
+    }
+
+    /// The incident that it is a piece of, brought up to date.
+    fn follow(&mut self, piece: &Piece, wall: Instant) -> &mut FollowedIncident {
+        let interval = Interval::new(piece.began, piece.span.interval.end);
+        let may_be_it = |it: &FollowedIncident| match &it.settled {
+            Some(earlier) => earlier.id == piece.span.id,
+            None => it.draft.is_none() && it.interval.overlaps(interval),
+        };
+        let candidates = self.open.iter().enumerate().filter(|(_, it)| may_be_it(it));
+        // A stretch may move to another track as it grows.
+        let best = candidates.max_by_key(|(_, it)| (it.settled.is_some(), it.track == piece.track));
+        let place = best.map(|(place, _)| place).unwrap_or_else(|| {
+            self.open.push(FollowedIncident::new(piece, wall));
+            self.open.len() - 1
+        });
+        let incident = &mut self.open[place];
+        let mut whole = IncidentSpan { interval, ..piece.span.clone() };
+        if let Some(earlier) = &incident.settled {
+            whole.interval = interval.hull(earlier.interval);
+            whole.requests += earlier.requests;
+            whole.failed += earlier.failed;
+        }
+        (incident.track, incident.interval, incident.whole) = (piece.track, whole.interval, whole);
+        // After a cut, it may take this long until the signs are enough for another piece.
+        let pause = if piece.span.piece > 1 { MINUTE } else { Duration::ZERO };
+        incident.over_at = piece.over_at.max(interval.end + pause);
+        incident
+    }
+
+    pub fn note_lost_lease(&mut self, loss: LostLease, out: &mut Vec<Bulletin>) {
+        let is_same =
+            |it: &LostLease| it.lease == loss.lease && (it.time - loss.time).abs() <= ONE_LOSS;
+        if !self.lost_leases.iter().any(is_same) {
+            out.push(Bulletin::LeaseLost(loss.clone()));
+            self.lost_leases.push(loss);
+            self.lost_leases.drain(..self.lost_leases.len().saturating_sub(MOST_RECENT));
+        }
+    }
+
+    /// The pieces that would be sent if the logs ended here.
+    pub fn drafts(&self) -> impl Iterator<Item = &IncidentSpan> {
+        let drafts = self.open.iter().filter_map(|incident| incident.draft.as_ref());
+        drafts.filter(|piece| piece.is_wanted).map(|piece| &piece.span)
+    }
+
+    /// `now` is the time of the logs, so that what is read late raises no alarm.
+    pub fn add_to(&self, standings: &mut Standings, now: Instant) {
+        let open = self.open.iter().filter(|it| it.is_told).map(|it| (&it.whole, true));
+        let recent = self.ended.iter().filter(|it| now - it.interval.end <= RECENT);
+        for (incident, is_open) in open.chain(recent.map(|it| (it, false))) {
+            let labels = (incident.reason.clone(), incident.subject.clone());
+            let (open, recent) = standings.incidents.entry(labels).or_default();
+            (*open, *recent) = (*open + i64::from(is_open), *recent + 1);
+        }
+        let losses = self.lost_leases.iter().filter(|it| now - it.time <= RECENT);
+        standings.lost_leases.extend(losses.map(|it| it.lease.clone()));
+    }
+}
+
+impl FollowedIncident {
+    fn new(piece: &Piece, first_seen: Instant) -> Self {
+        let (interval, over_at, settled, draft, whole, is_told) = Default::default();
+        Self { track: piece.track, interval, over_at, settled, draft, whole, first_seen, is_told }
+    }
+}

@@ -1,0 +1,304 @@
+//! Takes the findings of live logs, and gives their incidents. It does no I/O, and is told the time.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::board::{BoardTime, Piece};
+use super::bulletin::{Bulletin, LostLease, Standings};
+use super::outbox::Outbox;
+use super::saved::{SavedDetector, SavedIncidents};
+use super::vigil::{Haste, LINES_ON_THEIR_WAY, Vigil};
+use crate::diagnose::{Backdrop, Detector, DetectorMemory, Incident, Lease, Marks, Risk, Settled};
+use crate::inventory::{Roster, Visibility};
+use crate::model::{Body, Duration, Filter, Finding, IncidentSpan, Instant, SECOND};
+use crate::tail::live::Live;
+
+/// A finding that is further than this before a detector's time is from a log on another clock.
+const NEAR: Duration = Duration::seconds(180);
+const MOST_VIGILS: usize = 4;
+/// By the wall clock. Logs that were silent for so long bear on nothing that is still to come.
+const DORMANT: Duration = Duration::seconds(600);
+const BETWEEN_BOOKMARKS: Duration = Duration::seconds(60);
+const MOST_BOOKMARKS: usize = 32;
+/// After the logs are read to their ends, all that they hold has been found within this time.
+const FINDING_AGAIN: Duration = Duration::seconds(10);
+const UNFILTERED: Marks = Marks { is_selected: true, is_watched: false };
+
+/// Puts an incident into words. `render` has them.
+pub type Describe = fn(&Incident, Backdrop<'_>) -> IncidentSpan;
+
+/// A place in the logs from which they can be read again.
+struct Bookmark<Position> {
+    position: Position,
+    /// How far each vigil had got there, by its id.
+    reached: BTreeMap<u64, Instant>,
+}
+
+pub struct Lookout<Position> {
+    describe: Describe,
+    pub filter: Filter,
+    pub roster: Roster,
+    /// There is nearly always just one. The one that was used last comes last.
+    vigils: Vec<Vigil>,
+    next_id: u64,
+    /// The first is the latest from which all that is not settled can be found again.
+    bookmarks: VecDeque<Bookmark<Position>>,
+    /// What was open when the last run ended, and has not been found again.
+    orphans: Vec<IncidentSpan>,
+    first_caught_up: Option<Instant>,
+    /// The wall clock.
+    wall: Instant,
+    shows_blocks: bool,
+    pub outbox: Outbox,
+    pub bulletins: Vec<Bulletin>,
+}
+
+impl<Position: Clone> Lookout<Position> {
+    pub fn new(
+        saved: SavedIncidents<Position>,
+        filter: Filter,
+        describe: Describe,
+        wall: Instant,
+    ) -> Self {
+        let SavedIncidents { position, roster, detectors, open, unsent } = saved;
+        let (vigils, next_id, bookmarks, first_caught_up, shows_blocks, outbox, bulletins) =
+            Default::default();
+        let mut lookout = Self {
+            describe,
+            filter,
+            roster,
+            vigils,
+            next_id,
+            bookmarks,
+            orphans: open,
+            first_caught_up,
+            wall,
+            shows_blocks,
+            outbox,
+            bulletins,
+        };
+        lookout.outbox.extend(unsent);
+        for SavedDetector { reached, memory } in detectors {
+            lookout.begin(memory, reached);
+        }
+        lookout.add_bookmark(position);
+        lookout
+    }
+
+    /// Takes what `live` has ready. `wall` is the wall clock.
+    pub fn take_from(&mut self, live: &Live, findings: Vec<Finding>, wall: Instant) {
+        self.wall = wall;
+        self.shows_blocks = live.server().is_some_and(|run| run.visibility() >= Visibility::Blocks);
+        findings.iter().flat_map(Finding::evidence).for_each(|seen| self.roster.note(seen));
+        // A quiet log's next line shows that nothing is missing up to it.
+        live.upcoming().for_each(|seen| self.roster.note(seen));
+        for finding in &findings {
+            if !matches!(finding, Finding::Context(seen) if seen.is_an_edge()) {
+                self.add(finding);
+            }
+        }
+    }
+
+    fn add(&mut self, finding: &Finding) {
+        let end = finding.end();
+        let is_watched = matches!(finding, Finding::Trace(trace) if self.filter.matches(trace));
+        let place = self.vigil_for(end);
+        let vigil = &mut self.vigils[place];
+        vigil.detector.add(finding, Marks { is_watched, ..UNFILTERED });
+        match &finding.evidence()[0].body {
+            Body::Load(load) if load.has_stored => vigil.last_write = end - SECOND,
+            Body::Load(_) => {}
+            _ => vigil.has_news = true,
+        }
+        if end > vigil.reached {
+            (vigil.reached, vigil.moved) = (end, self.wall);
+        }
+        if vigil.detector.patience_of_a_turn_at(end).is_some() {
+            vigil.detector.logs = self.roster.logs();
+            let settled = vigil.detector.advance(end).unwrap_or_default();
+            // What is on the board would be taken off it if it were left out.
+            let outlook = vigil.board.has_drafts().then(|| vigil.detector.outlook());
+            let drafts = outlook.map(|it| it.incidents).unwrap_or_default();
+            // In a backlog there are no drafts, and only what is settled is known to be calm.
+            let now = vigil.detector.memory.settled;
+            self.post(place, settled, drafts, now, Haste::None);
+        }
+    }
+
+    /// The place of one that is near, or else of the nearest that can move on to it, or of a new one.
+    fn vigil_for(&mut self, time: Instant) -> usize {
+        let all = || self.vigils.iter().enumerate();
+        let near = all().rfind(|(_, it)| (it.reached - time).abs() <= NEAR);
+        let earlier = || all().filter(|(_, it)| it.reached < time).max_by_key(|(_, it)| it.reached);
+        match near.or_else(earlier) {
+            Some((place, _)) => self.vigils[place..].rotate_left(1),
+            None => self.begin(DetectorMemory::default(), time),
+        }
+        self.vigils.len() - 1
+    }
+
+    fn begin(&mut self, memory: DetectorMemory, reached: Instant) {
+        if self.vigils.len() == MOST_VIGILS {
+            self.finish_one(0);
+            self.vigils.remove(0);
+        }
+        let mut detector = Detector::resume(memory);
+        for line in self.roster.introductions() {
+            detector.add(&Finding::Context(line), UNFILTERED);
+        }
+        detector.names.now = reached;
+        self.next_id += 1;
+        self.vigils.push(Vigil::new(self.next_id, detector, reached, self.wall));
+    }
+
+    /// Looks at what is open, and hands out what is over. The logs must be read to their ends.
+    pub fn review(&mut self, live: &Live, haste: Haste) {
+        let is_work = |body: &Body| !matches!(body, Body::Load(_));
+        let pending = live.pending().filter(|seen| is_work(&seen.body)).map(|seen| seen.interval);
+        let pending = Vec::from_iter(pending);
+        for place in 0..self.vigils.len() {
+            let vigil = &mut self.vigils[place];
+            if !std::mem::take(&mut vigil.has_news) && vigil.board.is_empty() {
+                continue;
+            }
+            let now = vigil.now(self.wall);
+            let heard = vigil.last_write.min(now - LINES_ON_THEIR_WAY);
+            self.roster.note_silence(live.living_members(), heard);
+            vigil.detector.logs = self.roster.logs();
+            let mut outlook = vigil.detector.outlook();
+            let mut settled = Settled::default();
+            if let Some(limit) = vigil.early_limit(&outlook, &pending, now, haste) {
+                settled = vigil.detector.settle(limit, Duration::ZERO);
+                outlook = vigil.detector.outlook();
+            }
+            settled.renewals.append(&mut outlook.renewals);
+            self.post(place, settled, outlook.incidents, now, haste);
+        }
+        if self.wall - *self.first_caught_up.get_or_insert(self.wall) >= FINDING_AGAIN {
+            self.outbox.extend(std::mem::take(&mut self.orphans));
+        }
+    }
+
+    /// Hands out all that there is, for when no more will come.
+    pub fn finish(&mut self) {
+        (0..self.vigils.len()).for_each(|place| self.finish_one(place));
+    }
+
+    fn finish_one(&mut self, place: usize) {
+        let Vigil { detector, reached, .. } = &mut self.vigils[place];
+        detector.logs = self.roster.logs();
+        let settled = detector.settle(*reached, Duration::ZERO);
+        self.post(place, settled, Vec::new(), Instant::MAX, Haste::None);
+    }
+
+    /// Puts the final pieces into the outbox, and all onto the board. `now` is the time of the logs.
+    fn post(
+        &mut self,
+        place: usize,
+        settled: Settled,
+        drafts: Vec<Incident>,
+        now: Instant,
+        haste: Haste,
+    ) {
+        let Vigil { detector, board, .. } = &mut self.vigils[place];
+        let (clock, platform) = (self.roster.offset, self.roster.platform);
+        let (names, logs) = (&detector.names, &detector.logs[..]);
+        let backdrop = Backdrop { names, logs, clock, range: None, platform };
+        let piece = |mut incident: Incident| {
+            incident.conclude(self.shows_blocks);
+            let mut span = (self.describe)(&incident, backdrop);
+            // On another node the same short names would mean other logs.
+            span.logs.iter_mut().zip(logs).for_each(|(name, log)| *name = log.name.to_string());
+            span.logs.dedup();
+            let (over_at, is_wanted) =
+                (haste.over_at(&incident), incident.passes(&self.filter, clock));
+            Piece { span, track: incident.track, began: incident.began, over_at, is_wanted }
+        };
+        let [finals, drafts] =
+            [settled.incidents, drafts].map(|all| Vec::from_iter(all.into_iter().map(piece)));
+
+        let is_found = |orphan: &IncidentSpan| {
+            finals.iter().chain(&drafts).any(|it| it.span.interval.overlaps(orphan.interval))
+        };
+        self.orphans.retain(|orphan| !is_found(orphan));
+        let time = BoardTime { logs: now, wall: self.wall, clock };
+        board.update(&finals, drafts, time, &mut self.bulletins);
+        for Lease { name, renewal, loss, .. } in
+            settled.renewals.iter().filter(|it| it.risk == Risk::Lost)
+        {
+            let (lease, is_stated) = (names[*name].into(), loss.is_some());
+            let loss = LostLease { lease, time: renewal.end, is_stated, clock };
+            board.note_lost_lease(loss, &mut self.bulletins);
+        }
+        self.outbox.extend(finals.into_iter().filter(|it| it.is_wanted).map(|it| it.span));
+        detector.forget_old_names();
+    }
+
+    pub fn standings(&self) -> Standings {
+        let mut standings = Standings::default();
+        self.vigils.iter().for_each(|it| it.board.add_to(&mut standings, it.now(self.wall)));
+        standings
+    }
+
+    /// `position` gives the place before all that has not been taken yet.
+    pub fn keep_a_bookmark(&mut self, position: impl FnOnce() -> Position) {
+        let has_moved_on = |vigil: &Vigil| {
+            let last = self.bookmarks.back().map(|it| it.reached_by(vigil));
+            let least = if self.is_dormant(vigil) { Duration::ZERO } else { BETWEEN_BOOKMARKS };
+            last.is_none_or(|last| vigil.reached - last > least)
+        };
+        if self.vigils.iter().any(has_moved_on) {
+            self.add_bookmark(position());
+        }
+        while self.bookmarks.get(1).is_some_and(|next| self.is_early_enough(next)) {
+            self.bookmarks.pop_front();
+        }
+        if self.bookmarks.len() > MOST_BOOKMARKS {
+            self.bookmarks.remove(MOST_BOOKMARKS / 2);
+        }
+    }
+
+    /// For when the first look has shown where the logs end, and reading starts there.
+    pub fn start_at(&mut self, position: Position) {
+        self.bookmarks.clear();
+        self.add_bookmark(position);
+    }
+
+    fn add_bookmark(&mut self, position: Position) {
+        let reached = self.vigils.iter().map(|vigil| (vigil.id, vigil.reached)).collect();
+        self.bookmarks.push_back(Bookmark { position, reached });
+    }
+
+    fn is_dormant(&self, vigil: &Vigil) -> bool {
+        self.wall - vigil.moved > DORMANT && vigil.board.is_empty()
+    }
+
+    fn is_early_enough(&self, bookmark: &Bookmark<Position>) -> bool {
+        self.vigils.iter().all(|vigil| {
+            let reached = bookmark.reached_by(vigil);
+            reached <= vigil.detector.needs_all_from()
+                || (reached == vigil.reached && self.is_dormant(vigil))
+        })
+    }
+
+    pub fn saved(&self) -> SavedIncidents<Position> {
+        let bookmark = &self.bookmarks[0];
+        let detector = |vigil: &Vigil| SavedDetector {
+            reached: bookmark.reached_by(vigil),
+            memory: vigil.detector.memory.clone(),
+        };
+        let drafts = self.vigils.iter().flat_map(|vigil| vigil.board.drafts());
+        SavedIncidents {
+            position: bookmark.position.clone(),
+            roster: self.roster.clone(),
+            detectors: self.vigils.iter().map(detector).collect(),
+            open: drafts.chain(&self.orphans).cloned().collect(),
+            unsent: self.outbox.spans().cloned().collect(),
+        }
+    }
+}
+
+impl<Position> Bookmark<Position> {
+    fn reached_by(&self, vigil: &Vigil) -> Instant {
+        self.reached.get(&vigil.id).copied().unwrap_or(vigil.began)
+    }
+}
