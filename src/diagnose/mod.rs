@@ -24,6 +24,8 @@ mod report;
 mod slowest;
 mod start_up;
 mod track;
+#[cfg(feature = "cli")]
+pub mod witnesses;
 
 pub use backdrop::Backdrop;
 #[cfg(test)]

@@ -51,6 +51,7 @@ pub mod incident {
     pub const FAILED: &str = "klogspan.failed";
     pub const UNFINISHED: &str = "klogspan.unfinished";
     pub const REQUEST_CAUSES: &str = "klogspan.request_causes";
+    pub const REQUEST_IDS: &str = "klogspan.request_ids";
     pub const LOGS: &str = "klogspan.logs";
     pub const LOG: &str = "klogspan.log";
 }

@@ -35,6 +35,8 @@ pub struct IncidentSpan {
     pub cause: String,
     /// The causes that any of its requests have.
     pub request_causes: Vec<String>,
+    /// The start of the trace id of each request, unless they are very many.
+    pub request_ids: Vec<String>,
     pub requests: u64,
     pub failed: u64,
     pub unfinished: u64,
@@ -69,6 +71,19 @@ impl IncidentSpan {
     pub fn id_of(began: Instant, reason: Option<&str>) -> String {
         let seed = began.unix_nanos().cast_unsigned();
         format!("{:016x}", xxh3_64_with_seed(reason.unwrap_or_default().as_bytes(), seed))
+    }
+
+    /// Takes in a later piece. The words stay those of this one.
+    pub fn absorb(&mut self, piece: Self) {
+        self.interval = self.interval.hull(piece.interval);
+        self.requests += piece.requests;
+        self.failed += piece.failed;
+        self.unfinished += piece.unfinished;
+        self.request_causes.extend(piece.request_causes);
+        self.request_ids.extend(piece.request_ids);
+        self.effects.extend(piece.effects);
+        self.links.extend(piece.links);
+        self.piece = piece.piece;
     }
 
     pub fn name(&self) -> String {
@@ -137,6 +152,7 @@ impl IncidentSpan {
         out.number(of_incident::FAILED, Some(self.failed));
         out.number(of_incident::UNFINISHED, Some(self.unfinished));
         out.text(of_incident::LOGS, listed(&self.logs));
+        out.text(of_incident::REQUEST_IDS, listed(&self.request_ids));
         let is_shifted = self.shift != Duration::ZERO;
         out.text(key::ORIGINAL_START, is_shifted.then(|| self.interval.start.to_string()));
         out

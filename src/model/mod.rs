@@ -47,7 +47,9 @@ pub use filter::Wanted;
 pub use finding::Finding;
 pub use id_pattern::{IdPattern, LOGGED_ID_BYTES};
 #[cfg(feature = "cli")]
-pub use incident_span::{INCIDENT_SERVICE, IncidentLink, IncidentNote, IncidentSpan};
+pub use incident_span::{
+    EFFECT_EVENT, EVIDENCE_EVENT, INCIDENT_SERVICE, IncidentLink, IncidentNote, IncidentSpan,
+};
 pub use load::{CountedRequest, Load, Requester};
 pub use log::{Log, LogKind, Position, UsedLog};
 pub use moment::{Moment, UnclearDay};

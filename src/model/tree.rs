@@ -50,8 +50,25 @@ pub struct Heading {
 pub struct IncidentMention {
     pub summary: String,
     pub interval: Option<Interval>,
-    pub reason: Option<&'static str>,
+    pub reason: Option<String>,
     pub subject: Option<String>,
+}
+
+impl IncidentMention {
+    /// `root_cause` is its reason, and that in words.
+    pub fn new(
+        interval: Interval,
+        clock: UtcOffset,
+        what: &str,
+        root_cause: Option<(String, &str)>,
+        subject: Option<String>,
+    ) -> Self {
+        let (start, length) = (interval.start.at(clock).format("%T"), interval.length().rough());
+        let (reason, why) = root_cause.unzip();
+        let why = why.map(|words| format!(". Why: {words}")).unwrap_or_default();
+        let summary = format!("{start} for {length}: {what}{why}");
+        Self { summary, interval: Some(interval), reason, subject }
+    }
 }
 
 #[derive(Clone, Debug, Default)]

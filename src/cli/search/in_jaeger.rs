@@ -8,9 +8,14 @@ use super::screen::Screen;
 use crate::cli::console::{Status, say};
 use crate::cli::flags::FilterFlags;
 use crate::cli::moment::now;
-use crate::model::{DAY, Filter, Instant, Interval, Moment, NANOSECOND, UtcOffset, Zone};
+use crate::diagnose::witnesses;
+use crate::model::{DAY, Duration, Filter, Instant, Interval, Moment, NANOSECOND, UtcOffset, Zone};
 use crate::otlp::jaeger::{EARLIEST, Jaeger, SEARCH_DEPTH};
+use crate::render::terminal::joint_incidents;
 use crate::render::text::number;
+
+/// The pieces of a request's incident are sought this far around it.
+const OF_ONE_INCIDENT: Duration = Duration::seconds(6 * 3600);
 
 pub fn search(
     jaeger: &Jaeger,
@@ -21,9 +26,34 @@ pub fn search(
     let filter = flags.filter()?;
     let range = range(&filter, flags.timezone, now())?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    if filter.audit_ids.is_empty() {
+        let (pieces, is_cut) = runtime.block_on(jaeger.incidents(range, filter.since.is_some()))?;
+        let mut incidents = witnesses::join(pieces);
+        incidents.retain(|incident| incident.interval.overlaps(range));
+        screen.incidents(&incidents, offset(flags.timezone, now()))?;
+        if is_cut {
+            say(
+                "warning: Jaeger has more incidents than it gives in one answer; narrow the time with --since and --until",
+            );
+        } else if incidents.is_empty() {
+            say(
+                "Jaeger has no incident in that time. It has only those that tail or replay has sent it, and tail sends one when it is over or has lasted 90 s.",
+            );
+        }
+    }
     for id in &filter.audit_ids {
-        let trees = runtime.block_on(jaeger.find(id, service, range))?;
-        trees.iter().try_for_each(|tree| screen.tree(tree, None))?;
+        let mut trees = runtime.block_on(jaeger.find(id, service, range))?;
+        for tree in &mut trees {
+            let around = tree.interval().padded(OF_ONE_INCIDENT);
+            let pieces = runtime.block_on(jaeger.incidents(around, true)).unwrap_or_else(|error| {
+                say(&format!("warning: its incident could not be looked up: {error:#}"));
+                Default::default()
+            });
+            let incidents = witnesses::join(pieces.0);
+            let its = witnesses::incident_of(tree, &incidents);
+            tree.heading.incident = its.map(|it| joint_incidents::mention(it, tree.offset));
+            screen.tree(tree, None)?;
+        }
         if trees.is_empty() {
             let depth = number(SEARCH_DEPTH as u64);
             let limit = if id.trace_id().is_some() {
@@ -39,10 +69,13 @@ pub fn search(
     Ok(if screen.shown > 0 { Status::Done } else { Status::NothingFound })
 }
 
+fn offset(zone: Option<Zone>, now: Instant) -> UtcOffset {
+    zone.map_or(UtcOffset::UTC, |zone| zone.offsets(now.at(UtcOffset::UTC)).first_time)
+}
+
 /// With no log to date them, `--since 23:50` is the last such time, and `--until` the next after it.
 fn range(filter: &Filter, zone: Option<Zone>, now: Instant) -> Result<Interval> {
-    let offset =
-        zone.map_or(UtcOffset::UTC, |zone| zone.offsets(now.at(UtcOffset::UTC)).first_time);
+    let offset = offset(zone, now);
     let in_the_day_from = |start: Instant, moment: Option<Moment>| -> Result<Option<Instant>> {
         let Some(moment) = moment else { return Ok(None) };
         Ok(moment.dated(Interval::new(start, start + DAY - NANOSECOND), offset)?.instant(offset))

@@ -27,7 +27,8 @@ Examples:
   klogspan search kube-apiserver.log --audit-id 72484ab7-470b-4b75-aab4-d82c00b5b68f
   klogspan search logs/ --audit-id 72484ab7 --in-flight
   klogspan search logs/ --resource leases --slowest 3 --waterfall
-  klogspan search --audit-id 72484ab7 --jaeger http://localhost:16686";
+  klogspan search --audit-id 72484ab7 --jaeger http://localhost:16686
+  klogspan search --jaeger http://localhost:16686 --since 2h";
 
 /// Draw a request as a waterfall by its audit-id, or list the slowest
 #[derive(clap::Args)]
@@ -48,8 +49,8 @@ pub struct SearchFlags {
     /// Print one JSON object a line instead
     #[arg(long)]
     json: bool,
-    /// Fetch the traces from this Jaeger, not from a log
-    #[arg(long, value_name = "URL", requires = "audit_ids", conflicts_with_all = only_for_logs())]
+    /// Ask this Jaeger, not a log; with no --audit-id, it lists the incidents of all nodes
+    #[arg(long, value_name = "URL", conflicts_with_all = only_for_logs())]
     jaeger: Option<String>,
     /// Service to look under in Jaeger [default: kube-apiserver]
     #[arg(long, value_name = "NAME", requires = "jaeger")]

@@ -4,9 +4,11 @@ use std::io::{self, Write};
 
 use crate::cli::console::write_json;
 use crate::diagnose::Slowest;
-use crate::model::{IdPattern, IncidentMention, Trace, Tree};
+use crate::diagnose::witnesses::JointIncident;
+use crate::model::{IdPattern, IncidentMention, Trace, Tree, UtcOffset};
 use crate::read::search::{Incidents, Membership};
 use crate::render::style::BOLD;
+use crate::render::terminal::joint_incidents;
 use crate::render::text::counted;
 use crate::render::wording::Wording;
 use crate::render::{list, tree_json, waterfall};
@@ -31,6 +33,18 @@ impl<W: Write> Screen<W> {
     pub fn list(&mut self, slowest: &Slowest) -> io::Result<()> {
         self.shown += slowest.iter().len() as u64;
         list::draw(&mut self.out, slowest.iter())?;
+        self.out.flush()
+    }
+
+    pub fn incidents(&mut self, incidents: &[JointIncident], clock: UtcOffset) -> io::Result<()> {
+        self.shown += incidents.len() as u64;
+        if self.is_json {
+            for incident in incidents {
+                write_json(&mut self.out, &joint_incidents::as_json(incident))?;
+            }
+        } else {
+            joint_incidents::draw(&mut self.out, incidents, clock)?;
+        }
         self.out.flush()
     }
 

@@ -14,6 +14,7 @@ use crate::model::{Cause, Duration, ErrorDetail, EventKind, Reason, SLOW, Split,
 
 /// A holder gives up this long after the trouble that it met is over, at most.
 const LEASE_AFTERMATH: Duration = Duration::seconds(5);
+const LISTED_REQUESTS: u64 = 400;
 const WORST_CALLS: usize = 5;
 
 pub fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
@@ -30,6 +31,7 @@ pub fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
     let all_calls = stretch.calls().map(|index| &facts.calls[index as usize]);
     let calls: Vec<&Call> = all_calls.filter(|call| call.is_selected).collect();
     let count = |wanted: fn(&Call) -> bool| calls.iter().filter(|call| wanted(call)).count() as u64;
+    let requests = count(Call::is_request);
     let mut split = Split::default();
     for call in &calls {
         split += call.split;
@@ -56,6 +58,11 @@ pub fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
     Incident {
         number: 0,
         piece: 1,
+        request_spans: if requests <= LISTED_REQUESTS {
+            calls.iter().filter(|call| call.is_request()).map(|call| call.span).collect()
+        } else {
+            Vec::new()
+        },
         longest_call: calls.iter().map(|call| call.duration()).max().unwrap_or_default(),
         began: stretch.interval.start,
         has_watched_calls: calls.iter().any(|call| call.is_watched),
@@ -72,7 +79,7 @@ pub fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
         is_steady: stretch.is_steady(),
         servers: servers(&calls, &scene),
         is_partly_unplaced: calls.iter().any(|call| call.server.is_none()),
-        requests: count(Call::is_request),
+        requests,
         background: count(|call| !call.is_request()),
         failed: count(|call| call.is_request() && call.has_failed),
         unfinished: count(|call| call.is_unfinished),

@@ -8,7 +8,9 @@ use crate::diagnose::track::TroubleTrack;
 use crate::diagnose::{
     Call, Citation, Lease, Member, Name, Ranked, Risk, UsageChange, figures, leases,
 };
-use crate::model::{Cause, Duration, ErrorDetail, Instant, Interval, MINUTE, Reason, Split};
+use crate::model::{
+    Cause, Duration, ErrorDetail, Instant, Interval, MINUTE, Reason, SpanAddress, Split,
+};
 #[cfg(feature = "cli")]
 use crate::model::{Filter, UtcOffset};
 
@@ -72,6 +74,8 @@ pub struct Incident {
     pub(crate) restarted: BTreeMap<Name, Instant>,
     /// etcd's leader at its end, if that changed, and when it won.
     pub(crate) new_leader: Option<(Member, Instant)>,
+    /// The traces of its requests. Nothing if they are very many.
+    pub(crate) request_spans: Vec<SpanAddress>,
     pub(crate) longest_call: Duration,
     /// Some of its calls are kept or sent.
     pub(crate) has_watched_calls: bool,

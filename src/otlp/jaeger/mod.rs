@@ -1,9 +1,10 @@
 //! Jaeger's query API, and links into its UI.
 
 mod answer;
+mod incidents;
 mod trees;
+mod values;
 
-use std::slice;
 use std::time::Duration as Timeout;
 
 use anyhow::{Context, Result, ensure};
@@ -11,7 +12,10 @@ use opentelemetry_proto::tonic::trace::v1::ResourceSpans;
 use reqwest::Client;
 use url::Url;
 
-use crate::model::{DAY, Duration, IdPattern, Instant, Interval, MICROSECOND, SECOND, Tree};
+use crate::diagnose::witnesses::Testimony;
+use crate::model::{
+    DAY, Duration, INCIDENT_SERVICE, IdPattern, Instant, Interval, MICROSECOND, SECOND, Tree,
+};
 use crate::otlp::send::{http_client, redacted};
 
 /// The traces of each stretch of time that are looked through for an id that is not a whole UUID.
@@ -23,6 +27,8 @@ pub const EARLIEST: Instant = Instant::from_unix_nanos(1_388_534_400 * SECOND.na
 /// first stretch is short enough for hourly indices, and the others for daily ones.
 const FIRST_STRETCH: Duration = Duration::from_nanos(4 * DAY.nanos());
 const LATER_STRETCH: Duration = Duration::from_nanos(90 * DAY.nanos());
+/// Jaeger searches by the start of a span, and no piece of an incident lasts longer.
+const LONGEST_PIECE: Duration = Duration::seconds(20 * 60);
 const ANSWER_BYTES: usize = 256 << 20;
 
 /// The address of a UI, which also serves the API.
@@ -53,7 +59,7 @@ impl Jaeger {
     /// A whole UUID is the trace's id. Any other id takes a search, and so does a shifted trace.
     /// That goes back through `range`, and ends with the first stretch that has a match.
     pub async fn find(&self, id: &IdPattern, service: &str, range: Interval) -> Result<Vec<Tree>> {
-        let client = http_client(&self.0).timeout(Timeout::from_mins(1)).build()?;
+        let client = self.client()?;
         if let Some(trace_id) = id.trace_id() {
             let found = self.matches(id, self.get(&client, &format!("/{trace_id}"), &[]).await?);
             if !found.is_empty() {
@@ -79,18 +85,62 @@ impl Jaeger {
         stretch: Interval,
     ) -> Result<Vec<ResourceSpans>> {
         let tag = ("query.attributes", serde_json::json!({ "audit-id": id.given }).to_string());
+        let (tagged, _) = self.deepest(client, service, stretch, Some(tag)).await?;
+        if tagged.is_empty() {
+            Ok(self.deepest(client, service, stretch, None).await?.0)
+        } else {
+            Ok(tagged)
+        }
+    }
+
+    /// The pieces of the incidents in `range`, and some of just before it. If `wants_all` is false, it goes back only as
+    /// far as the first stretch that has any. Also returns whether the store had more than it would give.
+    pub async fn incidents(
+        &self,
+        range: Interval,
+        wants_all: bool,
+    ) -> Result<(Vec<Testimony>, bool)> {
+        let (client, mut found, mut is_cut) = (self.client()?, Vec::new(), false);
+        for stretch in stretches(Interval::new(range.start - LONGEST_PIECE, range.end)) {
+            let (spans, depth) = self.deepest(&client, INCIDENT_SERVICE, stretch, None).await?;
+            let pieces = incidents::pieces(spans, |id| self.trace_link(id));
+            is_cut |= pieces.len() >= depth;
+            found.extend(pieces);
+            if !wants_all && !found.is_empty() {
+                break;
+            }
+        }
+        Ok((found, is_cut))
+    }
+
+    /// As many traces as the store will search for, and how many that is.
+    async fn deepest(
+        &self,
+        client: &Client,
+        service: &str,
+        stretch: Interval,
+        tag: Option<(&'static str, String)>,
+    ) -> Result<(Vec<ResourceSpans>, usize)> {
         let mut depth = SEARCH_DEPTH;
         loop {
-            let untagged = parameters(service, stretch, depth);
-            match self.get(client, "", &[&untagged[..], slice::from_ref(&tag)].concat()).await {
-                Ok(tagged) if tagged.is_empty() => return self.get(client, "", &untagged).await,
+            let query =
+                Vec::from_iter(parameters(service, stretch, depth).into_iter().chain(tag.clone()));
+            match self.get(client, "", &query).await {
                 // The memory store refuses a depth above its size, and does not say what that is.
                 Err(error) if depth > 1 && format!("{error:#}").contains("search depth") => {
                     depth = depth * 4 / 5;
                 }
-                answer => return answer,
+                answer => return Ok((answer?, depth)),
             }
         }
+    }
+
+    fn client(&self) -> Result<Client> {
+        Ok(http_client(&self.0).timeout(Timeout::from_mins(1)).build()?)
+    }
+
+    fn trace_link(&self, id: &str) -> String {
+        format!("{}/trace/{id}", redacted(&self.0))
     }
 
     async fn get(
@@ -128,7 +178,7 @@ impl Jaeger {
         });
         trees.sort_by_key(|tree| tree.interval().start);
         for tree in &mut trees {
-            tree.link = Some(format!("{}/trace/{}", redacted(&self.0), tree.trace_id));
+            tree.link = Some(self.trace_link(&tree.trace_id));
         }
         trees
     }

@@ -1,16 +1,13 @@
-//! OTLP's spans as the trees that are drawn. This is the one place that reads our attributes back.
+//! OTLP's spans as the trees that are drawn.
 
 use std::collections::BTreeMap;
 
-use opentelemetry_proto::tonic::common::v1::KeyValue;
-use opentelemetry_proto::tonic::common::v1::any_value::Value;
 use opentelemetry_proto::tonic::trace::v1::status::StatusCode;
 use opentelemetry_proto::tonic::trace::v1::{ResourceSpans, Span};
-use serde_json::{Map, Value as Json};
 
+use super::values::{attributes, hex, number, text, time};
 use crate::model::{
-    Cause, Duration, Heading, Instant, Interval, Layer, Row, Target, Tree, UtcOffset,
-    attribute as key,
+    Cause, Duration, Heading, Interval, Layer, Row, Target, Tree, UtcOffset, attribute as key,
 };
 
 pub fn grow(resources: Vec<ResourceSpans>) -> Vec<Tree> {
@@ -100,8 +97,6 @@ fn heading(rows: &[Row]) -> Heading {
 }
 
 fn row(span: Span, service: String) -> Row {
-    // Small enough that no sum of two overflows.
-    let time = |nanoseconds: u64| Instant::from_unix_nanos(nanoseconds.min(u64::MAX / 4) as i64);
     let attributes = attributes(span.attributes);
     let layer = text(&attributes, key::ITEM).and_then(|name| name.parse::<Layer>().ok());
     let bound = |key| number(&attributes, key).map(Duration::millis);
@@ -127,30 +122,4 @@ fn row(span: Span, service: String) -> Row {
         attributes,
         error: error.map(|status| status.message),
     }
-}
-
-fn attributes(pairs: Vec<KeyValue>) -> Map<String, Json> {
-    let attribute = |pair: KeyValue| {
-        let value = match pair.value?.value? {
-            Value::StringValue(text) => text.into(),
-            Value::IntValue(number) => number.into(),
-            Value::DoubleValue(number) => number.into(),
-            Value::BoolValue(flag) => flag.into(),
-            other => serde_json::to_value(other).ok()?,
-        };
-        Some((pair.key, value))
-    };
-    pairs.into_iter().filter_map(attribute).collect()
-}
-
-fn text(attributes: &Map<String, Json>, key: &str) -> Option<String> {
-    attributes.get(key)?.as_str().filter(|text| !text.is_empty()).map(String::from)
-}
-
-fn number(attributes: &Map<String, Json>, key: &str) -> Option<i64> {
-    attributes.get(key)?.as_i64()
-}
-
-fn hex(id: &[u8]) -> String {
-    id.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -68,7 +68,12 @@ fn draw_in_full(
     labelled(out, "Next", &text.next, Style::new())
 }
 
-fn labelled(out: &mut impl Write, mut label: &str, words: &str, style: Style) -> io::Result<()> {
+pub fn labelled(
+    out: &mut impl Write,
+    mut label: &str,
+    words: &str,
+    style: Style,
+) -> io::Result<()> {
     for line in style::wrap(words, ROOM) {
         let label = std::mem::take(&mut label);
         writeln!(out, "  {DIM}{label:<8}{DIM:#}{style}{line}{style:#}")?;

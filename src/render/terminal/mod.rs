@@ -1,6 +1,7 @@
 //! The report, 80 columns wide. The worst incidents come first, and the tables last.
 
 mod incidents;
+pub mod joint_incidents;
 mod section;
 mod tables;
 

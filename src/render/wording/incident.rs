@@ -66,17 +66,11 @@ impl Wording<'_> {
     #[cfg(feature = "cli")]
     pub fn mention(&self, incident: &Incident) -> IncidentMention {
         let explanation = incident.explanation.as_ref().ok();
-        let start = incident.interval.start.at(self.backdrop.clock).format("%T");
-        let (length, what) = (incident.interval.length().rough(), self.what(incident, ""));
-        let why = explanation
-            .map(|it| format!(". Why: {}", self.why(it, incident.detail)))
-            .unwrap_or_default();
-        IncidentMention {
-            summary: format!("{start} for {length}: {what}{why}"),
-            interval: Some(incident.interval),
-            reason: incident.reason().map(Reason::as_str),
-            subject: explanation.and_then(|it| self.subject(it)),
-        }
+        let why = explanation.map(|it| self.why(it, incident.detail));
+        let root_cause = incident.reason().map(|it| it.as_str().into()).zip(why.as_deref());
+        let (what, subject) =
+            (self.what(incident, ""), explanation.and_then(|it| self.subject(it)));
+        IncidentMention::new(incident.interval, self.backdrop.clock, &what, root_cause, subject)
     }
 
     /// In a few words, for a row of a table: its reason, or else where its requests waited.

@@ -12,6 +12,7 @@ pub fn incident_span(incident: &Incident, backdrop: Backdrop<'_>) -> IncidentSpa
     let words = Wording::new(backdrop);
     let (text, reason) = (words.incident(incident), incident.reason().map(Reason::as_str));
     let causes = Cause::ALL.into_iter().filter(|&it| incident.calls_by_cause[it as usize] > 0);
+    let ids = incident.request_spans.iter();
     let effects = words.effects(incident).into_iter();
     let to_requests = incident.worst_calls.iter().map(|call| words.link_to(call));
     let to_etcd = incident
@@ -30,6 +31,7 @@ pub fn incident_span(incident: &Incident, backdrop: Backdrop<'_>) -> IncidentSpa
         advice: text.next,
         cause: incident.cause.as_str().into(),
         request_causes: causes.map(|cause| cause.as_str().into()).collect(),
+        request_ids: ids.map(|it| format!("{:08x}", it.trace() >> 96)).collect(),
         requests: incident.requests,
         failed: incident.failed,
         unfinished: incident.unfinished,

@@ -30,6 +30,7 @@ pub struct Payload<'a> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
     use std::ops::ControlFlow;
 
     use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
@@ -38,7 +39,7 @@ mod tests {
 
     use super::*;
     use crate::otlp::Resources;
-    use crate::otlp::send::Batch;
+    use crate::otlp::send::{Batch, Sendable};
 
     #[test]
     fn all_encodings_agree_with_the_exporters() {
@@ -50,10 +51,21 @@ mod tests {
                 ControlFlow::Continue(())
             });
         assert!(traces.iter().any(|trace| trace.error().is_some()));
+        assert_encodings_agree(&traces);
+    }
+
+    #[test]
+    fn they_agree_on_events_and_links_too() {
+        let (report, _) = crate::Reader::new(["examples/incident"]).report();
+        let span = crate::render::wording::incident_span(&report.incidents()[0], report.backdrop());
+        assert!(!span.evidence.is_empty() && !span.links.is_empty());
+        assert_encodings_agree(&[span]);
+    }
+
+    fn assert_encodings_agree(traces: &[impl Sendable + Clone]) {
         let resources = Resources::default();
-        let parcels = |encoding| {
-            Batch::new(encoding).split(&traces).into_iter().flat_map(Batch::into_parcels)
-        };
+        let parcels =
+            |encoding| Batch::new(encoding).split(traces).into_iter().flat_map(Batch::into_parcels);
         let encoded = parcels(Encoding::Protobuf).zip(parcels(Encoding::Json));
         for (parcel, (as_protobuf, as_json)) in parcels(Encoding::ByExporter).zip(encoded) {
             let resource = resources.resource(parcel.emitter());
@@ -68,9 +80,11 @@ mod tests {
             let json = json::encode(&payload(as_json.encoded()));
             assert!(expected == serde_json::from_slice(&json).unwrap());
         }
-        for trace in &traces {
+        for trace in traces {
             let mut spans = Vec::new();
-            trace.for_each_span(|span| protobuf::add(&mut spans, span));
+            for emitter in BTreeSet::from_iter(trace.emitters()) {
+                trace.each_span_of(emitter, &mut |span| protobuf::add(&mut spans, span));
+            }
             assert!(spans.len() <= trace.size_bound());
         }
     }
