@@ -44,7 +44,7 @@ mod tests {
     fn reopened(fixture: &str) -> (Value, Value) {
         let text = std::fs::read(format!("tests/fixtures/state/{fixture}/state.json")).unwrap();
         let written: Value = serde_json::from_slice(&text).unwrap();
-        let state: SavedState = serde_json::from_value(to_latest(written.clone())).unwrap();
+        let state = SavedState::from_json(written.clone()).unwrap();
         (written, serde_json::to_value(state).unwrap())
     }
 

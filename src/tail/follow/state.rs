@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::chain::{SavedFile, Unreadable};
 use super::migrate;
@@ -35,12 +36,21 @@ pub struct Checkpoint {
     pub etcd: EtcdState,
 }
 
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Default, PartialEq, Serialize)]
 pub struct SavedState {
     /// How far the spans of requests are delivered.
     #[serde(flatten)]
     pub spans: Checkpoint,
     pub incidents: SavedIncidents<Checkpoint>,
+}
+
+impl SavedState {
+    /// Of any version. It is not derived, since serde reads no 128-bit number into a flattened field.
+    pub(super) fn from_json(state: Value) -> serde_json::Result<Self> {
+        let state = migrate::to_latest(state);
+        let incidents = Deserialize::deserialize(&state["incidents"])?;
+        Ok(Self { spans: Deserialize::deserialize(&state)?, incidents })
+    }
 }
 
 #[derive(Serialize)]
@@ -146,10 +156,7 @@ impl StateDir {
                     path.display()
                 );
             }
-            match serde_json::from_slice(&bytes)
-                .map(migrate::to_latest)
-                .and_then(serde_json::from_value)
-            {
+            match serde_json::from_slice(&bytes).and_then(SavedState::from_json) {
                 Ok(saved) => return Ok(Some(saved)),
                 Err(error) => {
                     let aside = path.with_added_extension("damaged");
@@ -174,7 +181,11 @@ impl StateDir {
         self.lock()?;
         let state = State { version: VERSION, saved: &saved };
         let (draft, previous) = (self.beside("new"), self.beside("previous"));
-        let mut file = File::create(&draft)?;
+        let mut options = File::options();
+        // An incident quotes the logs, which others may not be allowed to read.
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let mut file = options.write(true).create(true).truncate(true).open(&draft)?;
         file.write_all(&serde_json::to_vec(&state)?)?;
         file.sync_all()?;
         // The spare copy is a courtesy, and some file systems have no links.

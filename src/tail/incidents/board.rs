@@ -13,7 +13,7 @@ const ONE_LOSS: Duration = Duration::seconds(15);
 const MOST_RECENT: usize = 100;
 
 /// A piece of an incident, be it final or not.
-pub struct Piece {
+pub struct IncidentPiece {
     pub span: IncidentSpan,
     pub track: TroubleTrack,
     /// When the incident's first piece began.
@@ -31,7 +31,7 @@ struct FollowedIncident {
     /// The last of its final pieces, with the counts of them all.
     settled: Option<IncidentSpan>,
     /// The piece that is not final yet.
-    draft: Option<Piece>,
+    draft: Option<IncidentPiece>,
     /// What was last known of it.
     whole: IncidentSpan,
     /// By the wall clock.
@@ -66,8 +66,8 @@ impl Board {
     /// `settled` are the pieces that have become final, and `drafts` all others that there are now.
     pub fn update(
         &mut self,
-        settled: &[Piece],
-        drafts: Vec<Piece>,
+        settled: &[IncidentPiece],
+        drafts: Vec<IncidentPiece>,
         now: BoardTime,
         out: &mut Vec<Bulletin>,
     ) {
@@ -104,7 +104,7 @@ impl Board {
     }
 
     /// The incident that it is a piece of, brought up to date.
-    fn follow(&mut self, piece: &Piece, wall: Instant) -> &mut FollowedIncident {
+    fn follow(&mut self, piece: &IncidentPiece, wall: Instant) -> &mut FollowedIncident {
         let interval = Interval::new(piece.began, piece.span.interval.end);
         let may_be_it = |it: &FollowedIncident| match &it.settled {
             Some(earlier) => earlier.id == piece.span.id,
@@ -162,7 +162,7 @@ impl Board {
 }
 
 impl FollowedIncident {
-    fn new(piece: &Piece, first_seen: Instant) -> Self {
+    fn new(piece: &IncidentPiece, first_seen: Instant) -> Self {
         let (interval, over_at, settled, draft, whole, is_told) = Default::default();
         Self { track: piece.track, interval, over_at, settled, draft, whole, first_seen, is_told }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::board::{BoardTime, Piece};
+use super::board::{BoardTime, IncidentPiece};
 use super::bulletin::{Bulletin, LostLease, Standings};
 use super::outbox::Outbox;
 use super::saved::{SavedDetector, SavedIncidents};
@@ -211,7 +211,7 @@ impl<Position: Clone> Lookout<Position> {
             span.logs.dedup();
             let (over_at, is_wanted) =
                 (haste.over_at(&incident), incident.passes(&self.filter, clock));
-            Piece { span, track: incident.track, began: incident.began, over_at, is_wanted }
+            IncidentPiece { span, track: incident.track, began: incident.began, over_at, is_wanted }
         };
         let [finals, drafts] =
             [settled.incidents, drafts].map(|all| Vec::from_iter(all.into_iter().map(piece)));
