@@ -41,6 +41,9 @@ spec:
             - tail
             - /var/log/pods/kube-system_kube-apiserver-*/kube-apiserver/*.log
             - /var/log/pods/kube-system_etcd-*/etcd/*.log
+            # These two say so when they lose their leases.
+            - /var/log/pods/kube-system_kube-scheduler-*/kube-scheduler/*.log
+            - /var/log/pods/kube-system_kube-controller-manager-*/kube-controller-manager/*.log
             - /var/log/pods/openshift-kube-apiserver_kube-apiserver-*/kube-apiserver/*.log
             - /var/log/pods/openshift-etcd_etcd-*/etcd/*.log
             #audit - /var/log/audit/audit.log

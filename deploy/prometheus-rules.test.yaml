@@ -16,6 +16,7 @@ tests:
             exp_annotations:
               summary: Some of a log on cp1 was gone before it was sent.
               description: The line that starts with "gap:" in klogspan's log names the file. Keep more rotations.
+              runbook_url: docs/runbook.md#klogspangap
       - { eval_time: 40m, alertname: KlogspanGap }
 
   - name: so does one that is there by the first scrape
@@ -30,6 +31,7 @@ tests:
             exp_annotations:
               summary: Some of a log on cp1 was gone before it was sent.
               description: The line that starts with "gap:" in klogspan's log names the file. Keep more rotations.
+              runbook_url: docs/runbook.md#klogspangap
       - { eval_time: 20m, alertname: KlogspanGap }
 
   - name: and one in each of two runs
@@ -46,6 +48,7 @@ tests:
             exp_annotations:
               summary: Some of a log on cp1 was gone before it was sent.
               description: The line that starts with "gap:" in klogspan's log names the file. Keep more rotations.
+              runbook_url: docs/runbook.md#klogspangap
 
   - name: a file stays unreadable
     interval: 1m
@@ -61,6 +64,7 @@ tests:
             exp_annotations:
               summary: klogspan on cp1 cannot read a log.
               description: Its own log names the file. Fix the mode or the mount before the file is rotated away.
+              runbook_url: docs/runbook.md#klogspanunreadablelog
 
   - name: a backlog alerts unless it is small or shrinking
     interval: 1m
@@ -77,6 +81,7 @@ tests:
             exp_annotations:
               summary: klogspan on cp1 is over 50 MB behind, and is not catching up.
               description: Check the receiver's speed and klogspan's CPU limit. Rotation may delete what is not read.
+              runbook_url: docs/runbook.md#klogspanbacklog
 
   - name: an outage alerts, and a retry does not
     interval: 1m
@@ -92,6 +97,7 @@ tests:
             exp_annotations:
               summary: klogspan on cp1 cannot deliver spans.
               description: Its log quotes the receiver. Nothing is lost while the logs are kept.
+              runbook_url: docs/runbook.md#klogspandeliveryfailing
 
   - name: spans are rejected
     interval: 1m
@@ -106,6 +112,7 @@ tests:
             exp_annotations:
               summary: The receiver refused spans from cp1 for good.
               description: klogspan's log quotes the receiver. Send them again with klogspan replay.
+              runbook_url: docs/runbook.md#klogspanspansrejected
 
   - name: a blind apiserver alerts, and an unknown one does not
     interval: 1m
@@ -122,6 +129,7 @@ tests:
             exp_annotations:
               summary: The logs on cp1 cannot show a slow request.
               description: This apiserver logs no blocks. Follow its audit log too, or start it with -v=2.
+              runbook_url: docs/runbook.md#klogspanapiserverblind
 
   - name: many slow requests alert with their cause
     interval: 1m
@@ -137,6 +145,7 @@ tests:
             exp_annotations:
               summary: Many requests on cp1 are slow, with the cause etcd.
               description: Run klogspan report on that node's logs, or search Jaeger for klogspan.cause=etcd.
+              runbook_url: docs/runbook.md#apiserverslowrequests
 
   - name: many failed requests alert with their status
     interval: 1m
@@ -152,3 +161,41 @@ tests:
             exp_annotations:
               summary: Many requests on cp1 end in 429.
               description: Run klogspan report on that node's logs.
+              runbook_url: docs/runbook.md#apiserverfailedrequests
+
+  - name: an incident pages at once, even if no scrape saw it open
+    interval: 1m
+    input_series:
+      - { series: 'klogspan_incidents_recent{instance="cp1",reason="etcd-disk",subject="etcd-cp1"}', values: '_x10 1x4 stale' }
+      - { series: 'klogspan_incidents_recent{instance="cp2",reason="unknown"}', values: '_x10 1x4 stale' }
+    alert_rule_test:
+      - { eval_time: 9m, alertname: ControlPlaneIncident }
+      - eval_time: 10m
+        alertname: ControlPlaneIncident
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: cp1, reason: etcd-disk, subject: etcd-cp1 }
+            exp_annotations:
+              summary: "The control plane has an incident. Its root cause is etcd-disk: etcd-cp1."
+              description: It was seen from cp1. Run klogspan search --jaeger URL --since 1h for what all nodes saw, with the evidence and the next step.
+              runbook_url: docs/runbook.md#controlplaneincident
+          - exp_labels: { severity: critical, instance: cp2, reason: unknown }
+            exp_annotations:
+              summary: The control plane has an incident. Its root cause is unknown.
+              description: It was seen from cp2. Run klogspan search --jaeger URL --since 1h for what all nodes saw, with the evidence and the next step.
+              runbook_url: docs/runbook.md#controlplaneincident
+      - { eval_time: 16m, alertname: ControlPlaneIncident }
+
+  - name: so does a lost lease
+    interval: 1m
+    input_series:
+      - { series: 'klogspan_lease_recently_lost{instance="cp1",lease="kube-system/kube-scheduler"}', values: '_x10 1x4 stale' }
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: ControlPlaneLeaseLost
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: cp1, lease: kube-system/kube-scheduler }
+            exp_annotations:
+              summary: The holder of kube-system/kube-scheduler has lost its lease.
+              description: It was seen from cp1. Its work stops until a new leader is elected. The incident of that time has the root cause.
+              runbook_url: docs/runbook.md#controlplaneleaselost
+      - { eval_time: 16m, alertname: ControlPlaneLeaseLost }

@@ -4,6 +4,7 @@ use std::fs;
 
 use glob::Pattern;
 
+use crate::support::INCIDENT;
 use crate::support::process::eventually;
 use crate::support::rig::{Rig, Scrape};
 
@@ -15,11 +16,12 @@ fn follows(file: &str, path: &str) -> bool {
 }
 
 #[test]
-fn the_apiserver_and_etcd_are_followed_and_no_other_pod() {
+fn the_control_plane_is_followed_and_no_other_pod() {
     // Whether the DaemonSet follows it, and whether the unit does.
     for (path, expected) in [
         ("kube-system_kube-apiserver-cp1_0a1b/kube-apiserver/0.log", [true, true]),
         ("kube-system_etcd-cp1_0a1b/etcd/3.log", [true, true]),
+        ("kube-system_kube-scheduler-cp1_0a1b/kube-scheduler/0.log", [true, true]),
         ("openshift-kube-apiserver_kube-apiserver-cp1_0a1b/kube-apiserver/0.log", [true, false]),
         ("openshift-etcd_etcd-cp1_0a1b/etcd/0.log", [true, false]),
         ("openshift-etcd_etcd-cp1_0a1b/etcd-metrics/0.log", [false, false]),
@@ -35,7 +37,8 @@ fn the_apiserver_and_etcd_are_followed_and_no_other_pod() {
 #[test]
 fn the_alerts_use_only_metrics_that_tail_serves() {
     let (rig, scrape) = (Rig::new(), Scrape::new());
-    let _tail = rig.tail("api.log", &scrape.flags());
+    rig.copy_logs(INCIDENT);
+    let _tail = rig.tail("logs", &scrape.flags());
     let rules = fs::read_to_string("deploy/prometheus-rules.yaml").unwrap();
     let series = regex::Regex::new(r#"klogspan_\w+(\{\w+="\w+"\})?"#).unwrap();
     assert!(series.is_match(&rules));
@@ -43,5 +46,21 @@ fn the_alerts_use_only_metrics_that_tail_serves() {
         let is_it =
             |line: &str| line.strip_prefix(name).is_some_and(|rest| rest.starts_with([' ', '{']));
         eventually(name, || scrape.text().lines().any(is_it));
+    }
+}
+
+#[test]
+fn every_alert_links_to_its_own_part_of_the_runbook() {
+    let [rules, runbook] = ["deploy/prometheus-rules.yaml", "docs/runbook.md"]
+        .map(|it| fs::read_to_string(it).unwrap());
+    let alerts = Vec::from_iter(rules.split("- alert: ").skip(1));
+    assert!(alerts.len() >= 10);
+    for alert in alerts {
+        let name = alert.lines().next().unwrap();
+        assert!(
+            alert.contains(&format!("runbook_url: docs/runbook.md#{}\n", name.to_lowercase())),
+            "{name}"
+        );
+        assert!(runbook.contains(&format!("# {name}\n")), "{name}");
     }
 }
