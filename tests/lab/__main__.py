@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import incidents.command
+import nodes
 import outages.command
 import slow_database
 import spans.command
@@ -19,6 +20,7 @@ COMMANDS = {
     "slow-database": slow_database,
     "outages": outages.command,
     "stock": stock,
+    "nodes": nodes,
 }
 
 

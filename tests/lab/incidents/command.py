@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import output
-from cluster.apiserver import Apiserver
+from cluster.apiserver import ONE_OF_SEVERAL, Apiserver
 from cluster.etcd import Member, leader_of, start_members
 from cluster.objects import CONFIG_MAP, SECRET, Kind
 from cluster.process import Site, binary_version, open_site
@@ -131,10 +131,7 @@ def _start(args: argparse.Namespace, site: Site, causes: set[str]) -> Lab:
         used = [members[n]] if args.local_etcd else members
         flags = [f"--v={args.verbosity}", "--etcd-compaction-interval=40s"]
         if args.apiservers > 1:
-            # They share a host name, and would fight over the lease that is named after it.
-            flags.append(
-                "--feature-gates=APIServerIdentity=false,UnknownVersionInteroperabilityProxy=false"
-            )
+            flags.append(ONE_OF_SEVERAL)
         if "expensive-read" in causes:
             flags += _read_from_etcd(bulk, used)
         urls = [member.client_link.url for member in used]

@@ -1,0 +1,45 @@
+"""Runs three nodes under a steady load, and makes the disk of one slow for each line of input."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import time
+
+from cluster.apiserver import ONE_OF_SEVERAL, Apiserver
+from cluster.etcd import leader_of, start_members
+from cluster.process import binary_version, open_site
+from cluster.webhooks import WebhookServer
+from incidents import population
+from incidents.command import CALM_SECONDS
+from incidents.traffic import Traffic
+
+NODES = (1, 2, 3)
+SYNC_SECONDS = 1.3  # etcd names its disk only for a sync of over 1 s
+FAULT_SECONDS = 8.0
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=int, default=1, help="picks the requests")
+
+
+def run(args: argparse.Namespace) -> None:
+    with open_site(args.out) as site:
+        members = start_members(site, args.etcd, [f"etcd-{node}" for node in NODES])
+        servers = [
+            Apiserver(site, args.apiserver, f"apiserver-{node}", [member.url], [ONE_OF_SEVERAL])
+            for node, member in zip(NODES, members, strict=True)
+        ]
+        for server in servers:
+            server.start()
+        population.install(servers[0].setup, WebhookServer(site, args.seed))
+        traffic = Traffic(servers, args.seed)
+        with traffic.running(population.everyday_actors(binary_version(args.apiserver))):
+            traffic.wait_for_calm(time.time(), CALM_SECONDS)
+            print("ready", flush=True)
+            for _ in sys.stdin:
+                leader = leader_of(members)
+                with leader.slow_disk(SYNC_SECONDS):
+                    time.sleep(FAULT_SECONDS)
+                traffic.wait_for_calm(time.time(), CALM_SECONDS)
+                print(f"slow: {leader.name}", flush=True)
