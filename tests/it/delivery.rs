@@ -31,7 +31,7 @@ fn against(
 }
 
 fn assert_all_arrived(outcome: Run, receiver: &Receiver) {
-    outcome.expect(0, &["sent 481 spans", "/search?service=kube-apiserver&lookback=custom"]);
+    outcome.expect(0, &["sent 488 spans", "/search?service=kube-apiserver&lookback=custom"]);
     assert!(
         sorted(receiver.accepted()) == sorted(run(&["replay", EXAMPLE, "--output", "-"]).spans())
     );
@@ -130,13 +130,13 @@ fn grpc_goes_through_the_proxy() {
 #[test]
 fn batches_are_capped_and_keep_traces_together() {
     let receiver = Receiver::start(|_, _| Reply::Accept);
-    run_on(numbered(0..3000), &["replay", "--endpoint", &receiver.url])
-        .expect(0, &["sent 6,000 spans"]);
+    run_on(numbered(0..3000), &["replay", "--endpoint", &receiver.url]).expect(0, &["6,000 spans"]);
     let exports = receiver.exports();
     assert!(exports.len() > 2 && exports.iter().all(|export| export.body.len() <= 1 << 20));
     assert!(
         exports
             .iter()
+            .filter(|export| !export.spans[0].is("incident"))
             .all(|export| export.spans.chunks(2).all(|pair| pair[1].parent == pair[0].id))
     );
 }
@@ -178,7 +178,8 @@ fn a_resend_has_the_same_bytes() {
         |number, _| if number < 2 { Reply::unavailable() } else { Reply::Accept },
         &attributes,
         |_, receiver| {
-            let exports = receiver.exports();
+            let mut exports = receiver.exports();
+            exports.retain(|export| !export.spans[0].is("incident"));
             assert!(
                 exports.len() == 3 && exports.iter().all(|export| export.body == exports[0].body)
             );
@@ -210,7 +211,7 @@ fn an_outage_past_the_deadline_is_an_error() {
         &["--retry-for", "3s"],
         |outcome, receiver| {
             assert!(receiver.exports().len() > 1);
-            outcome.expect(2, &["481 of the spans were not delivered", "gave up", "down for now"]);
+            outcome.expect(2, &["488 of the spans were not delivered", "gave up", "down for now"]);
         },
     );
 }
@@ -274,8 +275,8 @@ fn a_partial_rejection_is_reported_and_not_resent() {
         |_, _| Reply::Partial(7, "spans are too old"),
         &[],
         |outcome, receiver| {
-            outcome.expect(2, &["sent 474 spans", "rejected 7 spans", "spans are too old"]);
-            assert_eq!(receiver.exports().len(), 1);
+            outcome.expect(2, &["sent 474 spans", "rejected 14 spans", "spans are too old"]);
+            assert_eq!(receiver.exports().len(), 2, "one of requests, and one of incidents");
         },
     );
     against(
@@ -294,7 +295,9 @@ fn a_permanent_refusal_is_not_retried() {
     for script in scripts {
         against(script, &[], |outcome, receiver| {
             outcome.expect(2, &["own \\u{1b}[2J words"]);
-            assert_eq!(receiver.exports().len(), 1);
+            let bodies =
+                Vec::from_iter(receiver.exports().iter().map(|export| export.body.clone()));
+            assert!(matches!(&bodies[..], [_] | [_, _]) && bodies.first() != bodies.get(1));
         });
     }
 }
@@ -338,7 +341,7 @@ fn a_200_from_something_else_is_no_acknowledgement() {
     ];
     for script in scripts {
         against(script, &[], |outcome, _| {
-            outcome.expect(2, &["481 of the spans were not delivered"]);
+            outcome.expect(2, &["488 of the spans were not delivered"]);
         });
     }
     send(&Receiver::start(scripts[1]).url, "http/protobuf", &[])

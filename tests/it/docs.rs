@@ -74,7 +74,7 @@ fn a_wrong_command_line_would_be_noticed() {
     for line in [
         "klogspan replay a.log \\\n  --no-such-flag",
         "klogspan replay a.log --output spans.jsonl --endpoint localhost",
-        "klogspan search --jaeger localhost",
+        "klogspan search --jaeger localhost --status 500",
         "klogspan report a.log --html",
     ] {
         assert_eq!(refusals(line).len(), 1, "{line}");

@@ -39,7 +39,7 @@ fn an_old_trace_is_found_in_a_store_that_cannot_search_a_long_range() {
         if (end - start).num_days() as usize * "jaeger-span-2026-01-02%2C".len() > 4096 {
             (500, r#"{"error":{"httpCode":500,"message":"too_long_frame_exception"}}"#.into())
         } else if is_held && !query.contains_key("query.attributes") {
-            (200, format!(r#"{{"result":{}}}"#, replay(numbered(0..3)).out))
+            (200, format!(r#"{{"result":{}}}"#, replay(numbered(0..2)).out))
         } else {
             (404, NO_TRACES.into())
         }
@@ -70,7 +70,7 @@ fn a_small_store_that_knows_only_the_newest_parameters_is_searched() {
             let refusal = "search depth must be greater than 0 and less than max traces";
             (500, format!(r#"{{"error":{{"httpCode":500,"message":"{refusal}"}}}}"#))
         } else {
-            (200, format!(r#"{{"result":{}}}"#, replay(numbered(0..3)).out))
+            (200, format!(r#"{{"result":{}}}"#, replay(numbered(0..2)).out))
         }
     };
     assert!(search(&audit_id(1)[..8], store).expect(0, &[]).out.contains(&audit_id(1)));

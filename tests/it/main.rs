@@ -19,12 +19,16 @@ mod forms;
 #[cfg(unix)]
 mod globs;
 mod identity;
+#[cfg(unix)]
+mod incident_spans;
 mod incidents;
 mod jaeger_query;
 mod joins;
 mod json_layouts;
 mod layers;
 mod limits;
+#[cfg(unix)]
+mod nodes;
 mod outages;
 #[cfg(unix)]
 mod outputs;

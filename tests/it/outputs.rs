@@ -109,7 +109,7 @@ fn our_output_in_an_input_folder_is_not_read_back() {
     for _ in 0..2 {
         run_in(&scratch, "replay . -o spans.jsonl").expect(0, &["3 blocks, 6 spans"]);
         run_in(&scratch, "report . --html page.html").expect(0, &[]);
-        assert_eq!(spans::from_lines(&read(&scratch, "spans.jsonl")).len(), 6);
+        assert_eq!(spans::from_lines(&read(&scratch, "spans.jsonl")).len(), 7);
     }
     // A block in either would be counted if the file were read.
     scratch.append("spans.jsonl", numbered(3..4));

@@ -6,28 +6,27 @@ use std::process::Command;
 use std::thread::sleep;
 use std::time::Duration;
 
-use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::stock::{ControlPlane, lab, lab_program};
 use crate::support::logs::numbered;
 use crate::support::process::{Process, eventually, free_port, http};
 use crate::support::rig::Rig;
-use crate::support::spans::{Span, blocks, sorted};
-use crate::support::{EXAMPLE, EXAMPLE_AUDIT, Scratch, klogspan, list, run};
+use crate::support::spans::{Span, blocks, reported, sorted};
+use crate::support::{EXAMPLE, EXAMPLE_AUDIT, INCIDENT, Scratch, klogspan, list, run};
 
 const PORTS: [&str; 5] =
     ["OTLP_GRPC_PORT", "OTLP_HTTP_PORT", "JAEGER_UI_PORT", "JAEGER_OTLP_PORT", "JAEGER_GRPC_PORT"];
 
 /// Jaeger, and in front of it the Collector on `otel-collector.yaml`.
-struct Stack {
+pub struct Stack {
     ports: [u16; 5],
     jaeger: Option<Process>,
     collector: Option<Process>,
 }
 
 impl Stack {
-    fn start() -> Self {
+    pub fn start() -> Self {
         let mut stack = Self { ports: PORTS.map(|_| free_port()), jaeger: None, collector: None };
         stack.jaeger =
             Some(stack.run("jaeger").listening_on(stack.ports[2]).listening_on(stack.ports[3]));
@@ -48,11 +47,11 @@ impl Stack {
             Some(self.run("collector").listening_on(self.ports[0]).listening_on(self.ports[1]));
     }
 
-    fn endpoint(&self, protocol: &str) -> String {
+    pub fn endpoint(&self, protocol: &str) -> String {
         format!("http://127.0.0.1:{}", self.ports[usize::from(protocol != "grpc")])
     }
 
-    fn ui(&self) -> String {
+    pub fn ui(&self) -> String {
         format!("http://127.0.0.1:{}", self.ports[2])
     }
 
@@ -63,7 +62,7 @@ impl Stack {
 
     /// As Jaeger's own page gets it. It must have no warning.
     #[track_caller]
-    fn page(&self, trace_id: &str) -> Value {
+    pub fn page(&self, trace_id: &str) -> Value {
         let trace = self.get(&format!("/api/traces/{trace_id}"), &[])["data"][0].clone();
         for part in list(&trace["spans"]).iter().chain([&trace]) {
             assert!(list(&part["warnings"]).is_empty(), "{trace}");
@@ -175,7 +174,6 @@ fn search_draws_the_same_waterfall_from_jaeger() {
     let without = |label: &str, text: String| {
         text.lines().filter(|line| !line.contains(label)).collect::<Vec<_>>().join("\n")
     };
-    let incident = Regex::new(r"  incident  .*\n( {12}.*\n)*").unwrap();
     for id in ["6373e54f-95ea-4f88-a5c1-ac5671302ef7", "D008C3FC"] {
         let fetched =
             run(&["search", "--audit-id", id, "--jaeger", &stack.ui()]).expect(0, &[]).out;
@@ -184,8 +182,6 @@ fn search_draws_the_same_waterfall_from_jaeger() {
             "logged at",
             run(&["search", "--audit-id", id, EXAMPLE, "--audit-log", EXAMPLE_AUDIT]).out,
         );
-        // An incident takes all of the logs to find, and one trace does not hold it.
-        let local = incident.replace(&local, "");
         let fetched = without("in Jaeger", fetched);
         assert_eq!(fetched.lines().collect::<BTreeSet<_>>(), local.lines().collect());
     }
@@ -195,11 +191,59 @@ fn search_draws_the_same_waterfall_from_jaeger() {
 
 #[test]
 #[ignore = "needs Jaeger and the Collector"]
+fn jaeger_names_the_same_incident_for_a_request_as_the_logs_do() {
+    for name in ["incidents/1.34.3-etcd3.6-two-causes", "outages/1.38.0-extensions"] {
+        let (stack, rig) = (Stack::start(), Rig::new());
+        rig.copy_logs(&format!("tests/fixtures/{name}"));
+        let logs = rig.scratch.path("logs");
+        run(&["replay", &logs, "--endpoint", &stack.endpoint("grpc")]).expect(0, &[]);
+        let listed = run(&["search", "--jaeger", &stack.ui(), "--json"]).expect(0, &[]).json();
+        assert_eq!(listed.len(), reported(&[&logs]).len());
+
+        let mut requests = run(&["search", &logs, "--slowest", "all", "--json"]).json();
+        requests.retain(|it| it["audit_id"].is_string() && it["unfinished"] == false);
+        assert!(requests.len() > 100);
+        for request in requests.iter().step_by(requests.len() / 60) {
+            let id = request["audit_id"].as_str().unwrap();
+            let fetched =
+                run(&["search", "--audit-id", id, "--jaeger", &stack.ui(), "--json"]).json();
+            assert_eq!(fetched[0]["incident"], request["incident"], "{name} {id}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs Jaeger and the Collector"]
+fn what_each_node_saw_of_the_example_is_one_incident_with_the_disk_as_its_cause() {
+    let stack = Stack::start();
+    let search = |more: &[&str]| run(&[&["search", "--jaeger", &stack.ui()], more].concat());
+    search(&["--since", "2h"]).expect(1, &["Jaeger has no incident in that time"]);
+    for node in 1..=3 {
+        let [apiserver, etcd] =
+            ["kube-apiserver", "etcd"].map(|it| format!("{INCIDENT}/{it}-{node}.log"));
+        let (endpoint, node) = (stack.endpoint("grpc"), format!("k8s.node.name=cp{node}"));
+        run(&["replay", &apiserver, &etcd, "--endpoint", &endpoint, "--resource-attribute", &node])
+            .expect(0, &[]);
+    }
+    let [incident] = &search(&["--json"]).expect(0, &[]).json()[..] else { panic!() };
+    assert_eq!([&incident["reason"], &incident["subject"]], ["etcd-disk", "etcd-1"]);
+    let seen = list(&incident["seen_from"]);
+    assert!(
+        seen.len() == 3 && seen[0]["node"] == "cp1" && seen[1]["reason"] != "etcd-disk",
+        "{incident}"
+    );
+    let shown = search(&["--since", "2027-01-01T03:57:30Z"]).expect(0, &[]).out;
+    assert!(shown.contains("etcd-1's disk") && shown.contains("From cp3"), "{shown}");
+    search(&["--since", "2027-01-01T03:58:00Z"]).expect(1, &[]);
+}
+
+#[test]
+#[ignore = "needs Jaeger and the Collector"]
 fn the_collector_does_not_acknowledge_what_jaeger_has_not_taken() {
     let mut stack = Stack::start();
     stack.jaeger = None;
     run(&["replay", EXAMPLE, "--endpoint", &stack.endpoint("grpc"), "--retry-for", "2s"])
-        .expect(2, &["481 of the spans were not delivered"]);
+        .expect(2, &["488 of the spans were not delivered"]);
 }
 
 #[test]

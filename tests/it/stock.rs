@@ -11,7 +11,7 @@ use crate::support::process::{Process, eventually};
 use crate::support::spans::{Span, blocks};
 use crate::support::{MS, Scratch, finish, list, run, run_on};
 
-fn setting(name: &str) -> String {
+pub fn setting(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; see .ci/run"))
 }
 

@@ -22,6 +22,14 @@ pub const INCIDENT: &str = "examples/incident";
 pub const EXAMPLE_SPANS: usize = 481;
 pub const MS: i64 = 1_000_000;
 
+/// The folders of all captures that have incidents.
+pub fn captures() -> Vec<String> {
+    let folders = ["incidents", "outages", "lab"].into_iter().flat_map(|kind| {
+        glob::glob(&format!("tests/fixtures/{kind}/*/")).unwrap().map(Result::unwrap)
+    });
+    folders.map(|folder| folder.to_str().unwrap().into()).collect()
+}
+
 pub struct Run {
     pub code: i32,
     pub out: String,
@@ -39,8 +47,13 @@ impl Run {
         self
     }
 
+    /// Those of requests and other work.
     pub fn spans(&self) -> Vec<spans::Span> {
-        spans::from_lines(&self.out)
+        spans::without_incidents(spans::from_lines(&self.out))
+    }
+
+    pub fn incidents(&self) -> Vec<spans::Span> {
+        spans::from_lines(&self.out).into_iter().filter(|it| it.is("incident")).collect()
     }
 
     pub fn json(&self) -> Vec<Value> {

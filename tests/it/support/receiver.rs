@@ -126,7 +126,16 @@ impl Receiver {
         self.exports.lock().unwrap()
     }
 
+    /// The spans of requests and other work.
     pub fn accepted(&self) -> Vec<Span> {
+        spans::without_incidents(self.all_accepted())
+    }
+
+    pub fn incidents(&self) -> Vec<Span> {
+        self.all_accepted().into_iter().filter(|span| span.is("incident")).collect()
+    }
+
+    fn all_accepted(&self) -> Vec<Span> {
         self.exports()
             .iter()
             .filter(|export| export.was_accepted)

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::process::{Process, eventually, free_port, http};
 use super::receiver::{Export, Receiver, Reply};
 use super::spans::Span;
-use super::{Scratch, gzip, klogspan, replay, run};
+use super::{Scratch, gunzip, gzip, klogspan, replay, run};
 
 /// A folder of logs, a state folder, and a receiver that can be taken down.
 pub struct Rig {
@@ -96,6 +96,18 @@ impl Rig {
         let mut ids: Vec<usize> = self.receiver.accepted().iter().filter_map(id).collect();
         ids.sort();
         ids
+    }
+
+    /// Unpacks the logs of a capture into `logs`.
+    pub fn copy_logs(&self, folder: &str) {
+        for path in fs::read_dir(folder).unwrap().map(|file| file.unwrap().path()) {
+            let (name, bytes) =
+                (path.file_name().unwrap().to_str().unwrap(), fs::read(&path).unwrap());
+            if name.contains(".log") || name.starts_with("audit") {
+                let text = if name.ends_with(".gz") { gunzip(&bytes) } else { bytes };
+                self.scratch.write(&format!("logs/{}", name.trim_end_matches(".gz")), text);
+            }
+        }
     }
 
     pub fn rename(&self, from: &str, to: &str) {

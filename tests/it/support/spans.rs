@@ -1,11 +1,13 @@
 //! Spans as plain values that can be compared.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use opentelemetry_proto::tonic::common::v1::KeyValue;
 use opentelemetry_proto::tonic::common::v1::any_value::Value;
 use opentelemetry_proto::tonic::trace::v1 as proto;
+
+use super::{MS, list, run};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span {
@@ -19,6 +21,10 @@ pub struct Span {
     pub error: Option<String>,
     pub attributes: BTreeMap<String, String>,
     pub resource: BTreeMap<String, String>,
+    /// The time, the name and the attributes of each.
+    pub events: Vec<(i64, String, BTreeMap<String, String>)>,
+    /// The trace and the span of each.
+    pub links: Vec<(String, String)>,
 }
 
 impl Span {
@@ -35,6 +41,10 @@ impl Span {
             error: span.status.filter(|status| status.code == 2).map(|status| status.message),
             attributes: texts(&span.attributes),
             resource: texts(resource),
+            events: (span.events.into_iter())
+                .map(|it| (it.time_unix_nano as i64, it.name, texts(&it.attributes)))
+                .collect(),
+            links: span.links.iter().map(|it| (hex(&it.trace_id), hex(&it.span_id))).collect(),
         }
     }
 
@@ -96,6 +106,11 @@ pub fn from_lines(text: &str) -> Vec<Span> {
         .collect()
 }
 
+pub fn without_incidents(mut spans: Vec<Span>) -> Vec<Span> {
+    spans.retain(|span| !span.is("incident"));
+    spans
+}
+
 pub fn blocks(spans: &[Span]) -> Vec<&Span> {
     spans.iter().filter(|span| span.is("block")).collect()
 }
@@ -122,4 +137,20 @@ pub fn parsed(mut log: &[u8], mut size: impl FnMut() -> usize) -> (Vec<Span>, kl
             .collect(),
         parser,
     )
+}
+
+/// The millisecond in which each incident began, and its reason. Its later pieces are left out.
+pub fn outlines(incidents: &[Span]) -> BTreeSet<(i64, String)> {
+    let firsts = incidents.iter().filter(|span| span.get("klogspan.incident.piece") == "1");
+    firsts.map(|span| (span.start / MS, span.get("klogspan.reason").into())).collect()
+}
+
+/// The same of what `report` finds.
+pub fn reported(arguments: &[&str]) -> BTreeSet<(i64, String)> {
+    let report = run(&[&["report", "--json"], arguments].concat()).json().remove(0);
+    let outline = |incident: &serde_json::Value| {
+        let start = chrono::DateTime::parse_from_rfc3339(incident["start"].as_str().unwrap());
+        (start.unwrap().timestamp_millis(), incident["reason"].as_str().unwrap_or_default().into())
+    };
+    list(&report["incidents"]).iter().map(outline).collect()
 }

@@ -131,7 +131,8 @@ fn a_folder_is_followed_by_content_as_replay_reads_it() {
         let logs = rig.scratch.path("logs");
         Process::start(&mut klogspan(["tail", &logs, "-o", &output, "--state-dir", &state]))
     };
-    let written = || spans::sorted(spans::from_lines(&whole_lines(&output)));
+    let written =
+        || spans::sorted(spans::without_incidents(spans::from_lines(&whole_lines(&output))));
     let has_caught_up = |count: usize| {
         eventually("all is written", || written().len() >= count);
     };

@@ -3,6 +3,7 @@
 mod delivery;
 mod finding;
 mod gaps;
+mod incidents;
 mod limits;
 mod rotation;
 mod state;
@@ -50,7 +51,10 @@ fn deleted_files_are_still_read_after_an_outage() {
     eventually("all is delivered", || metric("bytes_behind") == 0);
     rig.assert_receives(&numbered(0..6000));
     let histogram = r#"slow_request_duration_seconds_count{verb="get",resource="pods"}"#;
-    assert_eq!(["spans_sent_total", "gaps_total", histogram].map(metric), [12_000, 0, 6000]);
+    assert_eq!(["gaps_total", histogram].map(metric), [0, 6000]);
+    eventually("each span is counted", || {
+        metric("spans_sent_total") == 12_000 + rig.receiver.incidents().len()
+    });
     assert_eq!(
         ["cannot deliver", "delivering again"].map(|words| tail.output().matches(words).count()),
         [1, 1]

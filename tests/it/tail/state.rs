@@ -45,8 +45,8 @@ fn damaged_state_is_set_aside_and_newer_state_is_refused() {
     rig.tail("api.log", &[]).stop("TERM");
     rig.assert_receives(&numbered(2..3));
 
-    fs::write(rig.scratch.path("state/state.json"), r#"{"version":4}"#).unwrap();
-    rig.assert_refuses_to_start("version 4");
+    fs::write(rig.scratch.path("state/state.json"), r#"{"version":5}"#).unwrap();
+    rig.assert_refuses_to_start("version 5");
 }
 
 #[test]
@@ -211,5 +211,21 @@ fn version_2_state_opens_whole() {
         ("/logs/0/notes/content/started", "/logs/0/notes/content/apiserver/later/0/started"),
     ] {
         assert_eq!(after.pointer(is).unwrap(), before.pointer(was).unwrap());
+    }
+}
+
+/// Its logs are gone, so the state is all that is left of its two incidents.
+#[test]
+fn version_4_state_opens_whole() {
+    let rig = Rig::new();
+    rig.scratch.write("state/state.json", fs::read("tests/fixtures/state/v4/state.json").unwrap());
+    let _tail = rig.tail("api.log", &[]);
+    eventually("both have arrived", || rig.receiver.incidents().len() == 2);
+    for incident in rig.receiver.incidents() {
+        assert_eq!(
+            (&*incident.name, incident.get("klogspan.requests")),
+            ("incident: etcd-disk", "19")
+        );
+        assert_eq!((incident.links.len(), &*incident.events[0].1), (6, "evidence"));
     }
 }

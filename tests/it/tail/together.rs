@@ -24,17 +24,10 @@ fn replayed(input: &str) -> BTreeSet<Span> {
     run(&["replay", input, "--output", "-"]).spans().into_iter().collect()
 }
 
-fn copy_the_incident(rig: &Rig) {
-    for file in fs::read_dir(INCIDENT).unwrap().map(Result::unwrap) {
-        let name = format!("logs/{}", file.file_name().to_str().unwrap());
-        rig.scratch.write(&name, fs::read(file.path()).unwrap());
-    }
-}
-
 #[test]
 fn a_control_plane_gives_replays_spans_across_an_outage_and_a_kill() {
     let (rig, scrape) = (Rig::new(), Scrape::new());
-    copy_the_incident(&rig);
+    rig.copy_logs(INCIDENT);
     let expected = replayed(&rig.scratch.path("logs"));
     assert!(expected.iter().any(|span| span.get("klogspan.item") == "etcd"));
 
