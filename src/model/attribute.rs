@@ -51,7 +51,8 @@ pub mod incident {
     pub const FAILED: &str = "klogspan.failed";
     pub const UNFINISHED: &str = "klogspan.unfinished";
     pub const REQUEST_CAUSES: &str = "klogspan.request_causes";
-    pub const REQUEST_IDS: &str = "klogspan.request_ids";
+    /// Jaeger sorts attributes by key, and this long one must come after the words.
+    pub const REQUEST_IDS: &str = "klogspan.with_requests";
     pub const LOGS: &str = "klogspan.logs";
     pub const LOG: &str = "klogspan.log";
 }
