@@ -1,4 +1,5 @@
 # klogspan tail on each control-plane node. Set `image` (see Dockerfile) and the endpoint.
+# If several clusters share one Jaeger, add --resource-attribute=k8s.cluster.name=NAME to the arguments.
 # To follow the audit log too, take "#audit " off the lines that have it, and set its folder.
 apiVersion: apps/v1
 kind: DaemonSet

@@ -175,12 +175,12 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical, instance: cp1, reason: etcd-disk, subject: etcd-cp1 }
             exp_annotations:
-              summary: "The control plane has an incident. Its root cause is etcd-disk: etcd-cp1."
+              summary: "The control plane has an incident, and its reason is etcd-disk: etcd-cp1."
               description: It was seen from cp1. Run klogspan search --jaeger URL --since 1h for what all nodes saw, with the evidence and the next step.
               runbook_url: docs/runbook.md#controlplaneincident
           - exp_labels: { severity: critical, instance: cp2, reason: unknown }
             exp_annotations:
-              summary: The control plane has an incident. Its root cause is unknown.
+              summary: The control plane has an incident, and its reason is unknown.
               description: It was seen from cp2. Run klogspan search --jaeger URL --since 1h for what all nodes saw, with the evidence and the next step.
               runbook_url: docs/runbook.md#controlplaneincident
       - { eval_time: 16m, alertname: ControlPlaneIncident }

@@ -75,7 +75,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "The control plane has an incident. Its root cause is {{ $labels.reason }}{{ with $labels.subject }}: {{ . }}{{ end }}."
+          summary: "The control plane has an incident, and its reason is {{ $labels.reason }}{{ with $labels.subject }}: {{ . }}{{ end }}."
           description: It was seen from {{ $labels.instance }}. Run klogspan search --jaeger URL --since 1h for what all nodes saw, with the evidence and the next step.
           runbook_url: docs/runbook.md#controlplaneincident
 

@@ -37,8 +37,9 @@ fn the_control_plane_is_followed_and_no_other_pod() {
 #[test]
 fn the_alerts_use_only_metrics_that_tail_serves() {
     let (rig, scrape) = (Rig::new(), Scrape::new());
+    let tail = rig.tail("logs/*", &scrape.flags());
+    tail.wait_for("no file matches yet");
     rig.copy_logs(INCIDENT);
-    let _tail = rig.tail("logs", &scrape.flags());
     let rules = fs::read_to_string("deploy/prometheus-rules.yaml").unwrap();
     let series = regex::Regex::new(r#"klogspan_\w+(\{\w+="\w+"\})?"#).unwrap();
     assert!(series.is_match(&rules));
