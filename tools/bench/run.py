@@ -168,8 +168,27 @@ def tail() -> None:
             )
 
 
+def long_tail() -> None:
+    """Its memory when it is idle again, after hours of the control plane's logs."""
+    port, metrics_port = measure.free_port(), measure.free_port()
+    with tempfile.TemporaryDirectory() as folder, discarding_receiver(port):
+        command: Command = [KLOGSPAN, "tail", *control_plane(), "--state-dir", folder]
+        command = [*command, "--endpoint", f"127.0.0.1:{port}"]
+        command = [*command, "--listen", f"127.0.0.1:{metrics_port}"]
+        with measure.running(command, metrics_port) as process:
+            began, sizes, used = time.monotonic(), [], -1.0
+            while measure.cpu_seconds(process) - used > 0.2:
+                used = measure.cpu_seconds(process)
+                time.sleep(2)
+                sizes.append(measure.mebibytes(process))
+            took = time.monotonic() - began
+            time.sleep(90)
+            idle = f"then {measure.mebibytes(process):.0f} MiB"
+            row("tail, control plane", f"{took:.0f} s", f"up to {max(sizes):.0f} MiB", idle)
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (grep, plane, shipping, memory, tail)}
+    parts = {part.__name__: part for part in (grep, plane, shipping, memory, tail, long_tail)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append", help="default: all")
     chosen = parser.parse_args().only or parts
