@@ -81,7 +81,11 @@ impl JointIncident {
             return false;
         }
         // One detector had both before it, and found them to be two.
-        let is_same_witness = best.node == other.node && best.incident.logs == other.incident.logs;
+        // Nodes with no names may have files of the same names, and only then is one time told of twice.
+        let is_told_twice = own.shared_with(time) * 2 > own.length().min(time.length());
+        let is_same_witness = (&best.node, &best.incident.logs)
+            == (&other.node, &other.incident.logs)
+            && (best.node.is_some() || !is_told_twice);
         let is_steady = time.length() > MINUTE.max(own.length() * 4);
         let may_follow = time.start >= own.start - HEAD_START;
         match (best.reason(), other.reason()) {
@@ -245,15 +249,20 @@ mod tests {
             (&[("b", 0..900, "aggregated-api x"), ("c", 500..510, "? unknown")], &["b", "a", "c"]),
             (&[("b", 11..20, "from-the-future"), ("c", 11..20, "from-the-future")], &["a", "bc"]),
         ] {
-            assert_eq!(
-                joined(&[others, &[disk.clone()]].concat()).len(),
-                expected.len(),
-                "{others:?}"
-            );
-            assert_eq!(joined(&[&[disk.clone()], others].concat()), expected, "{others:?}");
+            let first = std::slice::from_ref(&disk);
+            assert_eq!(joined(&[others, first].concat()).len(), expected.len(), "{others:?}");
+            assert_eq!(joined(&[first, others].concat()), expected, "{others:?}");
         }
         assert_eq!(joined(&[("a", 0..9, "webhook one"), ("b", 1..9, "webhook two")]), ["a", "b"]);
         assert_eq!(joined(&[("a", 0..9, "? etcd"), ("b", 1..9, "? unknown")]), ["ab"]);
+    }
+
+    #[test]
+    fn nodes_with_no_names_are_told_apart_by_their_times() {
+        let nameless = |time, said| Testimony { node: None, ..piece("", time, said) };
+        let with =
+            |time| join(vec![nameless(0..9, "etcd-disk"), nameless(time, "etcd-election")]).len();
+        assert_eq!([with(1..9), with(13..15)], [1, 2]);
     }
 
     #[test]

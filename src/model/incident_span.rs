@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128_with_seed};
 
 use super::attribute::{self as key, incident as of_incident};
+use super::span_view::{EventView, LinkView};
 use super::{
-    Attributes, Duration, Emitter, EventView, Instant, Interval, Kind, Layer, LinkView, Service,
-    Span, SpanAddress, SpanView,
+    Attributes, Duration, Emitter, Instant, Interval, Kind, Layer, Service, Span, SpanAddress,
+    SpanView,
 };
 
 /// The service that all incidents are under.

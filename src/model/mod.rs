@@ -59,7 +59,7 @@ pub use reason::Reason;
 pub use record::{Latencies, RequestLog, RequestRecord};
 pub use request::{Request, SLOW, is_server_trouble, program, program_length};
 pub use span::{Callee, Join, Layer, Span, SpanAddress};
-pub use span_view::{AttributeValue, Attributes, EventView, Kind, LinkView, SpanView};
+pub use span_view::{AttributeValue, Attributes, Kind, SpanView};
 pub use target::Target;
 pub use time::*;
 pub use trace::{Subject, Trace};

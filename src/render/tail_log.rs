@@ -9,7 +9,7 @@ use crate::tail::incidents::{Bulletin, IncidentStatus, LostLease};
 
 pub fn lines(notice: Notice<'_>) -> Vec<String> {
     vec![match notice {
-        Notice::Incident(bulletin) => return about_an_incident(bulletin).into_iter().collect(),
+        Notice::Incident(bulletin) => return about_an_incident(*bulletin).into_iter().collect(),
         Notice::Files(news) => about_files(news),
         Notice::NoFileYet => "no file matches yet; waiting for one".into(),
         Notice::Damage(kind, damage) => {
@@ -72,7 +72,7 @@ fn about_an_incident(bulletin: Bulletin) -> Option<String> {
     Some(match bulletin {
         Bulletin::Opened(IncidentStatus { whole, clock }) => {
             let (start, why) =
-                (time(whole.interval.start, clock), root_cause(&whole, "Root cause so far"));
+                (time(whole.interval.start, clock), root_cause(&whole, "Why, so far"));
             format!("incident opened: from {start}, {}. {why}", whole.headline)
         }
         Bulletin::Ended(IncidentStatus { whole, clock }) => {
@@ -87,7 +87,10 @@ fn about_an_incident(bulletin: Bulletin) -> Option<String> {
                     number(failed)
                 ),
             };
-            let why = root_cause(&whole, "Root cause");
+            let why = root_cause(
+                &whole,
+                if whole.piece > 1 { "Why, in its last minutes" } else { "Why" },
+            );
             format!("incident ended: it lasted {length} from {start}{requests}. {why}")
         }
         Bulletin::Withdrawn(IncidentStatus { whole, clock }) => format!(

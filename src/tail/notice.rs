@@ -14,7 +14,7 @@ use crate::{Damage, DamageKind};
 pub type Tell = fn(Notice<'_>);
 
 pub enum Notice<'a> {
-    Incident(Bulletin),
+    Incident(Box<Bulletin>),
 
     Files(News),
     NoFileYet,

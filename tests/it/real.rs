@@ -13,7 +13,7 @@ use crate::support::logs::numbered;
 use crate::support::process::{Process, eventually, free_port, http};
 use crate::support::rig::Rig;
 use crate::support::spans::{Span, blocks, reported, sorted};
-use crate::support::{EXAMPLE, EXAMPLE_AUDIT, INCIDENT, Scratch, klogspan, list, run};
+use crate::support::{EXAMPLE, EXAMPLE_AUDIT, INCIDENT, Scratch, klogspan, list, run, run_on};
 
 const PORTS: [&str; 5] =
     ["OTLP_GRPC_PORT", "OTLP_HTTP_PORT", "JAEGER_UI_PORT", "JAEGER_OTLP_PORT", "JAEGER_GRPC_PORT"];
@@ -210,6 +210,19 @@ fn jaeger_names_the_same_incident_for_a_request_as_the_logs_do() {
             assert_eq!(fetched[0]["incident"], request["incident"], "{name} {id}");
         }
     }
+}
+
+#[test]
+#[ignore = "needs Jaeger and the Collector"]
+fn a_long_incident_is_listed_whole_though_only_its_end_is_asked_about() {
+    let stack = Stack::start();
+    run_on(numbered(0..3600), &["replay", "--endpoint", &stack.endpoint("grpc")]).expect(0, &[]);
+    let listed =
+        run(&["search", "--jaeger", &stack.ui(), "--since", "2026-01-02T10:58:00Z", "--json"])
+            .json();
+    let [incident] = &listed[..] else { panic!("{listed:?}") };
+    assert_eq!(incident["start"], "2026-01-02T10:00:00Z");
+    assert_eq!(incident["seen_from"][0]["requests"], 3600);
 }
 
 #[test]

@@ -53,7 +53,10 @@ pub fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
     };
     let restarts = scene.restarts.iter().rev();
     let restarted = restarts.map(|it| (it.started.writer, it.started.interval.start)).collect();
-    let mut elections = scene.interregnums.iter().rev();
+    // Trouble that never reaches etcd brings on no election, though one may fall into it.
+    let mut elections = scene.interregnums.iter().rev().filter(|_| {
+        may_cost_a_lease(stretch.track) || matches!(stretch.track, TroubleTrack::Member(_))
+    });
     let new_leader = elections.find_map(|it| Some((it.new_leader?, it.interval.end)));
     Incident {
         number: 0,

@@ -5,6 +5,7 @@ mod incidents;
 mod trees;
 mod values;
 
+use std::collections::BTreeSet;
 use std::time::Duration as Timeout;
 
 use anyhow::{Context, Result, ensure};
@@ -93,7 +94,7 @@ impl Jaeger {
         }
     }
 
-    /// The pieces of the incidents in `range`, and some of just before it. If `wants_all` is false, it goes back only as
+    /// The pieces of the incidents in `range`, with those of up to four days before. If `wants_all` is false, it goes back only as
     /// far as the first stretch that has any. Also returns whether the store had more than it would give.
     pub async fn incidents(
         &self,
@@ -109,6 +110,22 @@ impl Jaeger {
             if !wants_all && !found.is_empty() {
                 break;
             }
+        }
+        let ids = |are_first: bool| {
+            let pieces = found.iter().filter(|it| (it.incident.piece == 1) == are_first);
+            BTreeSet::from_iter(pieces.map(|it| it.incident.id.clone()))
+        };
+        let begun_earlier = &ids(false) - &ids(true);
+        if let Some(earliest) = found
+            .iter()
+            .map(|it| it.incident.interval.start)
+            .min()
+            .filter(|_| !begun_earlier.is_empty())
+        {
+            let before = Interval::ending(earliest, FIRST_STRETCH);
+            let (spans, _) = self.deepest(&client, INCIDENT_SERVICE, before, None).await?;
+            let pieces = incidents::pieces(spans, |id| self.trace_link(id)).into_iter();
+            found.extend(pieces.filter(|it| begun_earlier.contains(&it.incident.id)));
         }
         Ok((found, is_cut))
     }

@@ -47,7 +47,8 @@ fn label(incident: &IncidentSpan) -> String {
 
 fn draw_in_full(out: &mut impl Write, joint: &JointIncident) -> io::Result<()> {
     let best = joint.best();
-    labelled(out, "Why", &best.incident.why, Style::new())?;
+    let scope = if best.incident.piece > 1 { " (in its first minutes)" } else { "" };
+    labelled(out, "Why", &format!("{}{scope}", best.incident.why), Style::new())?;
     for IncidentNote { log, text, .. } in best.incident.evidence.iter().take(CITED) {
         let log = log.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
         labelled(out, "", &format!("{log}{text}"), DIM)?;

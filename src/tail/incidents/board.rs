@@ -1,16 +1,11 @@
 //! Follows each incident from one look to the next, so that it is told once as it opens and once as it ends.
 
-use super::bulletin::{Bulletin, IncidentStatus, LostLease, Standings};
+use super::bulletin::{Bulletin, IncidentStatus};
 use crate::diagnose::TroubleTrack;
 use crate::model::{Duration, IncidentSpan, Instant, Interval, MINUTE, UtcOffset};
 
 /// The first lines of an incident seldom show its reason, so it is told only this long after.
 const SECOND_LOOK: Duration = Duration::seconds(3);
-/// Longer than any usual interval between scrapes, so that a short outage is not missed.
-const RECENT: Duration = Duration::seconds(300);
-/// A renewal's failure and its holder's word on it are this close.
-const ONE_LOSS: Duration = Duration::seconds(15);
-const MOST_RECENT: usize = 100;
 
 /// A piece of an incident, be it final or not.
 pub struct IncidentPiece {
@@ -42,8 +37,6 @@ struct FollowedIncident {
 #[derive(Default)]
 pub struct Board {
     open: Vec<FollowedIncident>,
-    ended: Vec<IncidentSpan>,
-    lost_leases: Vec<LostLease>,
 }
 
 /// The two clocks, and the offset with which the logs show theirs.
@@ -69,8 +62,8 @@ impl Board {
         settled: &[IncidentPiece],
         drafts: Vec<IncidentPiece>,
         now: BoardTime,
-        out: &mut Vec<Bulletin>,
-    ) {
+    ) -> Vec<Bulletin> {
+        let mut out = Vec::new();
         self.open.iter_mut().for_each(|incident| incident.draft = None);
         for piece in settled {
             let incident = self.follow(piece, now.wall);
@@ -96,11 +89,10 @@ impl Board {
                 out.push(Bulletin::Withdrawn(status()));
             } else if is_there && is_over {
                 out.push(Bulletin::Ended(status()));
-                self.ended.push(incident.whole.clone());
             }
             is_there && !is_over
         });
-        self.ended.drain(..self.ended.len().saturating_sub(MOST_RECENT));
+        out
     }
 
     /// The incident that it is a piece of, brought up to date.
@@ -131,33 +123,15 @@ impl Board {
         incident
     }
 
-    pub fn note_lost_lease(&mut self, loss: LostLease, out: &mut Vec<Bulletin>) {
-        let is_same =
-            |it: &LostLease| it.lease == loss.lease && (it.time - loss.time).abs() <= ONE_LOSS;
-        if !self.lost_leases.iter().any(is_same) {
-            out.push(Bulletin::LeaseLost(loss.clone()));
-            self.lost_leases.push(loss);
-            self.lost_leases.drain(..self.lost_leases.len().saturating_sub(MOST_RECENT));
-        }
-    }
-
     /// The pieces that would be sent if the logs ended here.
     pub fn drafts(&self) -> impl Iterator<Item = &IncidentSpan> {
         let drafts = self.open.iter().filter_map(|incident| incident.draft.as_ref());
         drafts.filter(|piece| piece.is_wanted).map(|piece| &piece.span)
     }
 
-    /// `now` is the time of the logs, so that what is read late raises no alarm.
-    pub fn add_to(&self, standings: &mut Standings, now: Instant) {
-        let open = self.open.iter().filter(|it| it.is_told).map(|it| (&it.whole, true));
-        let recent = self.ended.iter().filter(|it| now - it.interval.end <= RECENT);
-        for (incident, is_open) in open.chain(recent.map(|it| (it, false))) {
-            let labels = (incident.reason.clone(), incident.subject.clone());
-            let (open, recent) = standings.incidents.entry(labels).or_default();
-            (*open, *recent) = (*open + i64::from(is_open), *recent + 1);
-        }
-        let losses = self.lost_leases.iter().filter(|it| now - it.time <= RECENT);
-        standings.lost_leases.extend(losses.map(|it| it.lease.clone()));
+    /// The incidents that have been told as open.
+    pub fn told(&self) -> impl Iterator<Item = &IncidentSpan> {
+        self.open.iter().filter(|it| it.is_told).map(|it| &it.whole)
     }
 }
 

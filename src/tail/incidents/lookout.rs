@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use super::alarms::Alarms;
 use super::board::{BoardTime, IncidentPiece};
 use super::bulletin::{Bulletin, LostLease, Standings};
 use super::outbox::Outbox;
@@ -9,11 +10,9 @@ use super::saved::{SavedDetector, SavedIncidents};
 use super::vigil::{Haste, LINES_ON_THEIR_WAY, Vigil};
 use crate::diagnose::{Backdrop, Detector, DetectorMemory, Incident, Lease, Marks, Risk, Settled};
 use crate::inventory::{Roster, Visibility};
-use crate::model::{Body, Duration, Filter, Finding, IncidentSpan, Instant, SECOND};
+use crate::model::{Body, Duration, Filter, Finding, IncidentSpan, Instant, Interval, SECOND};
 use crate::tail::live::Live;
 
-/// A finding that is further than this before a detector's time is from a log on another clock.
-const NEAR: Duration = Duration::seconds(180);
 const MOST_VIGILS: usize = 4;
 /// By the wall clock. Logs that were silent for so long bear on nothing that is still to come.
 const DORMANT: Duration = Duration::seconds(600);
@@ -44,6 +43,7 @@ pub struct Lookout<Position> {
     bookmarks: VecDeque<Bookmark<Position>>,
     /// What was open when the last run ended, and has not been found again.
     orphans: Vec<IncidentSpan>,
+    alarms: Alarms,
     first_caught_up: Option<Instant>,
     /// The wall clock.
     wall: Instant,
@@ -59,7 +59,7 @@ impl<Position: Clone> Lookout<Position> {
         describe: Describe,
         wall: Instant,
     ) -> Self {
-        let SavedIncidents { position, roster, detectors, open, unsent } = saved;
+        let SavedIncidents { position, roster, detectors, alarms, open, unsent } = saved;
         let (vigils, next_id, bookmarks, first_caught_up, shows_blocks, outbox, bulletins) =
             Default::default();
         let mut lookout = Self {
@@ -69,6 +69,7 @@ impl<Position: Clone> Lookout<Position> {
             vigils,
             next_id,
             bookmarks,
+            alarms,
             orphans: open,
             first_caught_up,
             wall,
@@ -99,22 +100,14 @@ impl<Position: Clone> Lookout<Position> {
     }
 
     fn add(&mut self, finding: &Finding) {
-        let end = finding.end();
         let is_watched = matches!(finding, Finding::Trace(trace) if self.filter.matches(trace));
-        let place = self.vigil_for(end);
+        let (place, is_live) = (self.vigil_for(finding.end()), self.is_live());
         let vigil = &mut self.vigils[place];
-        vigil.detector.add(finding, Marks { is_watched, ..UNFILTERED });
-        match &finding.evidence()[0].body {
-            Body::Load(load) if load.has_stored => vigil.last_write = end - SECOND,
-            Body::Load(_) => {}
-            _ => vigil.has_news = true,
-        }
-        if end > vigil.reached {
-            (vigil.reached, vigil.moved) = (end, self.wall);
-        }
-        if vigil.detector.patience_of_a_turn_at(end).is_some() {
+        vigil.add(finding, Marks { is_watched, ..UNFILTERED }, self.wall);
+        let now = if is_live { finding.end().min(vigil.now(self.wall)) } else { finding.end() };
+        if vigil.detector.patience_of_a_turn_at(now).is_some() {
             vigil.detector.logs = self.roster.logs();
-            let settled = vigil.detector.advance(end).unwrap_or_default();
+            let settled = vigil.detector.advance(now).unwrap_or_default();
             // What is on the board would be taken off it if it were left out.
             let outlook = vigil.board.has_drafts().then(|| vigil.detector.outlook());
             let drafts = outlook.map(|it| it.incidents).unwrap_or_default();
@@ -124,13 +117,22 @@ impl<Position: Clone> Lookout<Position> {
         }
     }
 
-    /// The place of one that is near, or else of the nearest that can move on to it, or of a new one.
+    /// Whether all that was in the logs at the start has been found.
+    fn is_live(&self) -> bool {
+        self.first_caught_up.is_some_and(|first| self.wall - first >= FINDING_AGAIN)
+    }
+
+    pub fn has_caught_up(&self) -> bool {
+        self.first_caught_up.is_some()
+    }
+
+    /// The place of the nearest that is on the same clock, or else of a new one.
     fn vigil_for(&mut self, time: Instant) -> usize {
-        let all = || self.vigils.iter().enumerate();
-        let near = all().rfind(|(_, it)| (it.reached - time).abs() <= NEAR);
-        let earlier = || all().filter(|(_, it)| it.reached < time).max_by_key(|(_, it)| it.reached);
-        match near.or_else(earlier) {
-            Some((place, _)) => self.vigils[place..].rotate_left(1),
+        let distance = |vigil: &Vigil| vigil.distance_to(time, self.wall, self.is_live());
+        let near =
+            self.vigils.iter().enumerate().filter_map(|(place, it)| Some((distance(it)?, place)));
+        match near.min() {
+            Some((_, place)) => self.vigils[place..].rotate_left(1),
             None => self.begin(DetectorMemory::default(), time),
         }
         self.vigils.len() - 1
@@ -150,8 +152,14 @@ impl<Position: Clone> Lookout<Position> {
         self.vigils.push(Vigil::new(self.next_id, detector, reached, self.wall));
     }
 
-    /// Looks at what is open, and hands out what is over. The logs must be read to their ends.
-    pub fn review(&mut self, live: &Live, haste: Haste) {
+    /// Looks at what is open, and hands out what is over. The logs must have been read to their ends once.
+    pub fn review(&mut self, live: &Live, haste: Haste) -> Standings {
+        if !self.has_caught_up() {
+            let ends = live.pending().map(|seen| seen.interval.end);
+            let latest = ends.chain(self.vigils.iter().map(|vigil| vigil.reached)).max();
+            self.alarms.history_end = Some(latest.unwrap_or_default());
+            self.first_caught_up = Some(self.wall);
+        }
         let is_work = |body: &Body| !matches!(body, Body::Load(_));
         let pending = live.pending().filter(|seen| is_work(&seen.body)).map(|seen| seen.interval);
         let pending = Vec::from_iter(pending);
@@ -173,9 +181,10 @@ impl<Position: Clone> Lookout<Position> {
             settled.renewals.append(&mut outlook.renewals);
             self.post(place, settled, outlook.incidents, now, haste);
         }
-        if self.wall - *self.first_caught_up.get_or_insert(self.wall) >= FINDING_AGAIN {
+        if self.is_live() {
             self.outbox.extend(std::mem::take(&mut self.orphans));
         }
+        self.alarms.standings(self.vigils.iter().flat_map(|vigil| vigil.board.told()), self.wall)
     }
 
     /// Hands out all that there is, for when no more will come.
@@ -217,26 +226,29 @@ impl<Position: Clone> Lookout<Position> {
             [settled.incidents, drafts].map(|all| Vec::from_iter(all.into_iter().map(piece)));
 
         let is_found = |orphan: &IncidentSpan| {
-            finals.iter().chain(&drafts).any(|it| it.span.interval.overlaps(orphan.interval))
+            // If its start is not found, some of its lines are gone.
+            let start = Interval::at(orphan.interval.start);
+            finals.iter().chain(&drafts).any(|it| it.span.interval.padded(SECOND).contains(start))
         };
         self.orphans.retain(|orphan| !is_found(orphan));
         let time = BoardTime { logs: now, wall: self.wall, clock };
-        board.update(&finals, drafts, time, &mut self.bulletins);
+        for bulletin in board.update(&finals, drafts, time) {
+            if let Bulletin::Ended(status) = &bulletin {
+                self.alarms.note_ended(&status.whole);
+            }
+            self.bulletins.push(bulletin);
+        }
         for Lease { name, renewal, loss, .. } in
             settled.renewals.iter().filter(|it| it.risk == Risk::Lost)
         {
             let (lease, is_stated) = (names[*name].into(), loss.is_some());
             let loss = LostLease { lease, time: renewal.end, is_stated, clock };
-            board.note_lost_lease(loss, &mut self.bulletins);
+            if self.alarms.note_lost_lease(&loss) {
+                self.bulletins.push(Bulletin::LeaseLost(loss));
+            }
         }
         self.outbox.extend(finals.into_iter().filter(|it| it.is_wanted).map(|it| it.span));
         detector.forget_old_names();
-    }
-
-    pub fn standings(&self) -> Standings {
-        let mut standings = Standings::default();
-        self.vigils.iter().for_each(|it| it.board.add_to(&mut standings, it.now(self.wall)));
-        standings
     }
 
     /// `position` gives the place before all that has not been taken yet.
@@ -291,6 +303,7 @@ impl<Position: Clone> Lookout<Position> {
             position: bookmark.position.clone(),
             roster: self.roster.clone(),
             detectors: self.vigils.iter().map(detector).collect(),
+            alarms: self.alarms.saved(self.vigils.iter().flat_map(|it| it.board.told()), self.wall),
             open: drafts.chain(&self.orphans).cloned().collect(),
             unsent: self.outbox.spans().cloned().collect(),
         }

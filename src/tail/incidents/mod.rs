@@ -4,12 +4,13 @@
 //! down, and after a restart it can read the last minutes again without sending any request twice.
 //!
 //! ```text
-//! sentry ─▶ lookout ─▶ vigil ─▶ board ─▶ bulletins, for the log and the metrics
+//! sentry ─▶ lookout ─▶ vigil ─▶ board ─▶ bulletins ─▶ alarms, the log and the metrics
 //!              └─▶ outbox ─▶ the state file ─▶ the receiver
 //! ```
 //!
 //! Only `sentry` does I/O or reads a clock.
 
+mod alarms;
 mod board;
 mod bulletin;
 mod lookout;

@@ -3,8 +3,8 @@
 
 use crate::model::IncidentSpan;
 
-/// With so many undelivered, reading waits, and the log is the queue.
-const MOST: usize = 256;
+/// With so many undelivered, reading waits, and the log is the queue. A steady fault takes days to get there.
+const MOST: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq)]
 enum OutboxStage {

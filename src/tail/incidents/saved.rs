@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::alarms::Alarms;
 use crate::diagnose::DetectorMemory;
 use crate::inventory::Roster;
 use crate::model::{IncidentSpan, Instant};
@@ -14,6 +15,8 @@ pub struct SavedIncidents<Position> {
     pub(super) roster: Roster,
     #[serde(default)]
     pub(super) detectors: Vec<SavedDetector>,
+    #[serde(default)]
+    pub(super) alarms: Alarms,
     /// What was open. It is sent as it stands if the logs no longer show it.
     #[serde(default)]
     pub(super) open: Vec<IncidentSpan>,

@@ -50,17 +50,17 @@ impl Sentry {
 
     /// Reads a little of each log. Returns whether there may be more to do at once.
     pub fn work(&mut self) -> bool {
-        if self.lookout.outbox.is_full() {
-            return false;
-        }
-        let has_read = self.relay.read();
+        let has_room = !self.lookout.outbox.is_full();
+        let has_read = has_room && self.relay.read();
         let findings = self.relay.live.findings(0);
         self.take(findings);
-        if !self.relay.live.is_behind() && Instant::now() >= self.next_review {
+        // In a storm it may stay behind for long, and must page all the same.
+        let is_up_to_date = self.lookout.has_caught_up() || !self.relay.live.is_behind();
+        if is_up_to_date && Instant::now() >= self.next_review {
             self.review(Haste::None);
         }
         self.publish();
-        has_read || self.relay.read()
+        has_read || (has_room && self.relay.read())
     }
 
     /// Hands out what seems to be over. What goes on is left for the next run.
@@ -94,15 +94,14 @@ impl Sentry {
 
     fn review(&mut self, haste: Haste) {
         let began = Instant::now();
-        self.lookout.review(&self.relay.live, haste);
-        self.metrics.incidents.set(&self.lookout.standings());
+        self.metrics.incidents.set(&self.lookout.review(&self.relay.live, haste));
         self.next_review = began + (began.elapsed() * 5).clamp(REVIEW, LONGEST_BETWEEN_REVIEWS);
     }
 
     fn publish(&mut self) {
         for bulletin in self.lookout.bulletins.drain(..) {
             self.metrics.incidents.count(&bulletin);
-            (self.tell)(Notice::Incident(bulletin));
+            (self.tell)(Notice::Incident(Box::new(bulletin)));
         }
     }
 }

@@ -36,6 +36,7 @@ fn one_is_told_and_counted_while_the_receiver_is_down_and_is_sent_after_a_kill()
     let (rig, scrape) = (Rig::new(), Scrape::new());
     rig.is_down.store(true, Ordering::Relaxed);
     let tail = rig.tail("logs/*", &scrape.flags());
+    tail.wait_for("no file matches yet");
     rig.copy_logs(INCIDENT);
     tail.wait_for("incident opened: from 2027-01-01 03:57:20 UTC");
     let gauge = |name| scrape.metric(&format!(r#"{name}{{reason="etcd-disk",subject="etcd-1"}}"#));

@@ -78,7 +78,7 @@ fn an_incident_is_told_once_as_it_opens_and_once_as_it_ends_and_is_then_recent()
     assert!(rig.bulletins[0].0 - span.interval.start <= SECOND * 15);
     assert!(*sent_at - span.interval.end <= SECOND * 45);
     assert_eq!(rig.recent_incidents(), 1);
-    rig.run_until(capture.end + MINUTE * 6);
+    rig.run_until(capture.end + MINUTE * 7);
     assert_eq!(rig.recent_incidents(), 0);
 }
 
@@ -150,11 +150,63 @@ fn a_long_incident_comes_in_pieces_while_it_lasts() {
 }
 
 #[test]
-fn an_old_incident_in_a_backlog_is_sent_and_raises_no_alarm() {
+fn an_incident_in_a_backlog_is_sent_and_pages_only_if_it_has_just_happened() {
     let (_file, capture) = slow_syncs((0..5).chain(3600..3605));
-    let mut rig = Rig::new(&capture, capture.end + MINUTE);
-    rig.run_until(rig.now + MINUTE);
-    assert_eq!((rig.received.len(), rig.recent_incidents()), (2, 1));
+    for (minutes_later, paging) in [(1, 1), (60, 0)] {
+        let mut rig = Rig::new(&capture, capture.end + MINUTE * minutes_later);
+        for _ in 0..60 {
+            rig.run_until(rig.now + SECOND);
+            assert!(rig.recent_incidents() <= paging);
+        }
+        assert_eq!((rig.received.len(), rig.recent_incidents()), (2, paging));
+    }
+}
+
+#[test]
+fn an_alarm_outlasts_a_restart_and_a_lost_lease_is_told_once() {
+    let capture = Capture::of(EXAMPLE);
+    let mut rig = Rig::new(&capture, capture.start);
+    for time in [capture.end, capture.end + MINUTE * 2] {
+        rig.run_until(time);
+        rig.kill();
+        rig.run_until(time + SECOND * 2);
+        assert_eq!((rig.recent_incidents(), rig.standings.lost_leases.len()), (1, 1));
+    }
+    assert_eq!(told(&rig).into_iter().filter(|&it| it == "lease").count(), 1);
+}
+
+#[test]
+fn a_line_from_a_clock_that_is_ahead_changes_no_incident_with_or_without_a_restart() {
+    let expected = reported(&Capture::of(EXAMPLE));
+    for ahead in [60, 170, 400, 3600, 86_400] {
+        for is_restarted in [false, true] {
+            let mut capture = Capture::of(EXAMPLE);
+            let written = capture.start + SECOND * 13;
+            let time = written + SECOND * ahead;
+            let line = format!(
+                r#"{{"level":"warn","ts":"{time}","caller":"a/b.go:1","msg":"out of its time"}}"#
+            );
+            capture.insert(
+                "etcd-3.log",
+                written,
+                &(line
+                    + "
+"),
+            );
+            let mut rig = Rig::new(&capture, capture.start);
+            rig.run_until(written + SECOND * 8);
+            if is_restarted {
+                rig.kill();
+            }
+            rig.run_until(capture.end + MINUTE * 2);
+            assert_eq!(sent(&rig), expected, "{ahead} {is_restarted}");
+            assert_eq!(
+                (rig.received.len(), rig.standings.lost_leases.len()),
+                (1, 1),
+                "{ahead} {is_restarted}"
+            );
+        }
+    }
 }
 
 #[test]

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::super::lookout::Lookout;
 use super::super::vigil::Haste;
-use super::super::{Bulletin, SavedIncidents};
+use super::super::{Bulletin, SavedIncidents, Standings};
 use crate::correlate::EtcdState;
 use crate::model::{Duration, Filter, IncidentSpan, Instant, Log, SECOND};
 use crate::parse::Demand;
@@ -35,6 +35,16 @@ struct TimedLog {
 }
 
 impl Capture {
+    /// Has one more line written into that log at `time`, whatever time it states.
+    pub fn insert(&mut self, log: &str, time: Instant, line: &str) {
+        let log = self.logs.iter_mut().find(|it| it.name.ends_with(log)).unwrap();
+        let place = log.lines.partition_point(|line| line.0 <= time);
+        let offset = log.lines[..place].last().map_or(0, |line| line.1);
+        log.text.splice(offset..offset, line.bytes());
+        log.lines.insert(place, (time, offset));
+        log.lines[place..].iter_mut().for_each(|it| it.1 += line.len());
+    }
+
     /// The folder's logs, which are all in UTC and of one year.
     pub fn of(folder: &str) -> Self {
         let is_a_log = |path: &PathBuf| {
@@ -99,6 +109,7 @@ pub struct Rig<'a> {
     /// For each log, where this run began to read, and how far it has got.
     read: Vec<(usize, usize)>,
     saved: String,
+    pub standings: Standings,
     pub are_acknowledgements_lost: bool,
     /// Each with when it first came. A resend that is the same is not listed.
     pub received: Vec<(Instant, IncidentSpan)>,
@@ -109,7 +120,7 @@ impl<'a> Rig<'a> {
     pub fn new(capture: &'a Capture, now: Instant) -> Self {
         let saved = serde_json::to_string(&SavedIncidents::<Position>::default()).unwrap();
         let (live, lookout, read) = resumed(capture, &saved, now);
-        let (are_acknowledgements_lost, received, bulletins) = Default::default();
+        let (standings, are_acknowledgements_lost, received, bulletins) = Default::default();
         Self {
             capture,
             now,
@@ -117,6 +128,7 @@ impl<'a> Rig<'a> {
             lookout,
             read,
             saved,
+            standings,
             are_acknowledgements_lost,
             received,
             bulletins,
@@ -171,7 +183,7 @@ impl<'a> Rig<'a> {
             }
         }
         if !self.live.is_behind() && self.now.floor(POLL) == self.now.floor(SECOND) {
-            self.lookout.review(&self.live, Haste::None);
+            self.standings = self.lookout.review(&self.live, Haste::None);
             self.save_and_send();
         }
     }
@@ -209,7 +221,7 @@ impl<'a> Rig<'a> {
     }
 
     pub fn recent_incidents(&self) -> i64 {
-        self.lookout.standings().incidents.values().map(|&(_, recent)| recent).sum()
+        self.standings.incidents.values().map(|&(_, recent)| recent).sum()
     }
 }
 
