@@ -35,6 +35,9 @@
 //! The default feature, `cli`, is the `klogspan` command. With `default-features = false` the API is
 //! the same, and no argument parser, async runtime or network stack is built.
 
+// The library shares its core with the command, and only a build of both can tell what is unused.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

@@ -39,7 +39,6 @@ pub fn assign(trace: &mut Trace, unjoined: Option<&Trace>) {
 }
 
 /// Moves a trace in time. It is then another trace, and gets other ids.
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub fn shift(trace: &mut Trace, by: Duration) {
     if by == Duration::ZERO {
         return;
@@ -52,7 +51,6 @@ pub fn shift(trace: &mut Trace, by: Duration) {
 }
 
 /// Tells one observation from all others in its log, and from a fuller copy. `tail` saves these.
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub fn print(seen: &Observation) -> u64 {
     let seed = content(identity(seen), seen);
     let Some(call) = seen.etcd_call() else { return seed };

@@ -119,7 +119,6 @@ impl Correlator {
     }
 
     /// The evidence that is in no finding yet.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn held(&self) -> impl Iterator<Item = &Observation> {
         let grouped = self.groups.iter().flat_map(Group::evidence);
         grouped.chain(self.etcd.held()).chain(&self.errors)

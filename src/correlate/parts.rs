@@ -56,7 +56,6 @@ pub fn join(groups: &mut Vec<Group>, deadline: Cutoff) {
 }
 
 /// How `part` fits `group`, if it may have been done for it.
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub fn fit(part: &Group, group: &Group) -> Option<(Join, Duration)> {
     let is_inside = group.interval().padded(OVERHANG).contains(part.interval());
     let part = Sought::of(part.block.as_ref().filter(|_| is_inside)?);

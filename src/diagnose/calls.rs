@@ -41,7 +41,6 @@ pub struct Call {
     pub resource: Option<Name>,
     pub namespace: Option<Name>,
     /// A lease's own name, without its namespace.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub object: Option<Name>,
     pub priority_level: Option<Name>,
     pub status: Option<u16>,

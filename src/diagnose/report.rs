@@ -23,7 +23,6 @@ pub struct Report {
     /// The worst first.
     pub(crate) incidents: Vec<Incident>,
     /// Each time that trouble went on for over a minute, in their order.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) long_spells: Times,
     /// The notable ones, in the order of their starts.
     pub(crate) events: Vec<Occurrence>,

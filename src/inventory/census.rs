@@ -18,7 +18,6 @@ use crate::model::{
 pub struct Inventory {
     pub logs: Vec<UsedLog>,
     /// The logs that decide nothing, by their servers or, for quotations, their files.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub bystanders: BTreeSet<(Bystander, Arc<str>)>,
     /// The clock on which the apiserver's log shows its times.
     pub offset: UtcOffset,

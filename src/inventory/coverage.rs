@@ -102,7 +102,6 @@ impl Coverage {
     }
 
     /// Whether any apiserver logs its requests in its own log.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn has_httplog(&self, logs: &[UsedLog]) -> bool {
         let mut runs = apiservers(logs).flat_map(|log| self.runs_of(log));
         runs.any(|(_, run)| run.visibility() == Visibility::Requests)

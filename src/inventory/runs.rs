@@ -83,7 +83,6 @@ impl Runs {
     }
 
     /// For a log that is followed for ever.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn forget_all_but_the_latest(&mut self) {
         self.later.drain(..self.later.len().saturating_sub(1));
     }

@@ -88,5 +88,4 @@ pub const NODE: &str = "k8s.node.name";
 #[cfg(feature = "cli")]
 pub const CLUSTER: &str = "k8s.cluster.name";
 pub const INSTANCE_ID: &str = "service.instance.id";
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub const INSTANCES: [&str; 3] = [POD, HOST, INSTANCE_ID];

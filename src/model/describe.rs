@@ -13,14 +13,12 @@ const STATUS_BYTES: usize = 1024;
 
 impl Trace {
     /// At least the size of its spans as protobuf, and not far above it.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn size_bound(&self) -> usize {
         let text: usize = self.evidence.iter().map(|seen| seen.body.text_bytes()).sum();
         3 * text + 400 * self.spans.len()
     }
 
     /// Parents come before their children.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn for_each_span(&self, take: impl FnMut(&SpanView<'_>)) {
         self.view_spans(|_| true, take);
     }

@@ -19,7 +19,6 @@ pub struct Filter {
 #[derive(Clone)]
 pub struct Wanted {
     /// Saved state is found by this text, so its spelling must not change.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub text: String,
     pub is_met_by: Arc<Test>,
 }
@@ -29,7 +28,6 @@ type Test = dyn Fn(&Trace, Option<&Request<'_>>) -> bool + Send + Sync;
 
 impl Filter {
     /// Gives a date to times that lack one, once the range of the logs is known.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn date(&mut self, logs: Interval, offset: UtcOffset) -> Result<(), UnclearDay> {
         let are_both_undated = is_time_of_day(self.since) && is_time_of_day(self.until);
         for moment in [&mut self.since, &mut self.until].into_iter().flatten() {
@@ -63,7 +61,6 @@ impl Filter {
     }
 
     /// Whether it has a time of day, to which only all of the logs can give a date.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn needs_a_date(&self) -> bool {
         is_time_of_day(self.since) || is_time_of_day(self.until)
     }
@@ -97,7 +94,6 @@ impl Filter {
     }
 
     /// Whether it may leave out a trace that has one of its audit-ids.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn has_more_than_ids(&self) -> bool {
         self.since.or(self.until).is_some() || self.narrows_more_than_time()
     }

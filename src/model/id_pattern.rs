@@ -3,7 +3,6 @@
 /// An audit-id or the start of one, in any case and with or without hyphens.
 #[derive(Clone, Debug)]
 pub struct IdPattern {
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub given: String,
     significant: Vec<u8>,
 }
@@ -13,7 +12,6 @@ pub const LOGGED_ID_BYTES: usize = 64;
 
 impl IdPattern {
     /// Nothing if the text would match every id.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn new(text: &str) -> Option<Self> {
         let given = text.trim();
         let significant: Vec<u8> =
@@ -27,7 +25,6 @@ impl IdPattern {
     }
 
     /// Whether an id at the start of `raw` may match, whatever quoting or colour it is in.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn may_match(&self, raw: &[u8]) -> bool {
         let mut raw = significant(raw);
         for &wanted in self.significant.iter().take_while(|byte| byte.is_ascii_alphanumeric()) {
@@ -41,7 +38,6 @@ impl IdPattern {
     }
 
     /// The trace id, if this is a whole UUID.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn trace_id(&self) -> Option<&str> {
         let is_whole =
             self.significant.len() == 32 && self.significant.iter().all(u8::is_ascii_hexdigit);

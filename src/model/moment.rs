@@ -3,7 +3,6 @@
 use super::{DAY, Duration, Instant, Interval, LocalTime, UtcOffset};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub enum Moment {
     Instant(Instant),
     /// A time with no zone, as someone would copy it from the log or from our output.

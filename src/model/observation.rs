@@ -83,7 +83,6 @@ impl Clock {
     }
 
     /// All that is taken off the time in the text, to give that of an observation.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn correction(self) -> Duration {
         self.offset.ahead() + self.moved()
     }

@@ -22,7 +22,6 @@ pub struct Request<'a> {
     pub user_agent: Option<&'a str>,
     pub address: Option<&'a str>,
     pub user: Option<&'a str>,
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub impersonated_user: Option<&'a str>,
     pub status: Option<u16>,
 }

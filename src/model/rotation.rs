@@ -71,7 +71,6 @@ fn rotated_by_the_apiserver(name: &str) -> Option<(String, Age)> {
 }
 
 /// Where every file is named by date, as klog's own are, the name that they share.
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub fn undated(path: &str) -> String {
     let Rotation { live_name, age, .. } = Rotation::of(path);
     if matches!(age, Age::Dated(..)) { live_name } else { path.into() }

@@ -23,7 +23,6 @@ pub struct SpanView<'a> {
     pub span: &'a Span,
     pub trace_id: u128,
     pub parent_id: Option<u64>,
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub emitter: &'a Emitter,
     pub name: &'a str,
     pub kind: Kind,

@@ -143,13 +143,11 @@ impl Trace {
     }
 
     /// Whether it is long by nature, and so says nothing about the server's health.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn is_stream(&self) -> bool {
         self.subject == Subject::Watch || self.request().is_some_and(|request| request.is_stream())
     }
 
     /// Whether the log has all of its blocks' lines.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn is_whole(&self) -> bool {
         self.evidence.iter().filter_map(Observation::block).all(Block::is_whole)
     }

@@ -29,7 +29,6 @@ impl Resources {
     }
 
     /// The apiserver's. No other service can be renamed.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn service_name(&self) -> &str {
         &self.0[attribute::SERVICE]
     }

@@ -40,7 +40,6 @@ pub enum Dated {
 }
 
 impl Dated {
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn of(seen: &Observation) -> Self {
         let shown = Shown { end: seen.interval.end, clock: seen.clock };
         if seen.block().is_some() { Self::Block(shown) } else { Self::Line(shown) }
@@ -48,7 +47,6 @@ impl Dated {
 }
 
 impl Dating {
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn note(&mut self, dated: Dated) {
         let (last, shown) = match dated {
             Dated::Block(shown) => (&mut self.block, shown),

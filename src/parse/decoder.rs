@@ -60,7 +60,6 @@ impl Decoder {
     }
 
     /// The offset from which the log must be read again to rebuild all that is still held here.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn held_from(&self) -> u64 {
         let waiting = self.lines.pending.lines.first().map(|line| line.position.offset);
         waiting.into_iter().fold(self.unfinished_from(), u64::min)
@@ -93,7 +92,6 @@ impl Decoder {
     }
 
     /// Passes over `bytes` without looking for blocks or anchors in them.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn skip(&mut self, bytes: &[u8], passed: Passed) {
         // No block may be joined across the gap, as if it had lost nothing.
         self.blocks.expire(u64::MAX);
@@ -101,20 +99,17 @@ impl Decoder {
     }
 
     /// For a log that is taken up in the middle.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn resume(&mut self, dating: Dating) {
         self.dater.resume(dating);
     }
 
     /// Gives up on the lines and blocks that have not grown since `offset` bytes had been fed.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn expire(&mut self, offset: u64) {
         self.scan(|unwrapper, sinks| unwrapper.expire(offset, sinks));
         self.blocks.expire(offset);
     }
 
     /// Closes the whole blocks now, instead of holding them for lines that come out of order.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn release_whole_blocks(&mut self) {
         self.blocks.release_whole();
     }

@@ -80,7 +80,6 @@ impl Reader {
         self.gather(&Demand::WithLoad).report(Filter::default(), None)
     }
 
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn has_pipe(&self) -> bool {
         self.inputs.iter().any(Input::is_pipe)
     }

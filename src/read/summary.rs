@@ -108,7 +108,6 @@ impl Summary {
     }
 
     /// Where the clocks agree, far more than one in twenty of etcd's slow calls find their requests.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn etcd_hardly_meets_the_rest(&self) -> bool {
         const ONE_IN: u64 = 20;
         let Counts { etcd_calls, joined_etcd_calls, request_blocks, .. } = self.joins;

@@ -41,7 +41,6 @@ pub struct EtcdState {
 }
 
 impl EtcdSide {
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn remembering(memory: EtcdState) -> Self {
         let mut side = Self { leaderless_since: memory.leaderless_since, ..Self::default() };
         for sighting in memory.sightings {
@@ -50,7 +49,6 @@ impl EtcdSide {
         side
     }
 
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn memory(&self) -> EtcdState {
         EtcdState {
             sightings: self.skews.samples(),

@@ -21,7 +21,6 @@ pub const VICTIMS: usize = 10;
 /// A stretch of slow or failed requests, or of a server or etcd being down, across all servers.
 // Its figures are of the calls that pass the filters.
 #[derive(Clone, Debug)]
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub struct Incident {
     /// The pieces of one long incident share it.
     pub(crate) number: u32,

@@ -32,7 +32,6 @@ pub struct OffsetChange<Place> {
 }
 
 impl<Place: Copy> Track<Place> {
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn offset(&self) -> Option<Duration> {
         self.offset
     }

@@ -32,7 +32,6 @@ pub fn read(line: &LogLine<'_>, earlier: &mut EarlierLines) -> Option<Statement>
 }
 
 /// What shows that a log has lines which a search by audit-id must not skip.
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub fn far_reaching_phrases() -> Vec<&'static str> {
     [phrases(|kind| kind.reaches_far), vec![audit::WRITTEN_AT]].concat()
 }
@@ -56,10 +55,8 @@ pub enum Demand {
     #[default]
     Notable,
     /// The requests with such an audit-id, and the load too.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     WithIds(Vec<IdPattern>),
     /// The audit log's load too, without which a request cannot be known to be unfinished.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     WithUnfinished,
     /// All, but only as a count for each second.
     WithLoad,

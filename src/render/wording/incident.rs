@@ -74,7 +74,6 @@ impl Wording<'_> {
     }
 
     /// In a few words, for a row of a table: its reason, or else where its requests waited.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn incident_label(&self, incident: &Incident) -> String {
         let Ok(explanation) = &incident.explanation else {
             let all: u64 = incident.calls_by_cause.iter().sum();

@@ -67,7 +67,6 @@ fn against_deadline(lease: &Lease) -> String {
 }
 
 /// As a table shows it.
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub fn risk(lease: &Lease) -> &'static str {
     match lease.risk {
         Risk::None if lease.deadline.is_none() => "heartbeat",

@@ -245,7 +245,6 @@ if are_all { "etcd".into() } else { listed(&members) },
     }
 
     /// What the figures cover.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn scope(&self) -> String {
         let report = self.report;
         let mut scope = counted(report.traces, "trace");
