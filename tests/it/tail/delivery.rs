@@ -134,7 +134,9 @@ fn one_bad_backend_behind_a_balancer_loses_nothing() {
             assert_receives(&receiver, blocks);
         }
         assert_eq!(tail.stop("TERM"), Some(0));
-        assert!(tail.output().contains("80 spans sent, 0 rejected"));
+        // Their incident is one more span, if it has ended by then.
+        let has_sent = |spans| tail.output().contains(&format!("{spans} spans sent, 0 rejected"));
+        assert!(has_sent(80) || has_sent(81), "{}", tail.output());
     });
 }
 
