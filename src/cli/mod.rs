@@ -11,6 +11,7 @@ mod search;
 mod sending;
 mod signals;
 mod tail;
+mod top;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -25,6 +26,7 @@ const EXAMPLES: &str = "\
 Examples:
   klogspan report kube-apiserver.log --open        what went wrong
   klogspan search must-gather.tar.gz --audit-id 72484ab7
+  klogspan top audit.log                           who makes the load
   klogspan replay /var/log/pods/                   send to Jaeger
   kubectl logs -f -n kube-system POD | klogspan tail
 
@@ -42,6 +44,7 @@ struct Cli {
 enum Command {
     Report(report::ReportFlags),
     Search(search::SearchFlags),
+    Top(top::TopFlags),
     Replay(replay::ReplayFlags),
     Tail(tail::TailFlags),
     /// Print a shell's completion script
@@ -89,6 +92,7 @@ fn run(command: Command) -> Result<Status> {
     match command {
         Command::Report(flags) => return report::run(flags),
         Command::Search(flags) => return search::run(flags),
+        Command::Top(flags) => return top::run(flags),
         Command::Replay(flags) => return replay::run(flags),
         Command::Tail(flags) => return tail::run(flags),
         Command::Completions { shell } => {

@@ -50,6 +50,7 @@ fn trace(mut group: Group) -> Trace {
     let unjoined = own_block.map(|timed| alone(timed.observation.clone()));
 
     let mut tree = SpanBuilder::new(group.subject());
+    tree.trace.is_remarkable = group.is_a_trace();
     group.parts.sort_by_key(|part| part.block.interval());
     group.calls.sort_by_key(|joined| joined.call.interval);
     let response = group.record().map(|record| record.latencies.response);
@@ -106,7 +107,8 @@ impl SpanBuilder {
     fn new(subject: Subject) -> Self {
         let (evidence, spans) = (Vec::with_capacity(1), Vec::new());
         let (split, shift) = (Split::default(), Duration::ZERO);
-        Self { trace: Trace { id: 0, subject, evidence, spans, split, shift }, hedges: Vec::new() }
+        let trace = Trace { id: 0, subject, evidence, spans, split, is_remarkable: true, shift };
+        Self { trace, hedges: Vec::new() }
     }
 
     /// Returns the index of the block's own span.

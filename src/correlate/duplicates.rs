@@ -84,8 +84,7 @@ fn fingerprint(observation: &Observation) -> u64 {
             (event, &observation.origin.server).hash(&mut hasher)
         }
         Body::Event(event) => event.hash(&mut hasher),
-        Body::Load(load) => load.hash(&mut hasher),
-        Body::Edge => {}
+        Body::Load(_) | Body::Edge => {}
     }
     hasher.finish()
 }

@@ -70,24 +70,26 @@ impl Correlator {
         }
         self.advance(end);
         self.unfinished.decide(end, &mut self.findings);
-        if observation.request().is_some_and(|record| record.awaited_end.is_some()) {
+        if observation.request().is_some_and(|record| record.is_unfinished) {
             return self.unfinished.hold(observation);
         }
         self.unfinished.note(&observation);
+        // A repeated load still shows what its log covers, and its requests are counted once later.
+        if matches!(observation.body, Body::Load(_)) {
+            return self.findings.push(Finding::Context(observation));
+        }
 
         let novelty = self.seen.admit(&observation);
         let is_block = matches!(observation.body, Body::Block(_));
         self.counts.duplicate_blocks += u64::from(is_block && novelty != Novelty::New);
-        // A repeated load still shows what its log covers, and its requests are counted once later.
-        if novelty == Novelty::Repeat && !matches!(observation.body, Body::Load(_)) {
+        if novelty == Novelty::Repeat {
             return;
         }
         match observation.body {
             Body::Block(_) | Body::Request(_) => self.groups.push(Group::new(observation)),
             Body::Etcd(_) => self.etcd.push(observation),
             Body::Event(_) => self.push_event(observation),
-            Body::Load(_) => self.findings.push(Finding::Context(observation)),
-            Body::Edge => {}
+            Body::Load(_) | Body::Edge => {}
         }
     }
 

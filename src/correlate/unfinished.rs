@@ -38,11 +38,8 @@ struct AuditActivity {
 
 impl Unfinished {
     pub fn hold(&mut self, receipt: Observation) {
-        let Some((record, identity)) = receipt.request().and_then(|it| Some((it, it.awaited_end?)))
-        else {
-            return;
-        };
-        let (time, id) = (receipt.interval.end, key(&*record.id));
+        let Some(record) = receipt.request() else { return };
+        let (time, identity, id) = (receipt.interval.end, record.identity, key(&*record.id));
         note_activity(
             &mut self.logs.entry(receipt.origin.server.clone()).or_default().any_stage,
             time,

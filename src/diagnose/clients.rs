@@ -3,8 +3,8 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{Call, Name, Names};
+use crate::model::SERVICE_ACCOUNT;
 
-const SERVICE_ACCOUNT: &str = "system:serviceaccount:";
 /// What build tools and libraries call a program that nobody has named.
 const NAMELESS: [&str; 8] = [
     "manager",

@@ -1,14 +1,12 @@
 //! Who made the load: all requests, fast ones too, for the last few minutes.
 
-use std::ops::AddAssign;
-
 use foldhash::HashMap;
 
 use super::repeats::RepeatedRequests;
+use super::usage::Usage;
 use super::{Name, Names};
 use crate::model::{
-    CountedRequest, Duration, Instant, Interval, Load, MINUTE, Observation, RequestLog, Requester,
-    SECOND,
+    Duration, Instant, Interval, Label, Load, MINUTE, Observation, RequestLog, SECOND,
 };
 
 /// The load during an incident is compared with that of this long before it.
@@ -16,39 +14,8 @@ const BASELINE: Duration = MINUTE;
 const LISTED: usize = 8;
 /// The requesters of one second that keep their names. The less busy are counted as one.
 const NAMED_REQUESTERS: usize = 64;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Usage {
-    pub requests: u64,
-    pub lists: u64,
-    pub creates: u64,
-    /// Answered with 429.
-    pub throttled: u64,
-    pub time: Duration,
-}
-
-impl Usage {
-    fn of(request: &CountedRequest) -> Self {
-        let (lists, throttled) = (request.is_list.into(), request.is_throttled.into());
-        Self {
-            requests: 1,
-            lists,
-            creates: request.is_create.into(),
-            throttled,
-            time: request.time,
-        }
-    }
-}
-
-impl AddAssign for Usage {
-    fn add_assign(&mut self, other: Self) {
-        self.requests += other.requests;
-        self.lists += other.lists;
-        self.creates += other.creates;
-        self.throttled += other.throttled;
-        self.time += other.time;
-    }
-}
+/// The client that stands for those.
+const OTHERS: &str = "(others)";
 
 /// What one user asked for through one program.
 #[derive(Clone, Copy, Debug)]
@@ -81,29 +48,30 @@ pub struct LoadLog {
     /// In the order of time.
     kept: Vec<Second>,
     first: Option<Instant>,
-    repeats: RepeatedRequests,
+    /// For each kind of log, since one kind must be enough to count a second.
+    repeats: [RepeatedRequests; 2],
 }
 
 impl LoadLog {
     pub fn add(&mut self, seen: &Observation, load: &Load, names: &mut Names) {
         let start = seen.interval.start.floor(SECOND);
         self.first.get_or_insert(start);
-        let mut usages: Vec<_> = load.requesters.iter().map(|it| (it, Usage::default())).collect();
-        for request in self.repeats.unseen(seen, load) {
-            usages[usize::from(request.requester)].1 += Usage::of(request);
+        let mut usages: Vec<_> = load.labels.iter().map(|it| (it, Usage::default())).collect();
+        for request in self.repeats[load.log as usize].unseen(seen, &load.requests) {
+            usages[usize::from(request.label)].1 += Usage::of(request);
         }
         usages.retain(|(_, usage)| usage.requests > 0);
-        let others = Requester { client: Requester::OTHERS.into(), ..Requester::default() };
-        keep_the_busiest(&mut usages, &others);
-        let shares = usages.into_iter().map(|(requester, usage)| {
-            let [client, user] =
-                [&requester.client, &requester.user].map(|it| names.intern_given(&**it));
-            (RequesterNames { client, user, is_exempt: requester.is_exempt }, usage)
+        keep_the_busiest(&mut usages);
+        let shares = usages.into_iter().map(|(label, usage)| {
+            let [client, user] = [label.client, label.user].map(|it| names.intern_given(it));
+            (RequesterNames { client, user, is_exempt: label.is_exempt }, usage)
         });
         let second = self.second_at(start, load.log);
         second.has_stored |= load.has_stored;
+        let earlier = second.shares.len();
+        second.shares.reserve_exact(shares.len());
         for (asker, usage) in shares {
-            match second.shares.iter_mut().find(|(known, _)| *known == asker) {
+            match second.shares[..earlier].iter_mut().find(|(known, _)| *known == asker) {
                 Some((_, sum)) => *sum += usage,
                 None => second.shares.push((asker, usage)),
             }
@@ -154,6 +122,14 @@ impl LoadLog {
         Some((silence, (requests as f64 * silence.length().ratio(BASELINE)) as u64))
     }
 
+    /// How many requests ended in the seconds that `time` touches.
+    pub fn requests_in(&self, time: Interval) -> u64 {
+        let seconds = self.seconds(whole_seconds(time));
+        let log = seconds.iter().map(|second| second.log).min();
+        let shares = seconds.iter().filter(|it| Some(it.log) == log).flat_map(|it| &it.shares);
+        shares.map(|(_, usage)| usage.requests).sum()
+    }
+
     /// The busiest askers of an incident, by the most time. `calm_since` is the end of the one before.
     pub fn change(&self, incident: Interval, calm_since: Instant) -> Vec<UsageChange> {
         let mut changes = self.all_changes(incident, calm_since);
@@ -169,8 +145,7 @@ impl LoadLog {
     }
 
     pub fn all_changes(&self, incident: Interval, calm_since: Instant) -> Vec<UsageChange> {
-        let during =
-            Interval::new(incident.start.floor(SECOND), incident.end.floor(SECOND) + SECOND);
+        let during = whole_seconds(incident);
         let earliest = self.first.unwrap_or(Instant::MAX).max(calm_since).floor(SECOND) + SECOND;
         let before = Interval::new(earliest.max(during.start - BASELINE), during.start);
         // An audit log and httplog count the same requests, and only the audit log knows users.
@@ -185,7 +160,7 @@ impl LoadLog {
             is_exempt: asker.is_exempt,
             during,
             before: (before.length() >= SECOND)
-                .then(|| scaled(earlier.get(&asker).copied().unwrap_or_default(), scale)),
+                .then(|| earlier.get(&asker).copied().unwrap_or_default().scaled(scale)),
         };
         let mut changes: Vec<_> = self.totals(during, log).into_iter().map(change).collect();
         changes.sort_by_key(|change| (-change.during.time, change.client, change.user));
@@ -208,9 +183,16 @@ impl LoadLog {
     }
 }
 
+fn whole_seconds(time: Interval) -> Interval {
+    Interval::new(time.start.floor(SECOND), time.end.floor(SECOND) + SECOND)
+}
+
 /// They are ranked by their part of the requests or of the time, whichever is more.
-fn keep_the_busiest<'a>(usages: &mut Vec<(&'a Requester, Usage)>, others: &'a Requester) {
-    let sum = |usages: &[(&Requester, Usage)]| {
+fn keep_the_busiest(usages: &mut Vec<(Label<'_>, Usage)>) {
+    if usages.len() <= NAMED_REQUESTERS {
+        return;
+    }
+    let sum = |usages: &[(Label<'_>, Usage)]| {
         let mut sum = Usage::default();
         usages.iter().for_each(|&(_, usage)| sum += usage);
         sum
@@ -220,21 +202,8 @@ fn keep_the_busiest<'a>(usages: &mut Vec<(&'a Requester, Usage)>, others: &'a Re
         usage.time.ratio(total.time).max(usage.requests as f64 / total.requests as f64)
     };
     usages.sort_by(|(_, one), (_, other)| weight(other).total_cmp(&weight(one)));
-    if usages.len() > NAMED_REQUESTERS {
-        let rest = usages.split_off(NAMED_REQUESTERS);
-        usages.push((others, sum(&rest)));
-    }
-}
-
-fn scaled(usage: Usage, factor: f64) -> Usage {
-    let scale = |count: u64| (count as f64 * factor).round() as u64;
-    Usage {
-        requests: scale(usage.requests),
-        lists: scale(usage.lists),
-        creates: scale(usage.creates),
-        throttled: scale(usage.throttled),
-        time: Duration::from_nanos((usage.time.nanos() as f64 * factor) as i64),
-    }
+    let rest = usages.split_off(NAMED_REQUESTERS);
+    usages.push((Label { client: OTHERS, ..Label::default() }, sum(&rest)));
 }
 
 #[cfg(test)]
@@ -243,14 +212,13 @@ mod tests {
 
     #[test]
     fn a_crowded_second_keeps_its_total_and_its_heaviest_name() {
-        let named = |client: &str| Requester { client: client.into(), ..Requester::default() };
-        let (light, heavy, others) = (named("light"), named("heavy"), named(Requester::OTHERS));
+        let named = |client| Label { client, ..Label::default() };
         let usage =
             |millis| Usage { requests: 1, time: Duration::millis(millis), ..Usage::default() };
-        let mut usages = vec![(&light, usage(1)); 200];
-        usages.insert(100, (&heavy, usage(90)));
-        keep_the_busiest(&mut usages, &others);
-        assert_eq!((usages.len(), &*usages[0].0.client), (NAMED_REQUESTERS + 1, "heavy"));
+        let mut usages = vec![(named("light"), usage(1)); 200];
+        usages.insert(100, (named("heavy"), usage(90)));
+        keep_the_busiest(&mut usages);
+        assert_eq!((usages.len(), usages[0].0.client), (NAMED_REQUESTERS + 1, "heavy"));
         assert_eq!(usages.iter().map(|(_, usage)| usage.requests).sum::<u64>(), 201);
     }
 }

@@ -9,6 +9,8 @@ mod citation;
 mod clients;
 mod collector;
 mod detector;
+#[cfg(feature = "cli")]
+mod distinct;
 mod etcd;
 mod events;
 mod figures;
@@ -23,7 +25,10 @@ mod report;
 #[cfg(feature = "cli")]
 mod slowest;
 mod start_up;
+#[cfg(feature = "cli")]
+pub mod top;
 mod track;
+mod usage;
 #[cfg(feature = "cli")]
 pub mod witnesses;
 
@@ -35,16 +40,19 @@ pub use citation::Citation;
 pub use collector::{Collector, Setting};
 #[cfg(feature = "cli")]
 pub use detector::{Detector, DetectorMemory, Marks, Outlook, Settled};
+#[cfg(feature = "cli")]
+pub use distinct::{DistinctRequests, Selected};
 pub use events::Occurrence;
 pub use figures::{Figures, Ranked};
 pub use history::Member;
 pub use incident::errors::LoggedError;
 pub use incident::{Explanation, Incident, Lack};
 pub use leases::{Deadline, Lease, Risk};
-pub use load::{Usage, UsageChange};
+pub use load::UsageChange;
 pub use names::{Name, Names};
 pub use report::{Health, Report};
 #[cfg(feature = "cli")]
 pub use slowest::Slowest;
 pub use start_up::StartUp;
 pub use track::TroubleTrack;
+pub use usage::Usage;

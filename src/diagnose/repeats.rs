@@ -6,10 +6,10 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
-use crate::model::{CountedRequest, Duration, Instant, Load, Observation};
+use crate::model::{Body, CountedRequest, Duration, Instant, Observation};
 
 /// Two accounts of one request end no further apart than this, though on two hosts' clocks.
-const MEMORY: Duration = Duration::seconds(2);
+const MEMORY: Duration = Duration::seconds(3);
 /// Bounds the memory where a log's times stand still.
 const MOST_REMEMBERED: usize = 1 << 20;
 
@@ -29,11 +29,11 @@ struct Witness {
 }
 
 impl RepeatedRequests {
-    /// The requests in `load` that are new. Loads must come in the order of time.
+    /// Those of a load's requests that are new. Loads must come in the order of time.
     pub fn unseen<'a>(
         &mut self,
         seen: &Observation,
-        load: &'a Load,
+        requests: impl IntoIterator<Item = &'a CountedRequest>,
     ) -> impl Iterator<Item = &'a CountedRequest> {
         let now = seen.interval.end;
         if now - self.recent_since >= MEMORY || self.recent.len() >= MOST_REMEMBERED {
@@ -41,9 +41,12 @@ impl RepeatedRequests {
             self.recent.clear();
             self.recent_since = now;
         }
-        let writer = FixedState::default().hash_one((&seen.origin.family, &seen.origin.server));
-        load.requests.iter().filter(move |request| {
-            let account = Witness { writer: writer as u32, end: request.end };
+        let log = if let Body::Load(load) = &seen.body { Some(load.log) } else { None };
+        let writer =
+            FixedState::default().hash_one((&seen.origin.family, &seen.origin.server, log));
+        let second = FixedState::default().hash_one(now) as u32;
+        requests.into_iter().filter(move |request| {
+            let account = Witness { writer: writer as u32, end: second.wrapping_add(request.end) };
             let earlier = self.recent.insert(request.identity, account);
             let earlier = earlier.or_else(|| self.older.get(&request.identity).copied());
             // One server that logs an id twice, at different times, has a client that reuses it.

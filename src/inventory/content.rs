@@ -56,7 +56,7 @@ impl Content {
             Body::Load(load) => {
                 self.requests += load.requests.len() as u64;
                 self.is_of_the_core |= load.has_core_requests;
-                let by_users = || load.requesters.iter().find_map(|it| Platform::of_user(&it.user));
+                let by_users = || load.labels.iter().find_map(|it| Platform::of_user(it.user));
                 self.platform = self.platform.or_else(by_users);
             }
             _ => {}

@@ -88,7 +88,7 @@ impl Coverage {
         }
         if let Body::Load(load) = &seen.body {
             self.request_logs.entry((load.log, server())).or_default().add(seen.interval, load);
-        } else if seen.request().is_some_and(|it| it.awaited_end.is_some()) {
+        } else if seen.request().is_some_and(|it| it.is_unfinished) {
             self.missing_ends.entry(server()).or_default().push(seen.interval.padded(SECOND));
         } else if seen.request().is_some_and(|it| it.is_health_check() && it.status >= Some(500)) {
             self.unhealthy.push(seen.interval.padded(RAGGED_EDGE));

@@ -236,9 +236,14 @@ impl Passage {
         let hasher = FixedState::default();
         let print = match &seen.body {
             Body::Event(event) => hasher.hash_one((end, &event.text)),
-            Body::Load(load) if let Some(first) = load.requests.first() => first.identity,
+            // In a copy of a log, the seconds may be cut into other parts.
+            Body::Load(load) => {
+                let cutoff = self.prints.cutoff();
+                let lowest = load.requests.iter().filter(|it| it.identity <= cutoff);
+                return lowest.for_each(|request| self.prints.offer(request.identity, end));
+            }
             // A copy of a part of a log has other first and last lines.
-            Body::Load(_) | Body::Edge => return,
+            Body::Edge => return,
             _ => hasher.hash_one((seen.interval, probe.id)),
         };
         self.prints.offer(print, end);

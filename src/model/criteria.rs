@@ -6,7 +6,9 @@ use std::sync::Arc;
 use regex::Regex;
 use strum::VariantNames;
 
-use super::{Cause, EventKind, Request, Trace, Wanted};
+use super::{
+    Cause, Condition, EventKind, Request, SERVICE_ACCOUNT, Target, Trace, Wanted, resource_names,
+};
 
 pub struct Criterion {
     pub flag: &'static str,
@@ -27,17 +29,16 @@ pub static CRITERIA: &[Criterion] = &[
             is_among(verb, &[Some(its.operation.into_str()), Some(its.verb()), its.logged_verb])
         })
     }),
-    row("resource", "RESOURCE", "Resource, such as leases or pods/status", |text| {
-        of_trace(text, is_on_resource)
-    }),
+    row("resource", "RESOURCE", "Resource, such as leases, cm or pods/status", resource),
     Criterion {
         short_flag: Some('n'),
         ..row("namespace", "NAMESPACE", "Namespace of the object or the list", |text| {
-            of_trace(text, |namespace, trace| trace.target().namespace == Some(namespace))
+            of_target(text, |namespace, target| target.namespace == Some(namespace))
         })
     },
     row("client", "CLIENT", "Client's program, such as kubelet, or its address", |text| {
         of_request(text, |client, its| is_among(client, &[its.client(), its.address]))
+            .map(with_clue)
     }),
     Criterion {
         choices: <Cause as VariantNames>::VARIANTS,
@@ -51,23 +52,35 @@ pub static CRITERIA: &[Criterion] = &[
     })
     .with_commas(),
     row("name", "NAME", "Name of the object, such as web-1 or shop/web-1", |text| {
-        of_trace(text, |name, trace| {
-            let target = trace.target();
-            target.name == Some(name) || target.object().is_some_and(|object| object == name)
+        of_target(text, |name, target| {
+            let is_its_object = || target.object().is_some_and(|object| object == name);
+            target.name.is_some_and(|its| its == name || (name.ends_with(its) && is_its_object()))
         })
+        .map(with_clue)
     }),
     row(
         "server",
         "NAME",
         "Apiserver or etcd member, by a word of its pod's, host's or file's name",
-        |text| of_trace(text, |server, trace| ran_on(trace, server)),
+        |text| wanted(text, Condition::RanOn(text.into())),
     ),
     row("webhook", "NAME", "Webhook that was called, or for a conversion its CRD", |text| {
         of_trace(text, |webhook, trace| called(trace, webhook))
     }),
-    row("user", "NAME", "User who asked, or who was impersonated; needs an audit log", |text| {
-        of_request(text, |user, its| [its.user, its.impersonated_user].contains(&Some(user)))
-    })
+    row(
+        "user",
+        "NAME",
+        "User or service account that asked, or was impersonated; needs an audit log",
+        |text| {
+            of_request(text, |wanted, its| {
+                its.user
+                    .into_iter()
+                    .chain(its.impersonated_user)
+                    .any(|user| is_the_user(wanted, user))
+            })
+            .map(with_clue)
+        },
+    )
     .with_commas(),
     row(
         "status",
@@ -93,9 +106,24 @@ impl Criterion {
     }
 }
 
+fn wanted(text: &str, condition: Condition) -> Result<Wanted, String> {
+    Ok(Wanted { text: text.into(), condition, clue: None })
+}
+
+/// The last part of a name is in the log as it was given, whatever stands before it.
+fn with_clue(wanted: Wanted) -> Wanted {
+    let clue = wanted.text.rsplit(|it: char| !it.is_ascii_alphanumeric() && !"-.".contains(it));
+    Wanted { clue: clue.map(String::from).next(), ..wanted }
+}
+
 fn of_trace(text: &str, test: fn(&str, &Trace) -> bool) -> Result<Wanted, String> {
     let value = text.to_owned();
-    Ok(Wanted { text: text.into(), is_met_by: Arc::new(move |trace, _| test(&value, trace)) })
+    wanted(text, Condition::Traced(Arc::new(move |trace| test(&value, trace))))
+}
+
+fn of_target(text: &str, test: fn(&str, &Target<'_>) -> bool) -> Result<Wanted, String> {
+    let value = text.to_owned();
+    wanted(text, Condition::Asked(Arc::new(move |target, _| test(&value, target))))
 }
 
 /// Only a request can meet it.
@@ -104,10 +132,28 @@ fn of_request(
     test: impl Fn(&str, &Request<'_>) -> bool + Send + Sync + 'static,
 ) -> Result<Wanted, String> {
     let value = text.to_owned();
-    let is_met_by = Arc::new(move |_: &Trace, its: Option<&Request<'_>>| {
-        its.is_some_and(|its| test(&value, its))
-    });
-    Ok(Wanted { text: text.into(), is_met_by })
+    wanted(text, Condition::Asked(Arc::new(move |_, its| its.is_some_and(|its| test(&value, its)))))
+}
+
+/// As kubectl takes it: `deployments`, `deploy`, `Deployment.apps` or `pods/status`.
+fn resource(text: &str) -> Result<Wanted, String> {
+    let (name, subresource) = text.split_once('/').map_or((text, None), |(a, b)| (a, Some(b)));
+    let (name, group) = name.split_once('.').map_or((name, None), |(a, b)| (a, Some(b)));
+    let (plurals, [group, subresource]) =
+        (resource_names::meant_by(name), [group, subresource].map(|it| it.map(String::from)));
+    let test = move |target: &Target<'_>, _: Option<&Request<'_>>| {
+        plurals.iter().any(|plural| plural.eq_ignore_ascii_case(target.resource))
+            && group.as_deref().is_none_or(|group| group == target.group)
+            && (subresource.is_none() || subresource.as_deref() == target.subresource)
+    };
+    wanted(text, Condition::Asked(Arc::new(test)))
+}
+
+/// A service account may be given as `operator`, `shop:operator` or `shop/operator`.
+fn is_the_user(wanted: &str, user: &str) -> bool {
+    let account = user.strip_prefix(SERVICE_ACCOUNT).and_then(|it| it.split_once(':'));
+    user == wanted
+        || account.is_some_and(|it| it.1 == wanted || wanted.split_once([':', '/']) == Some(it))
 }
 
 fn status(text: &str) -> Result<Wanted, String> {
@@ -121,31 +167,8 @@ fn status(text: &str) -> Result<Wanted, String> {
     }
 }
 
-fn is_on_resource(wanted: &str, trace: &Trace) -> bool {
-    let target = trace.target();
-    match wanted.split_once('/') {
-        Some((resource, subresource)) => {
-            resource.eq_ignore_ascii_case(target.resource)
-                && target.subresource == Some(subresource)
-        }
-        None => wanted.eq_ignore_ascii_case(target.resource),
-    }
-}
-
 fn is_among(wanted: &str, names: &[Option<&str>]) -> bool {
     names.iter().flatten().any(|name| name.eq_ignore_ascii_case(wanted))
-}
-
-fn ran_on(trace: &Trace, wanted: &str) -> bool {
-    trace.evidence.iter().any(|seen| has_word(&seen.origin.server, wanted))
-}
-
-/// `cp1` is in `kube-apiserver-cp1` and in `logs/cp1.log`, but not in `cp10`.
-fn has_word(name: &str, word: &str) -> bool {
-    name.match_indices(word).any(|(start, _)| {
-        !name[..start].ends_with(char::is_alphanumeric)
-            && !name[start + word.len()..].starts_with(char::is_alphanumeric)
-    })
 }
 
 fn called(trace: &Trace, wanted: &str) -> bool {
@@ -160,8 +183,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_server_is_named_by_any_whole_word() {
-        let names = ["cp1", "kube-apiserver-cp1", "logs/cp1.log", "cp10", "scp1"];
-        assert_eq!(names.map(|name| has_word(name, "cp1")), [true, true, true, false, false]);
+    fn a_service_account_is_named_with_or_without_its_namespace() {
+        let names = |wanted| is_the_user(wanted, "system:serviceaccount:shop:operator");
+        assert_eq!(["operator", "shop:operator", "shop/operator"].map(names), [true; 3]);
+        assert_eq!(["erator", "hop:operator", "web/operator", "shop"].map(names), [false; 4]);
+        assert!(!is_the_user("n1", "system:node:n1"));
     }
 }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{DAY, Duration, IdPattern, Interval, Moment, Request, Trace, UnclearDay, UtcOffset};
+use super::{
+    DAY, Duration, IdPattern, Interval, Moment, Request, Target, Trace, UnclearDay, UtcOffset,
+};
 
 /// A trace must meet every condition, and within a list any one value.
 #[derive(Clone, Default)]
@@ -20,11 +22,25 @@ pub struct Filter {
 pub struct Wanted {
     /// Saved state is found by this text, so its spelling must not change.
     pub text: String,
-    pub is_met_by: Arc<Test>,
+    pub condition: Condition,
+    /// Where a request's address, the user that it impersonates or the name of the object that it
+    /// creates may meet it: a text that its line then holds. Those take long to read.
+    pub clue: Option<String>,
 }
 
-/// It is given the trace's request, if it is one, since that is slow to get.
-type Test = dyn Fn(&Trace, Option<&Request<'_>>) -> bool + Send + Sync;
+/// What a filter looks at decides how early it can be applied.
+#[derive(Clone)]
+pub enum Condition {
+    /// What was asked for and by whom, which a request's own line shows.
+    Asked(Arc<AskedTest>),
+    /// A word of the name of a server, which only all of the logs settle.
+    RanOn(String),
+    /// What only a whole trace shows.
+    Traced(Arc<dyn Fn(&Trace) -> bool + Send + Sync>),
+}
+
+/// Work that is no request has only a target.
+type AskedTest = dyn Fn(&Target<'_>, Option<&Request<'_>>) -> bool + Send + Sync;
 
 impl Filter {
     /// Gives a date to times that lack one, once the range of the logs is known.
@@ -66,17 +82,50 @@ impl Filter {
     }
 
     pub fn matches(&self, trace: &Trace) -> bool {
-        let has_id = |wanted: &IdPattern| trace.audit_id().is_some_and(|id| wanted.matches(id));
-        (self.audit_ids.is_empty() || self.audit_ids.iter().any(has_id))
+        self.allows_id(|| trace.audit_id().unwrap_or_default().as_bytes())
             && self.covers(trace.interval(), trace.clock().offset)
             && trace.interval().length() >= self.min_duration
             && self.meets_conditions(trace)
     }
 
     fn meets_conditions(&self, trace: &Trace) -> bool {
-        let request = if self.conditions.is_empty() { None } else { trace.request() };
-        let is_met = |wanted: &Wanted| (wanted.is_met_by)(trace, request.as_ref());
-        self.conditions.iter().all(|values| values.iter().any(is_met))
+        if self.conditions.is_empty() {
+            return true;
+        }
+        let request = trace.request();
+        let target = request.map_or_else(|| trace.target(), |request| request.target);
+        self.meets_all(|condition| match condition {
+            Condition::Asked(test) => test(&target, request.as_ref()),
+            Condition::RanOn(word) => {
+                trace.evidence.iter().any(|seen| has_word(&seen.origin.server, word))
+            }
+            Condition::Traced(test) => trace.is_remarkable && test(trace),
+        })
+    }
+
+    pub fn allows_id<'a>(&self, id: impl Fn() -> &'a [u8]) -> bool {
+        self.audit_ids.is_empty() || self.audit_ids.iter().any(|wanted| wanted.matches(id()))
+    }
+
+    /// Whether a request meets the conditions that its own line can decide.
+    pub fn allows(&self, request: &Request<'_>) -> bool {
+        self.meets_all(|condition| match condition {
+            Condition::Asked(test) => test(&request.target, Some(request)),
+            Condition::RanOn(_) | Condition::Traced(_) => true,
+        })
+    }
+
+    pub fn allows_server(&self, server: &str) -> bool {
+        self.meets_all(|it| !matches!(it, Condition::RanOn(word) if !has_word(server, word)))
+    }
+
+    /// Whether only a trace can meet it.
+    pub fn needs_a_trace(&self) -> bool {
+        !self.meets_all(|condition| !matches!(condition, Condition::Traced(_)))
+    }
+
+    fn meets_all(&self, is_met: impl Fn(&Condition) -> bool) -> bool {
+        self.conditions.iter().all(|values| values.iter().any(|wanted| is_met(&wanted.condition)))
     }
 
     /// From `since` to `until`. For an end that is not given, that of `logs` stands in.
@@ -109,6 +158,14 @@ impl Filter {
     }
 }
 
+/// `cp1` is in `kube-apiserver-cp1` and in `logs/cp1.log`, but not in `cp10`.
+fn has_word(name: &str, word: &str) -> bool {
+    name.match_indices(word).any(|(start, _)| {
+        !name[..start].ends_with(char::is_alphanumeric)
+            && !name[start + word.len()..].starts_with(char::is_alphanumeric)
+    })
+}
+
 fn is_time_of_day(moment: Option<Moment>) -> bool {
     matches!(moment, Some(Moment::TimeOfDay(_)))
 }
@@ -117,6 +174,12 @@ fn is_time_of_day(moment: Option<Moment>) -> bool {
 mod tests {
     use super::*;
     use crate::model::{HOUR, LocalTime};
+
+    #[test]
+    fn a_server_is_named_by_any_whole_word() {
+        let names = ["cp1", "kube-apiserver-cp1", "logs/cp1.log", "cp10", "scp1"];
+        assert_eq!(names.map(|name| has_word(name, "cp1")), [true, true, true, false, false]);
+    }
 
     #[test]
     fn a_range_may_cross_a_midnight_that_the_logs_do_not() {

@@ -19,8 +19,8 @@ impl IdPattern {
         (!significant.is_empty()).then(|| Self { given: given.into(), significant })
     }
 
-    pub fn matches(&self, id: &str) -> bool {
-        let mut id = significant(id.as_bytes());
+    pub fn matches(&self, id: impl AsRef<[u8]>) -> bool {
+        let mut id = significant(id.as_ref());
         self.significant.iter().all(|&byte| id.next() == Some(byte))
     }
 

@@ -2,16 +2,21 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use super::{Duration, RequestLog};
+use super::{Duration, Instant, Interval, MICROSECOND, Position, RequestLog, RequestRecord};
 
-/// The requests that one log shows to have ended in one second. Streams are left out.
-#[derive(Clone, Debug, Default, Hash, BorshSerialize, BorshDeserialize)]
+/// The requests that one log shows to have ended in one second. A second may come in several parts.
+#[derive(Clone, Debug, Default, BorshSerialize, BorshDeserialize)]
 pub struct Load {
     pub log: RequestLog,
-    pub requesters: Vec<Requester>,
+    pub labels: Labels,
     pub requests: Vec<CountedRequest>,
-    /// How many were refused with 401. An audit log does not say whose, so its requests leave them out.
+    /// Watches, other streams, and what an audit log shows to have failed to authenticate. They
+    /// are no part of an incident's load, and are read only for `search` and `top`.
+    pub others: Vec<CountedRequest>,
+    /// How many were refused with 401.
     pub unauthenticated: u32,
+    /// Up to 1.21, httplog has no audit-ids.
+    pub lacks_ids: bool,
     /// Some audit policies log only writes.
     pub has_reads: bool,
     /// Some write succeeded, so etcd had a leader.
@@ -20,35 +25,122 @@ pub struct Load {
     pub has_core_requests: bool,
 }
 
-/// One user, through one program.
-#[derive(Clone, Debug, Default, Hash, BorshSerialize, BorshDeserialize)]
-pub struct Requester {
-    /// Empty in httplog.
-    pub user: String,
+/// The names that some requests share. One that is not known, or was not asked for, is empty.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Label<'a> {
+    pub user: &'a str,
     /// The program in the user agent.
-    pub client: String,
+    pub client: &'a str,
+    pub verb: &'a str,
+    pub resource: &'a str,
+    pub namespace: &'a str,
     /// Priority and fairness never holds it back, as for any member of `system:masters`.
     pub is_exempt: bool,
 }
 
-impl Requester {
-    /// The client that stands for the least busy, in a second with very many names.
-    pub const OTHERS: &str = "(others)";
+/// A busy second has hundreds, so their names share one buffer.
+#[derive(Clone, Debug, Default, BorshSerialize, BorshDeserialize)]
+pub struct Labels {
+    names: String,
+    /// The lengths of each label's names, and whether it is exempt.
+    layouts: Vec<([u16; 5], bool)>,
 }
 
-#[derive(Clone, Copy, Debug, Hash, BorshSerialize, BorshDeserialize)]
+impl Labels {
+    pub fn with_capacity(labels: usize) -> Self {
+        const USUAL_BYTES: usize = 48;
+        Self {
+            names: String::with_capacity(labels * USUAL_BYTES),
+            layouts: Vec::with_capacity(labels),
+        }
+    }
+
+    /// No name may be longer than 64 KiB. Returns the label's index.
+    pub fn push(&mut self, label: Label<'_>) -> u16 {
+        let Label { user, client, verb, resource, namespace, is_exempt } = label;
+        let lengths = [user, client, verb, resource, namespace].map(|name| {
+            self.names.push_str(name);
+            name.len() as u16
+        });
+        self.layouts.push((lengths, is_exempt));
+        self.layouts.len() as u16 - 1
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Label<'_>> {
+        let mut rest = self.names.as_str();
+        self.layouts.iter().map(move |&(lengths, is_exempt)| {
+            let [user, client, verb, resource, namespace] = lengths.map(|length| {
+                let name;
+                (name, rest) = rest.split_at(length.into());
+                name
+            });
+            Label { user, client, verb, resource, namespace, is_exempt }
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        self.layouts.len()
+    }
+}
+
+#[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub struct CountedRequest {
     /// A hash of its audit-id and its path, which are the same in every log that has it.
     pub identity: u64,
-    /// A hash of the time at which it ended. A client may reuse an id, but then this differs.
-    pub end: u32,
-    /// An index into the requesters.
-    pub requester: u16,
-    /// A list, or the part of a watch that sends what a list would.
-    pub is_list: bool,
-    /// It stored a new object.
-    pub is_create: bool,
-    /// It was answered with 429.
-    pub is_throttled: bool,
     pub time: Duration,
+    /// How many microseconds into its second it ended.
+    pub end: u32,
+    /// An index into the labels.
+    pub label: u16,
+    /// It is 0 where the log has none.
+    pub status: u16,
+    pub kind: CountedKind,
+    /// It meets the filters, as far as its own line can tell.
+    pub is_wanted: bool,
+    /// A search may show it, and no other observation has it.
+    pub listing: Option<Box<ListedRequest>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, BorshSerialize, BorshDeserialize)]
+pub enum CountedKind {
+    /// How it asked is read only for `top`.
+    List {
+        has_no_limit: bool,
+        skips_the_cache: bool,
+    },
+    /// The part of a watch that sends what a list would.
+    InitialList,
+    /// It stored a new object.
+    Creation,
+    Watch {
+        is_of_one_object: bool,
+    },
+    /// A log, an exec or the like, which is long by nature.
+    Stream,
+    Other,
+}
+
+#[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
+pub struct ListedRequest {
+    pub position: Position,
+    pub record: RequestRecord,
+}
+
+impl CountedKind {
+    /// Whether it is long by nature.
+    pub fn is_stream(self) -> bool {
+        matches!(self, Self::Watch { .. } | Self::Stream)
+    }
+}
+
+impl CountedRequest {
+    /// How long the server worked on it, where its length shows that.
+    pub fn working_time(&self) -> Option<Duration> {
+        Some(self.time).filter(|_| !self.kind.is_stream())
+    }
+
+    /// `second` is the start of its load's.
+    pub fn interval(&self, second: Instant) -> Interval {
+        Interval::ending(second + MICROSECOND * i64::from(self.end), self.time)
+    }
 }

@@ -25,6 +25,8 @@ mod reason;
 mod record;
 pub mod redact;
 mod request;
+#[cfg(feature = "cli")]
+mod resource_names;
 pub mod rotation;
 mod span;
 mod span_view;
@@ -41,23 +43,21 @@ pub use emitter::{Emitter, Instance, Service};
 pub use etcd::{EtcdCall, EtcdMethod, EtcdRecords, EtcdStep};
 pub use event::{Event, EventKind, MemberId, Severity, StorageFault, StorageUse, is_a_datastores};
 pub use event_traits::{Alarm, Interest, Repetition, ServerError};
-pub use filter::Filter;
-#[cfg(feature = "cli")]
-pub use filter::Wanted;
+pub use filter::{Condition, Filter, Wanted};
 pub use finding::Finding;
 pub use id_pattern::{IdPattern, LOGGED_ID_BYTES};
 #[cfg(feature = "cli")]
 pub use incident_span::{
     EFFECT_EVENT, EVIDENCE_EVENT, INCIDENT_SERVICE, IncidentLink, IncidentNote, IncidentSpan,
 };
-pub use load::{CountedRequest, Load, Requester};
+pub use load::{CountedKind, CountedRequest, Label, Labels, ListedRequest, Load};
 pub use log::{Log, LogKind, Position, UsedLog};
 pub use moment::{Moment, UnclearDay};
 pub use observation::{Body, Bystander, Clock, Observation, Origin, YearBasis, ZoneBasis};
 pub use operation::Operation;
 pub use reason::Reason;
 pub use record::{Latencies, RequestLog, RequestRecord};
-pub use request::{Request, SLOW, is_server_trouble, program, program_length};
+pub use request::{Request, SERVICE_ACCOUNT, SLOW, is_server_trouble, program, program_length};
 pub use span::{Callee, Join, Layer, Span, SpanAddress};
 pub use span_view::{AttributeValue, Attributes, Kind, SpanView};
 pub use target::Target;

@@ -36,9 +36,12 @@ pub struct RequestRecord {
     /// Only httplog names it.
     #[cfg_attr(test, serde(skip))]
     pub priority_level: Option<String>,
-    /// Where the log has only its receipt: the identity by which the load would count its end.
+    /// The [identity](super::CountedRequest::identity) by which the load counts it.
     #[cfg_attr(test, serde(skip))]
-    pub awaited_end: Option<u64>,
+    pub identity: u64,
+    /// The log has only its receipt.
+    #[cfg_attr(test, serde(skip))]
+    pub is_unfinished: bool,
 }
 
 impl RequestRecord {

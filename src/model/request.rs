@@ -5,6 +5,9 @@ use super::{Block, Duration, Operation, RequestRecord, Target};
 /// The apiserver logs a block from this length, and a request with no block is a trace from it too.
 pub const SLOW: Duration = Duration::millis(500);
 
+/// What stands before the namespace and the name in the user name of a service account.
+pub const SERVICE_ACCOUNT: &str = "system:serviceaccount:";
+
 /// Whether a status says that the server failed, or turned the request away.
 pub fn is_server_trouble(status: u16) -> bool {
     status == 429 || status >= 500

@@ -18,6 +18,8 @@ pub struct Trace {
     /// Parents come before their children. Never empty.
     pub(crate) spans: Vec<Span>,
     pub(crate) split: Split,
+    /// It is slow, has failed or has a block. Any other request is shown only by a search.
+    pub(crate) is_remarkable: bool,
     /// Added to every time when it is exported.
     pub(crate) shift: Duration,
 }
@@ -166,7 +168,7 @@ impl Trace {
 
     /// Whether the logs have only its receipt. It then lasts as long as it is known to have gone unanswered.
     pub(crate) fn is_unfinished(&self) -> bool {
-        self.record().is_some_and(|record| record.awaited_end.is_some())
+        self.record().is_some_and(|record| record.is_unfinished)
     }
 
     /// The one meaning of "failed": 429 or 5xx or, where no log has its status, a logged error.

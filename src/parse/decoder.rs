@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::dating::{Dater, Dating};
+use super::demand::Demand;
 use super::envelope::{self, CandidateLines, Line, Passed, Sinks, Unwrapper};
 use super::line_reader::{LineReader, Undated};
 use super::source::block;
 use super::source::block::text::{Assembler, Damage, DamageKind, Draft};
-use super::source::table::Demand;
 use crate::model::{Body, Instant, Interval, Log, Observation, Zone};
 
 /// A line is read as soon as it is whole. A block is held a while, for lines that come out of order.

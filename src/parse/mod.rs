@@ -11,15 +11,20 @@
 
 mod dating;
 mod decoder;
+mod demand;
 pub mod envelope;
+mod inquiry;
 pub mod line_reader;
 mod log_line;
 mod origins;
+mod shortlist;
 pub mod source;
 
 #[cfg(feature = "cli")]
 pub use dating::{Dated, Dating};
 pub use decoder::Decoder;
+pub use demand::Demand;
+pub use inquiry::{Inquiry, InquiryDetail};
 pub use line_reader::AuditCounts;
+pub use shortlist::Shortlist;
 pub use source::block::text::{Damage, DamageKind};
-pub use source::table::Demand;

@@ -9,7 +9,7 @@ use super::spool::Spool;
 use crate::correlate::{Correlator, Counts};
 use crate::diagnose::{Collector, Report, Setting};
 use crate::inventory::Placement;
-use crate::model::{Duration, Filter, Finding, ZoneBasis};
+use crate::model::{Duration, Filter, Finding, Observation, ZoneBasis};
 use crate::read::input::InputError;
 
 /// All that the inputs say, ready to be correlated.
@@ -21,15 +21,22 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    /// Calls `take` with each finding, until it asks to stop.
-    pub fn findings(&self, mut take: impl FnMut(Finding) -> ControlFlow<()>) -> io::Result<Counts> {
-        let mut correlator = Correlator::default();
-        let mut flow = ControlFlow::Continue(());
+    /// Calls `take` with each observation, in the order of their ends, while it returns true.
+    pub(super) fn observations(&self, mut take: impl FnMut(Observation) -> bool) -> io::Result<()> {
         self.spool.merge(&self.placements, |mut seen| {
             // All times are shown on one clock, so that they can be compared by eye.
             if seen.clock.basis == ZoneBasis::Absolute {
                 seen.clock.offset = self.summary.inventory.offset;
             }
+            take(seen)
+        })
+    }
+
+    /// Calls `take` with each finding, until it asks to stop.
+    pub fn findings(&self, mut take: impl FnMut(Finding) -> ControlFlow<()>) -> io::Result<Counts> {
+        let mut correlator = Correlator::default();
+        let mut flow = ControlFlow::Continue(());
+        self.observations(|seen| {
             correlator.push(seen);
             flow = correlator.findings().try_for_each(&mut take);
             flow.is_continue()
@@ -62,8 +69,7 @@ impl Evidence {
         &mut self,
         mut take: impl FnMut(Finding, &Summary) -> ControlFlow<()>,
     ) -> Summary {
-        let mut summary = std::mem::take(&mut self.summary);
-        self.summary.inventory.offset = summary.inventory.offset;
+        let mut summary = self.take_summary();
         let counts = self.findings(|finding| {
             summary.note(&finding);
             take(finding, &summary)
@@ -72,6 +78,12 @@ impl Evidence {
             Ok(counts) => summary.set_counts(counts),
             Err(cause) => summary.errors.push(InputError::of_spool(cause)),
         }
+        summary
+    }
+
+    pub(super) fn take_summary(&mut self) -> Summary {
+        let summary = std::mem::take(&mut self.summary);
+        self.summary.inventory.offset = summary.inventory.offset;
         summary
     }
 }

@@ -13,6 +13,8 @@ pub mod search;
 mod share;
 mod spool;
 mod summary;
+#[cfg(feature = "cli")]
+pub mod top;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;

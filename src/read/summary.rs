@@ -24,6 +24,8 @@ pub struct Summary {
     /// The inputs that could not be read to their end.
     pub errors: Vec<InputError>,
     pub(crate) traces: u64,
+    /// All in the range of time that was asked about, where they were counted.
+    pub(crate) requests: Option<u64>,
     /// The earliest start and the latest end of a trace.
     pub(crate) range: Option<Interval>,
     /// Traces by how their zone is known.
@@ -53,6 +55,11 @@ impl Summary {
     pub(crate) fn has(&self, kind: LogKind) -> bool {
         self.inventory.logs.iter().any(|log| log.kind == kind)
             || (kind == LogKind::Audit && self.audit.events > 0)
+    }
+
+    /// Whether quick requests could be seen too.
+    pub(crate) fn has_request_log(&self) -> bool {
+        self.has(LogKind::Audit) || self.coverage.has_httplog(&self.inventory.logs)
     }
 
     /// From the first line of any log to the last.

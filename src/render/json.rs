@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::wording::ReportWording;
+use super::wording::{self, ReportWording};
 use crate::diagnose::{
     Call, Citation, Incident, Lease, LoggedError, Occurrence, Ranked, Report, Usage, UsageChange,
 };
@@ -69,6 +69,7 @@ pub struct IncidentJson<'a> {
     range: RangeJson,
     servers: Vec<&'a str>,
     requests: u64,
+    all_requests: Option<u64>,
     failed: u64,
     unfinished: u64,
     cause: &'static str,
@@ -232,6 +233,7 @@ impl<'a> IncidentJson<'a> {
             range: range(incident.interval),
             servers: incident.servers.iter().map(|&server| &report.names[server]).collect(),
             requests: incident.requests,
+            all_requests: incident.all_requests,
             failed: incident.failed,
             unfinished: incident.unfinished,
             cause: incident.cause.as_str(),
@@ -257,7 +259,7 @@ fn range(interval: Interval) -> RangeJson {
 
 fn blind_spot<'a>(words: &ReportWording<'_>, spot: &'a BlindSpot) -> BlindSpotJson<'a> {
     let (start, end) = spot.interval.map(range).map(|it| (it.start, it.end)).unzip();
-    let (why, remedy) = words.blind_spot(spot);
+    let (why, remedy) = wording::blind_spot(spot, words.is_hosted());
     BlindSpotJson { server: spot.server.as_deref(), start, end, why, remedy }
 }
 

@@ -1,35 +1,52 @@
-//! Lists traces in a terminal, two lines for each.
+//! Lists traces, and requests that are none, in a terminal.
 
 use std::io::{self, Write};
 
-use super::text::{clip, file_name};
+use super::text::{clip, file_name, safe};
 use crate::model::Trace;
 use crate::render::style;
 use crate::render::style::{BOLD, DIM, WIDTH, fit};
 
-pub fn draw<'a>(
-    out: &mut impl Write,
-    traces: impl IntoIterator<Item = &'a Trace>,
-) -> io::Result<()> {
-    for trace in traces {
-        let (took, cause, offset) =
-            (trace.interval().length(), trace.cause(), trace.clock().offset);
-        let (name, style) = (fit(&trace.name(), 26), style::colour(cause));
-        let started = trace.interval().start.at(offset).format("%F %T");
-        let zone = offset.numeric().unwrap_or("Z".into());
-        writeln!(
-            out,
-            "{took:>9}  {BOLD}{name}{BOLD:#} {style}{cause:<16}{style:#} {started}{zone}"
-        )?;
-        writeln!(out, "{:11}{DIM}{}{DIM:#}", "", clip(&details(trace), WIDTH - 11).trim_end())?;
-    }
-    Ok(())
+pub fn draw(out: &mut impl Write, trace: &Trace) -> io::Result<()> {
+    let (took, name) = (trace.interval().length(), fit(&trace.name(), 26));
+    // Nothing shows where a quick request's time went.
+    let cause = if trace.is_remarkable { trace.cause().as_str() } else { "" };
+    let (style, started) = (style::colour(trace.cause()), start(trace, "%F %T"));
+    writeln!(out, "{took:>9}  {BOLD}{name}{BOLD:#} {style}{cause:<16}{style:#} {started}")?;
+    writeln!(out, "{:11}{DIM}{}{DIM:#}", "", clip(&details(trace), WIDTH - 11).trim_end())
+}
+
+/// On one line, with no name cut, so that it can be searched with grep.
+pub fn draw_in_full(out: &mut impl Write, trace: &Trace) -> io::Result<()> {
+    let (started, took) = (start(trace, "%F %T%.3f"), trace.interval().length());
+    let (request, target) = (trace.request(), trace.target());
+    let status = request.and_then(|it| it.status).map_or("-".into(), |code| code.to_string());
+    let path = request.filter(|_| target.resource.is_empty()).map(|it| it.path.to_owned());
+    let collection = target.namespace.map(|namespace| format!("in {namespace}"));
+    let object = target.object().or(collection).or(path).map(|it| format!(" {it}"));
+    let what = safe(&(trace.name() + &object.unwrap_or_default()));
+    let who = request.into_iter().flat_map(|it| {
+        let as_whom = it.impersonated_user.map(|user| format!("as {user}"));
+        [it.user.map(String::from), as_whom, it.client().map(|client| format!("({client})"))]
+    });
+    let who: String = who.flatten().map(|words| format!(" {}", safe(&words))).collect();
+    let id = safe(&id_or_place(trace));
+    writeln!(out, "{started} {took:>8} {status:>3}  {BOLD}{what}{BOLD:#} {who}  {DIM}{id}{DIM:#}")
+}
+
+fn start(trace: &Trace, pattern: &str) -> String {
+    let offset = trace.clock().offset;
+    trace.interval().start.at(offset).format(pattern) + &offset.numeric().unwrap_or("Z".into())
+}
+
+fn id_or_place(trace: &Trace) -> String {
+    let (file, line) = trace.location();
+    trace.audit_id().map_or_else(|| format!("{}:{line}", file_name(file)), Into::into)
 }
 
 /// How to find it again, and who asked or what it was about.
 fn details(trace: &Trace) -> String {
-    let (file, line) = trace.location();
-    let id = trace.audit_id().map_or_else(|| format!("{}:{line}", file_name(file)), Into::into);
+    let id = id_or_place(trace);
     let words = match trace.request() {
         Some(request) => vec![
             request

@@ -3,6 +3,8 @@
 pub mod json;
 mod report;
 pub mod text;
+#[cfg(feature = "cli")]
+pub mod top;
 pub mod wording;
 
 #[cfg(feature = "cli")]

@@ -33,6 +33,7 @@ mod outages;
 #[cfg(unix)]
 mod outputs;
 mod packaging;
+mod quick_requests;
 #[cfg(unix)]
 mod real;
 mod reasons;
@@ -46,6 +47,7 @@ mod stock;
 mod support;
 #[cfg(unix)]
 mod tail;
+mod top;
 mod tracks;
 mod unfinished;
 mod verdicts;

@@ -1,7 +1,9 @@
 //! The flags that commands share.
 
+mod count;
 mod filter;
 mod read;
 
+pub use count::how_many;
 pub use filter::FilterFlags;
 pub use read::ReadFlags;

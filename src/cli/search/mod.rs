@@ -9,15 +9,16 @@ use std::io::{self, Write};
 use anyhow::Result;
 
 use super::console::{Status, conclude, say, stdout};
-use super::flags::ReadFlags;
+use super::flags::{ReadFlags, how_many};
 use super::{progress, sending};
-use crate::Summary;
+use crate::diagnose::Slowest;
 use crate::model::criteria::CRITERIA;
+use crate::model::{Filter, Trace};
 use crate::otlp::jaeger::Jaeger;
-use crate::parse::Demand;
 use crate::read::Evidence;
-use crate::read::search::{HELD_MATCHES, Match, Query, in_flight, shortcut};
-use crate::render::text::{counted, number};
+use crate::read::search::{HELD_MATCHES, Query, Results, in_flight, shortcut};
+use crate::render::list;
+use crate::render::text::number;
 use screen::Screen;
 
 const DEFAULT_SLOWEST: usize = 20;
@@ -27,10 +28,11 @@ Examples:
   klogspan search kube-apiserver.log --audit-id 72484ab7-470b-4b75-aab4-d82c00b5b68f
   klogspan search logs/ --audit-id 72484ab7 --in-flight
   klogspan search logs/ --resource leases --slowest 3 --waterfall
+  klogspan search audit.log --resource cm --name shop/settings --verb delete --sort time
   klogspan search --audit-id 72484ab7 --jaeger http://localhost:16686
   klogspan search --jaeger http://localhost:16686 --since 2h";
 
-/// Draw a request as a waterfall by its audit-id, or list the slowest
+/// Find any request, and draw one as a waterfall by its audit-id
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(after_help = EXAMPLES)]
@@ -40,6 +42,9 @@ pub struct SearchFlags {
     /// Keep only the slowest N, or all [default: 20 if no --audit-id is given]
     #[arg(long, value_name = "N", value_parser = how_many)]
     slowest: Option<usize>,
+    /// The order; time lists all matches, each with its object and its user [default: duration]
+    #[arg(long, value_name = "ORDER")]
+    sort: Option<Order>,
     /// Draw waterfalls, not a list, when no --audit-id is given
     #[arg(long)]
     waterfall: bool,
@@ -57,25 +62,27 @@ pub struct SearchFlags {
     service_name: Option<String>,
 }
 
-fn only_for_logs() -> impl Iterator<Item = &'static str> {
-    let others = ["inputs", "audit_logs", "slowest", "in_flight", "min_duration"];
-    others.into_iter().chain(CRITERIA.iter().map(|criterion| criterion.flag))
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Order {
+    Duration,
+    Time,
 }
 
-fn how_many(text: &str) -> Result<usize, &'static str> {
-    let number = text.parse().ok().filter(|&number| number > 0);
-    (text == "all").then_some(usize::MAX).or(number).ok_or("write a number from 1, or all")
+fn only_for_logs() -> impl Iterator<Item = &'static str> {
+    let others = ["inputs", "audit_logs", "slowest", "sort", "in_flight", "min_duration"];
+    others.into_iter().chain(CRITERIA.iter().map(|criterion| criterion.flag))
 }
 
 pub fn run(flags: SearchFlags) -> Result<Status> {
     if let Some(address) = &flags.jaeger {
-        let service = sending::service_name(flags.service_name)?;
+        let service = sending::service_name(flags.service_name.clone())?;
         let screen = Screen::new(stdout(), flags.json, &[]);
         return in_jaeger::search(&Jaeger::new(address)?, &service, &flags.read.filter, screen);
     }
     let (reader, filter) = (flags.read.reader()?, flags.read.filter.filter()?);
     let mut screen = Screen::new(stdout(), flags.json, &filter.audit_ids);
-    let needs_all_the_logs = flags.in_flight || flags.slowest.is_some() || reader.has_pipe();
+    let needs_all_the_logs =
+        flags.in_flight || flags.slowest.is_some() || flags.sort.is_some() || reader.has_pipe();
     let bar = progress::bar(&reader);
     if !needs_all_the_logs && let Some(found) = shortcut::near_the_ids(&reader, &filter) {
         drop(bar);
@@ -83,55 +90,55 @@ pub fn run(flags: SearchFlags) -> Result<Status> {
         return Ok(conclude(&found.summary, screen.shown));
     }
 
-    let is_by_id = !filter.audit_ids.is_empty();
-    let draws_each_trace = is_by_id || flags.waterfall || flags.json || flags.in_flight;
-    let demand = match (is_by_id, draws_each_trace) {
-        (true, _) => Demand::WithIds(filter.audit_ids),
-        (false, true) => Demand::WithLoad,
-        (false, false) => Demand::WithUnfinished,
-    };
-    let (mut evidence, filter) = flags.read.gather(&reader, &demand)?;
-    drop(bar);
+    let (is_by_id, is_by_time) = (!filter.audit_ids.is_empty(), flags.sort == Some(Order::Time));
     let slowest = match flags.slowest {
-        None if is_by_id => flags.in_flight.then_some(HELD_MATCHES),
+        None if is_by_id || is_by_time => flags.in_flight.then_some(HELD_MATCHES),
         most => most.or(Some(DEFAULT_SLOWEST)),
     };
-    let query = Query { filter, slowest, needs_incidents: draws_each_trace };
-    let summary = show(&query, &mut evidence, flags.in_flight, &mut screen)?;
+    let needs_incidents = is_by_id || flags.waterfall || flags.json || flags.in_flight;
+    let slowest = slowest.or((flags.sort == Some(Order::Duration)).then_some(usize::MAX));
+    let query = Query { slowest, needs_incidents };
+    let (mut evidence, filter) = flags.read.gather(&reader, &query.demand(&filter))?;
+    drop(bar);
+    let results = query.run(&mut evidence, &filter, |trace| screen.note_found(trace.audit_id()));
+    show(&flags, needs_incidents, (&evidence, &filter), &results, &mut screen)?;
+    let summary = results.summary;
     let status = conclude(&summary, screen.shown);
-    for id in screen.missing.iter().filter(|_| summary.traces > 0) {
-        say(&absent::why_not_found(id, &query.filter, &summary));
+    for id in screen.missing.iter().filter(|_| summary.traces > 0 || summary.has_request_log()) {
+        say(&absent::why_not_found(id, &filter, &summary));
     }
     Ok(status)
 }
 
 fn show(
-    query: &Query,
-    evidence: &mut Evidence,
-    lists_in_flight: bool,
+    flags: &SearchFlags,
+    draws_each: bool,
+    (evidence, filter): (&Evidence, &Filter),
+    results: &Results,
     screen: &mut Screen<impl Write>,
-) -> io::Result<Summary> {
-    let results = query.run(evidence, |trace| screen.note_found(trace.audit_id()));
-    query.each_match(evidence, &results, |found| match found {
-        Match::Trace(trace) => screen.trace(trace, &results.incidents, None),
-        Match::Unremarkable(request) => screen.unremarkable(request, absent::why_no_trace(request)),
-    })?;
-    let Some(slowest) = &results.slowest else { return Ok(results.summary) };
-    if query.needs_incidents {
-        let others = if lists_in_flight {
-            in_flight(evidence, slowest, DEFAULT_SLOWEST)?
-        } else {
-            Vec::new()
-        };
-        for (index, trace) in slowest.iter().enumerate() {
-            screen.trace(trace, &results.incidents, others.get(index))?;
-        }
-    } else {
-        screen.list(slowest)?;
+) -> io::Result<()> {
+    let mut show = |found: &Trace, others: Option<&Slowest>| match flags.sort {
+        _ if draws_each => screen.trace(found, &results.incidents, others),
+        Some(Order::Time) => screen.row(found, list::draw_in_full),
+        _ => screen.row(found, list::draw),
+    };
+    let Some(slowest) = &results.slowest else {
+        results.each_match(evidence, filter, |found| show(found, None))?;
+        return screen.flush();
+    };
+    let others =
+        if flags.in_flight { in_flight(evidence, slowest, DEFAULT_SLOWEST)? } else { Vec::new() };
+    let mut all = Vec::from_iter(slowest.iter().enumerate());
+    if flags.sort == Some(Order::Time) {
+        all.sort_by_key(|(_, found)| found.interval().start);
     }
-    if slowest.offered > slowest.iter().len() as u64 {
-        let (shown, all) = (number(slowest.iter().len() as u64), counted(slowest.offered, "trace"));
-        say(&format!("the slowest {shown} of {all}; --slowest N or all shows more"));
+    all.iter().try_for_each(|&(index, found)| show(found, others.get(index)))?;
+    screen.flush()?;
+    if results.matches > all.len() as u64 {
+        let (shown, all) = (number(all.len() as u64), number(results.matches));
+        say(&format!(
+            "the slowest {shown} of {all} matches; --slowest N shows more, and --sort time all"
+        ));
     }
-    Ok(results.summary)
+    Ok(())
 }

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use super::absent;
 use crate::cli::console::write_json;
 use crate::diagnose::Slowest;
 use crate::diagnose::witnesses::JointIncident;
@@ -30,9 +31,16 @@ impl<W: Write> Screen<W> {
         self.missing.retain(|pattern| !id.is_some_and(|id| pattern.matches(id)));
     }
 
-    pub fn list(&mut self, slowest: &Slowest) -> io::Result<()> {
-        self.shown += slowest.iter().len() as u64;
-        list::draw(&mut self.out, slowest.iter())?;
+    pub fn row(
+        &mut self,
+        found: &Trace,
+        draw: fn(&mut W, &Trace) -> io::Result<()>,
+    ) -> io::Result<()> {
+        self.shown += 1;
+        draw(&mut self.out, found)
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
         self.out.flush()
     }
 
@@ -54,6 +62,9 @@ impl<W: Write> Screen<W> {
         incidents: &Incidents,
         in_flight: Option<&Slowest>,
     ) -> io::Result<()> {
+        if !trace.is_remarkable {
+            return self.unremarkable(trace, absent::why_no_trace(trace));
+        }
         let mut tree = Tree::from(trace);
         tree.heading.incident = mention(incidents, trace);
         self.tree(&tree, in_flight)
@@ -76,7 +87,7 @@ impl<W: Write> Screen<W> {
         self.out.flush()
     }
 
-    pub fn unremarkable(&mut self, request: &Trace, why: &str) -> io::Result<()> {
+    fn unremarkable(&mut self, request: &Trace, why: &str) -> io::Result<()> {
         let tree = Tree::from(request);
         self.begin(request.audit_id())?;
         if self.is_json {
@@ -99,7 +110,7 @@ impl<W: Write> Screen<W> {
             String::new()
         };
         writeln!(self.out, "\n{BOLD}In flight at the same time:{BOLD:#} {all}{cut}")?;
-        list::draw(&mut self.out, others.iter())
+        others.iter().try_for_each(|other| list::draw(&mut self.out, other))
     }
 
     fn begin(&mut self, id: Option<&str>) -> io::Result<()> {

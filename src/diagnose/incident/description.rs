@@ -7,10 +7,12 @@ use foldhash::HashMap;
 use super::record::{FAILURE, VICTIMS, cause};
 use super::scene::Scene;
 use super::stretches::Stretch;
-use super::{Explanation, Incident, errors, rules};
+use super::{Explanation, Facts, Incident, errors, rules};
 use crate::diagnose::track::TroubleTrack;
 use crate::diagnose::{Call, Citation, Lease, Member, Name, Occurrence, Risk, figures, leases};
-use crate::model::{Cause, Duration, ErrorDetail, EventKind, Reason, SLOW, Split, program};
+use crate::model::{
+    Cause, Duration, ErrorDetail, EventKind, Interval, Reason, SLOW, Split, program,
+};
 
 /// A holder gives up this long after the trouble that it met is over, at most.
 const LEASE_AFTERMATH: Duration = Duration::seconds(5);
@@ -83,6 +85,7 @@ pub fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
         servers: servers(&calls, &scene),
         is_partly_unplaced: calls.iter().any(|call| call.server.is_none()),
         requests,
+        all_requests: all_requests(stretch, facts),
         background: count(|call| !call.is_request()),
         failed: count(|call| call.is_request() && call.has_failed),
         unfinished: count(|call| call.is_unfinished),
@@ -111,6 +114,21 @@ pub fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
         new_leader: new_leader.map(|(id, time)| (facts.history.member(id), time)),
         load: scene.load,
     }
+}
+
+/// Nothing where its own requests are no fair share of them: some are filtered out, or in no log of requests.
+fn all_requests(stretch: &Stretch, facts: &Facts<'_>) -> Option<u64> {
+    let calls = stretch.calls().map(|index| &facts.calls[index as usize]);
+    let (mut ended, mut unfinished) = (0, 0);
+    for call in calls.filter(|call| call.is_request()) {
+        if !call.is_selected || (call.status.is_none() && !call.is_unfinished) {
+            return None;
+        }
+        *if call.is_unfinished { &mut unfinished } else { &mut ended } += 1;
+    }
+    // What ended in an earlier turn was counted with an earlier piece.
+    let time = Interval { start: stretch.interval.start.max(facts.turn.start), ..stretch.interval };
+    Some(facts.load.requests_in(time)).filter(|&all| all >= ended).map(|all| all + unfinished)
 }
 
 /// Only those that are sent as spans. The first has etcd's side, if any of them does.

@@ -37,6 +37,8 @@ pub struct Incident {
     pub(crate) is_partly_unplaced: bool,
     /// The slow and the failed requests in it.
     pub requests: u64,
+    /// All that ended or hung in its time, quick ones too, where a log of requests covers it.
+    pub(crate) all_requests: Option<u64>,
     pub(crate) background: u64,
     /// Requests that the server failed or turned away.
     pub failed: u64,
@@ -130,6 +132,7 @@ impl Incident {
         self.is_steady |= piece.is_steady;
         self.is_partly_unplaced |= piece.is_partly_unplaced;
         self.requests += piece.requests;
+        self.all_requests = self.all_requests.zip(piece.all_requests).map(|(one, more)| one + more);
         self.background += piece.background;
         self.failed += piece.failed;
         self.unfinished += piece.unfinished;

@@ -20,8 +20,8 @@ impl HeuristicFrequencyRank for InLogs {
 }
 
 impl Needle {
-    pub fn new(text: &'static str) -> Self {
-        Self(FinderBuilder::new().build_forward_with_ranker(InLogs, text))
+    pub fn new(text: &str) -> Self {
+        Self(FinderBuilder::new().build_forward_with_ranker(InLogs, text).into_owned())
     }
 
     pub fn is_in(&self, text: &[u8]) -> bool {

@@ -13,13 +13,14 @@ pub use undated::Undated;
 
 use self::stream::Streams;
 use self::undated::Pending;
+use super::demand::Demand;
 use super::envelope::{Line, Selection};
 use super::log_line::{LogLine, json_time, values_of};
 use super::source::audit::{self, Skip};
 use super::source::request::LoggedRequest;
-use super::source::table::{self, AUDIT_EVENT, Demand};
+use super::source::table::{self, AUDIT_EVENT};
 use super::source::{Statement, httplog};
-use crate::model::{Body, Duration, EventKind, Load, RequestLog, Written, program_length};
+use crate::model::{Body, Duration, EventKind, Load, RequestRecord, Written, program_length};
 use crate::parse::source::{text, unknown};
 use receipts::Receipts;
 
@@ -84,7 +85,7 @@ impl LineReader {
         }
         match parsed {
             Ok(event) => self.read_request(line, Written::Instant(event.end()), &event),
-            Err(Skip::Receipt) if self.demand.counts(RequestLog::Audit) => {
+            Err(Skip::Receipt) if self.demand.counts_requests() => {
                 self.receipts.hold(line, &mut self.pending)
             }
             Err(Skip::Receipt | Skip::Early) => {}
@@ -131,8 +132,9 @@ impl LineReader {
 
     fn read_request(&mut self, line: &Line<'_>, end: Written, request: &impl LoggedRequest) {
         let (outline, pending) = (request.outline(), &mut self.pending);
-        if self.demand.counts(outline.log) {
-            self.streams.of(line, pending).count(line, end, &outline, request, pending);
+        if self.demand.counts_requests() {
+            let stream = self.streams.of(line, pending);
+            stream.count(line, end, (request, &outline), self.demand.inquiry(), pending);
         }
         // A load balancer's probe may have no credentials at all, and asks for no resource.
         if outline.status == Some(401)
@@ -149,9 +151,12 @@ impl LineReader {
                 pending,
             );
         }
-        if (outline.is_notable() || self.demand.has_id(&outline.id))
-            && let Some(record) = request.record()
+        let is_asked_for = self.demand.ids().iter().any(|wanted| wanted.matches(&outline.id));
+        if (request.has_ended() && (is_asked_for || outline.is_notable()))
+            || (is_asked_for && outline.is_refused_in_the_audit_log())
         {
+            let identity = outline.identity(stream::on_a_scale(end));
+            let record = RequestRecord { identity, ..request.record() };
             let statement = Statement::new(Body::Request(Box::new(record)));
             pending.add(line, end, Statement { length: outline.length, ..statement });
         }

@@ -3,7 +3,6 @@
 
 use std::collections::VecDeque;
 
-use super::load::identity;
 use super::undated::{Pending, Undated};
 use crate::model::{Body, Duration, Instant, RequestRecord, Written};
 use crate::parse::envelope::Line;
@@ -59,10 +58,8 @@ impl HeldReceipt {
     fn parsed(self) -> Option<Undated> {
         let event = audit::parse_receipt(&self.text)?;
         let outline = Some(event.outline()).filter(|outline| !outline.is_stream())?;
-        let record = RequestRecord {
-            awaited_end: Some(identity(&outline, Duration::ZERO)),
-            ..event.record()?
-        };
+        let identity = outline.identity(Duration::ZERO);
+        let record = RequestRecord { identity, is_unfinished: true, ..event.record() };
         Some(Undated {
             end: Written::Instant(event.end()),
             body: Body::Request(Box::new(record)),

@@ -1,16 +1,21 @@
 //! What is remembered of one server's lines, apart from any others that are mixed with them.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use super::load::LoadCounter;
+use foldhash::quality::FixedState;
+
+use super::load::{self, Countable, LoadCounter};
 use super::undated::{Pending, Undated};
 use crate::model::time::parse;
 use crate::model::{
-    Body, DAY, Duration, Emitter, EventKind, Log, MINUTE, Operation, Repetition, RequestLog,
-    SECOND, UtcOffset, Written,
+    Body, CountedKind, DAY, Duration, Emitter, EventKind, ListedRequest, Log, MINUTE, Operation,
+    Repetition, RequestLog, SECOND, UtcOffset, Written,
 };
 use crate::parse::envelope::Line;
+use crate::parse::inquiry::{Inquiry, InquiryDetail};
 use crate::parse::log_line::LogLine;
+use crate::parse::shortlist::KnownFloor;
 use crate::parse::source::limits::{LIST_ITEMS, STREAMS};
 use crate::parse::source::request::{LoggedRequest, Outline};
 use crate::parse::source::{EarlierLines, Statement};
@@ -27,6 +32,9 @@ pub struct Stream {
     log: Arc<Log>,
     emitter: Emitter,
     label: Option<String>,
+    /// A hash of those three.
+    writer: u64,
+    floor: KnownFloor,
     pub earlier: EarlierLines,
     /// Its own lines have klog's header, which states no zone.
     has_local_clock: bool,
@@ -60,7 +68,8 @@ impl Streams {
                 self.0.remove(0).flush(out);
             }
             let (log, label) = (line.log.clone(), label.map(Into::into));
-            self.0.push(Stream { log, emitter, label, ..Stream::default() });
+            let writer = FixedState::default().hash_one((&log.family, &emitter, &label));
+            self.0.push(Stream { log, emitter, label, writer, ..Stream::default() });
             self.0.len() - 1
         });
         self.0[index..].rotate_left(1);
@@ -154,36 +163,70 @@ impl Stream {
         }
     }
 
-    /// Adds a request to the load, unless it is a stream.
+    /// Adds a request to the load.
     pub fn count(
         &mut self,
         line: &Line<'_>,
         end: Written,
-        outline: &Outline<'_>,
-        request: &impl LoggedRequest,
+        (logged, outline): (&impl LoggedRequest, &Outline<'_>),
+        inquiry: Option<&Inquiry>,
         out: &mut Pending,
     ) {
-        let earliest = self.earliest_request.get_or_insert(Duration::MAX);
-        *earliest = on_a_scale(end).min(*earliest);
-        self.has_starts_of_watches |= request.initial_list().is_some();
+        self.count_initial_list(line, end, (logged, outline), out);
+        let (kind, is_refused) = (load::kind_of(outline), outline.is_refused_in_the_audit_log());
+        let is_stream = kind.is_stream();
+        if outline.status == Some(401) && !is_stream {
+            self.tally_at(line, end, outline.log, out).load.unauthenticated += 1;
+        }
+        if !(logged.has_ended() || is_refused) || ((is_stream || is_refused) && inquiry.is_none()) {
+            return;
+        }
+        let detail = inquiry.filter(|it| it.wants(line.text, outline, logged)).map(|it| &it.detail);
+        let (writer, mut floor) = (self.writer ^ outline.log as u64, self.floor);
+        let request = Countable { logged, outline, end: on_a_scale(end), kind, detail };
+        let counted = self.tally_at(line, end, outline.log, out).add(request);
+        if let Some(InquiryDetail::Record(shortlist)) = detail {
+            // A notable request reaches the search through the correlator, with all that joins it.
+            counted.is_wanted = !(outline.is_notable() && logged.has_ended());
+            if counted.is_wanted && shortlist.admits(counted, on_a_scale(end), writer, &mut floor) {
+                let (position, record) = (line.position, logged.record());
+                counted.listing = Some(Box::new(ListedRequest { position, record }));
+            }
+            self.floor = floor;
+        }
+    }
+
+    /// The start of an informer's watch counts as a list.
+    fn count_initial_list(
+        &mut self,
+        line: &Line<'_>,
+        end: Written,
+        (logged, outline): (&impl LoggedRequest, &Outline<'_>),
+        out: &mut Pending,
+    ) {
+        let earliest = *self
+            .earliest_request
+            .insert(on_a_scale(end).min(self.earliest_request.unwrap_or(Duration::MAX)));
+        if outline.operation != Operation::Watch {
+            return;
+        }
+        self.has_starts_of_watches |= logged.initial_list().is_some();
         // A policy may leave out the start. A watch that ended so soon did little more than list.
         let is_a_brief_one = || {
-            outline.operation == Operation::Watch
-                && outline.length <= MINUTE
-                && !self.has_starts_of_watches
-                && request.ends_a_watch_list()
+            outline.length <= MINUTE && !self.has_starts_of_watches && logged.ends_a_watch_list()
         };
-        if let Some(length) =
-            request.initial_list().or_else(|| is_a_brief_one().then_some(outline.length))
-        {
-            let end = shifted(end, length - outline.length);
-            // Before the log begins, this would be the only request that is known.
-            if on_a_scale(end) >= *earliest {
-                let list = Outline { operation: Operation::List, length, ..request.outline() };
-                self.tally_at(line, end, list.log, out).add(&list, on_a_scale(end), request);
-            }
-        } else if !outline.is_stream() {
-            self.tally_at(line, end, outline.log, out).add(outline, on_a_scale(end), request);
+        let Some(length) =
+            logged.initial_list().or_else(|| is_a_brief_one().then_some(outline.length))
+        else {
+            return;
+        };
+        let end = shifted(end, length - outline.length);
+        // Before the log begins, this would be the only request that is known.
+        if on_a_scale(end) >= earliest && !outline.is_refused_in_the_audit_log() {
+            let outline = &Outline { operation: Operation::List, length, ..logged.outline() };
+            let (kind, detail) = (CountedKind::InitialList, None);
+            let list = Countable { logged, outline, end: on_a_scale(end), kind, detail };
+            self.tally_at(line, end, outline.log, out).add(list);
         }
     }
 
@@ -233,7 +276,7 @@ impl OpenSecond {
 }
 
 /// For comparing two times of one log that are close. A month with no year is taken at its longest.
-fn on_a_scale(written: Written) -> Duration {
+pub fn on_a_scale(written: Written) -> Duration {
     match written {
         Written::Instant(instant) => Duration::from_nanos(instant.unix_nanos()),
         Written::Local(local) => on_a_scale(Written::Instant(local.in_zone(UtcOffset::UTC))),

@@ -2,7 +2,7 @@
 //! that a line with no anchor fails them.
 
 use super::*;
-use crate::model::{EtcdCall, Event, IdPattern, Log, RequestRecord, Service};
+use crate::model::{CountedKind, EtcdCall, Event, IdPattern, Log, RequestRecord, Service};
 use crate::parse::envelope::{Sinks, Unwrapper};
 use crate::parse::source::block::text::Assembler;
 use crate::parse::source::limits::{STREAMS, TALLIED_NAMES};
@@ -29,8 +29,7 @@ pub fn read_with(demand: Demand, log: &str) -> (Vec<Undated>, AuditCounts) {
 /// How many requests are read when these starts of ids are asked for.
 pub fn requests_with_ids(starts: &[&str], log: &str) -> usize {
     let demand = Demand::WithIds(starts.iter().filter_map(|start| IdPattern::new(start)).collect());
-    let has_ended =
-        |it: &&Undated| matches!(&it.body, Body::Request(it) if it.awaited_end.is_none());
+    let has_ended = |it: &&Undated| matches!(&it.body, Body::Request(it) if !it.is_unfinished);
     read_with(demand, log).0.iter().filter(has_ended).count()
 }
 
@@ -154,12 +153,15 @@ fn load_is_counted_by_second_and_program_though_lines_are_out_of_order() {
 fn counted(log: &str) -> Vec<String> {
     let mut found = Vec::new();
     for (end, load) in loads(log) {
-        for request in load.requests {
-            let requester = &load.requesters[usize::from(request.requester)];
+        for request in &load.requests {
+            let requester = load.labels.iter().nth(request.label.into()).unwrap();
             let marks = [
                 (requester.is_exempt, " exempt"),
-                (request.is_list, " list"),
-                (request.is_throttled, " 429"),
+                (
+                    matches!(request.kind, CountedKind::List { .. } | CountedKind::InitialList),
+                    " list",
+                ),
+                (request.status == 429, " 429"),
             ];
             let marks: String = marks.iter().filter(|it| it.0).map(|it| it.1).collect();
             found.push(format!("{end} {}{marks} {}", requester.client, request.time));

@@ -1,8 +1,10 @@
 //! What audit events and httplog lines have in common.
 
 use std::borrow::Cow;
+use std::hash::BuildHasher;
 
 use bstr::ByteSlice;
+use foldhash::quality::FixedState;
 use percent_encoding::percent_decode;
 
 use super::limits::NAME_BYTES;
@@ -22,8 +24,11 @@ pub fn is_notable(length: Duration, status: Option<u16>) -> bool {
 /// A request as an audit event or an httplog line has it. Nothing is decoded until it is asked for.
 pub trait LoggedRequest {
     fn outline(&self) -> Outline<'_>;
-    /// Nothing if a later line will tell how it ended.
-    fn record(&self) -> Option<RequestRecord>;
+    fn record(&self) -> RequestRecord;
+    /// Whether it was answered and is over. Otherwise a later line will tell how it ended.
+    fn has_ended(&self) -> bool {
+        true
+    }
     /// Whether priority and fairness lets it pass, whatever the FlowSchemas say.
     fn is_exempt(&self) -> bool;
     /// For a watch that began by sending what a list would, as informers ask from client-go 0.35:
@@ -41,8 +46,12 @@ pub struct Outline<'a> {
     pub log: RequestLog,
     pub id: Cow<'a, [u8]>,
     pub operation: Operation,
+    /// As logged: `update` in the audit log, `PUT` in httplog.
+    pub verb: Cow<'a, [u8]>,
     /// Still percent-encoded.
     pub path: Cow<'a, [u8]>,
+    /// Still escaped, as the log has it.
+    pub query: &'a [u8],
     pub user: Cow<'a, [u8]>,
     pub user_agent: Cow<'a, [u8]>,
     pub status: Option<u16>,
@@ -54,6 +63,18 @@ impl Outline<'_> {
     pub fn is_notable(&self) -> bool {
         let waited = if self.operation == Operation::Watch { Duration::ZERO } else { self.length };
         self.has_failed_open || is_notable(waited, self.status)
+    }
+
+    /// An audit log has such a request only at an early stage, and does not say whose it was.
+    pub fn is_refused_in_the_audit_log(&self) -> bool {
+        self.status == Some(401) && self.log == RequestLog::Audit
+    }
+
+    /// See [`CountedRequest::identity`](crate::model::CountedRequest::identity). `end` stands in
+    /// for the id, which httplog lacks up to 1.21.
+    pub fn identity(&self, end: Duration) -> u64 {
+        let instead_of_an_id = self.id.is_empty().then_some((end, self.length));
+        FixedState::default().hash_one((&self.id, &self.path, instead_of_an_id))
     }
 
     pub fn is_stream(&self) -> bool {
@@ -68,9 +89,13 @@ pub fn split_uri(uri: &[u8]) -> (&[u8], Option<&[u8]>) {
     uri.find_byte(b'?').map_or((uri, None), |at| (&uri[..at], Some(&uri[at + 1..])))
 }
 
+pub fn decoded(path: &[u8]) -> Cow<'_, [u8]> {
+    if memchr::memchr(b'%', path).is_some() { percent_decode(path).into() } else { path.into() }
+}
+
 /// Decoded, as a block logs it.
 pub fn path_of(uri: &[u8]) -> String {
-    text::name(&Cow::from(percent_decode(split_uri(uri).0)))
+    text::name(&decoded(split_uri(uri).0))
 }
 
 pub fn query_of(uri: &[u8]) -> Option<String> {

@@ -4,9 +4,8 @@ use std::sync::{Arc, LazyLock};
 
 use super::{
     EarlierLines, LineKind, Source, Statement, apiserver, audit, election, etcd, httplog, kernel,
-    kine, text, unknown,
+    kine, unknown,
 };
-use crate::model::{IdPattern, RequestLog};
 use crate::parse::envelope::{Anchor, Anchors, Prefilter, Selection, Shape};
 use crate::parse::log_line::LogLine;
 
@@ -49,55 +48,16 @@ fn phrases(is_wanted: fn(&LineKind) -> bool) -> Vec<&'static str> {
     all.iter().copied().filter(|phrase| !holds_another(phrase)).collect()
 }
 
-/// Which requests are wanted, besides the slow and the failed.
-#[derive(Clone, Debug, Default)]
-pub enum Demand {
-    #[default]
-    Notable,
-    /// The requests with such an audit-id, and the load too.
-    WithIds(Vec<IdPattern>),
-    /// The audit log's load too, without which a request cannot be known to be unfinished.
-    WithUnfinished,
-    /// All, but only as a count for each second.
-    WithLoad,
-}
-
-impl Demand {
-    /// Only incidents need the errors that no row knows, and the requests that got 401.
-    pub fn is_for_incidents(&self) -> bool {
-        matches!(self, Self::WithIds(_) | Self::WithLoad)
-    }
-
-    pub fn counts(&self, log: RequestLog) -> bool {
-        match self {
-            Self::Notable => false,
-            Self::WithUnfinished => log == RequestLog::Audit,
-            Self::WithIds(_) | Self::WithLoad => true,
-        }
-    }
-
-    pub fn has_id(&self, id: &[u8]) -> bool {
-        let Self::WithIds(wanted) = self else { return false };
-        let id = text::lossy(id);
-        wanted.iter().any(|wanted| wanted.matches(&id))
-    }
-
-    pub fn anchors(&self) -> &'static Arc<Anchors> {
-        static NOTABLE: LazyLock<Arc<Anchors>> = LazyLock::new(|| {
-            anchors(audit::prefilter::may_be_notable, httplog::prefilter::may_be_notable, &[])
-        });
-        static ALL_AUDITED: LazyLock<Arc<Anchors>> =
-            LazyLock::new(|| anchors(|_, _| true, httplog::prefilter::may_be_notable, &[]));
-        static ALL: LazyLock<Arc<Anchors>> = LazyLock::new(|| {
-            anchors(|_, _| true, httplog::prefilter::may_be_logged_here, &unknown::ANCHORS)
-        });
-        match self {
-            Self::Notable => &NOTABLE,
-            Self::WithUnfinished => &ALL_AUDITED,
-            Self::WithIds(_) | Self::WithLoad => &ALL,
-        }
-    }
-}
+/// What logs are searched for, where only the slow and the failed requests are wanted.
+pub static NOTABLE: LazyLock<Arc<Anchors>> = LazyLock::new(|| {
+    anchors(audit::prefilter::may_be_notable, httplog::prefilter::may_be_notable, &[])
+});
+pub static ALL_REQUESTS: LazyLock<Arc<Anchors>> =
+    LazyLock::new(|| anchors(|_, _| true, httplog::prefilter::may_be_logged_here, &[]));
+/// Only incidents need the errors that no row knows.
+pub static ALL: LazyLock<Arc<Anchors>> = LazyLock::new(|| {
+    anchors(|_, _| true, httplog::prefilter::may_be_logged_here, &unknown::ANCHORS)
+});
 
 fn anchors(
     for_audit_events: Prefilter,
@@ -146,7 +106,7 @@ mod tests {
     #[test]
     fn the_anchors_are_few_enough_for_the_fast_search() {
         // The marker of a block and the banners are searched for with them.
-        assert!(Demand::WithLoad.anchors().anchors.len() + 3 <= 64, "{:?}", phrases(|_| true));
+        assert!(ALL.anchors.len() + 3 <= 64, "{:?}", phrases(|_| true));
     }
 
     #[test]

@@ -6,9 +6,10 @@
 mod focus;
 mod id_search;
 mod incidents;
+mod matcher;
 mod query;
 pub mod shortcut;
 mod skipped;
 
 pub use incidents::{Incidents, Membership};
-pub use query::{HELD_MATCHES, Match, Query, in_flight};
+pub use query::{HELD_MATCHES, Query, Results, in_flight};

@@ -1,20 +1,23 @@
 //! A search through all of the evidence.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use super::Incidents;
-use crate::correlate;
+use super::matcher::Matcher;
 use crate::diagnose::{Collector, Slowest};
-use crate::model::{Filter, Finding, Trace};
+use crate::model::{Duration, Filter, Finding, Instant, Trace};
+use crate::parse::{Demand, Inquiry, InquiryDetail, Shortlist};
 use crate::read::{Evidence, Summary};
 
-/// The most matches that a search by id holds at once. For more, it goes through the evidence again.
+/// The most matches that are held at once. For more, the evidence is gone through again.
 pub const HELD_MATCHES: usize = 1000;
 
+#[derive(Clone, Copy)]
 pub struct Query {
-    pub filter: Filter,
-    /// Only so many of the slowest traces are wanted.
+    /// Only so many of the slowest are wanted.
     pub slowest: Option<usize>,
     pub needs_incidents: bool,
 }
@@ -24,77 +27,96 @@ pub struct Results {
     pub incidents: Incidents,
     /// If the query asked for those. They are not among the other matches.
     pub slowest: Option<Slowest>,
-    held: Vec<Match>,
+    /// Those that were not kept are counted too.
+    pub matches: u64,
+    held: Vec<Trace>,
+    /// How far the logs had got beyond a match's start when it was found, at most.
+    longest_delay: Duration,
 }
 
 impl Query {
-    /// `note` is shown each trace that competes to be among the slowest.
-    pub fn run(&self, evidence: &mut Evidence, mut note: impl FnMut(&Trace)) -> Results {
-        let mut slowest = self.slowest.map(|most| Slowest::new(most, usize::MAX));
-        let mut collector = Collector::for_a_search(evidence.summary.inventory.clone());
-        // A trace's incident is known only once all has been read.
-        let mut held = Vec::new();
-        let summary = evidence.account(|finding, _| {
-            if self.needs_incidents {
-                let may_be_shown = |trace: &Trace| {
-                    self.filter.matches(trace) && slowest.as_ref().is_none_or(|it| it.admits(trace))
-                };
-                collector.add(
-                    &finding,
-                    matches!(&finding, Finding::Trace(trace) if may_be_shown(trace)),
-                );
-            }
-            match (Match::of(finding, &self.filter), &mut slowest) {
-                (Some(Match::Trace(trace)), Some(slowest)) => {
-                    note(&trace);
-                    slowest.offer(trace);
-                }
-                (Some(found), _) if held.len() <= HELD_MATCHES => held.push(found),
-                _ => {}
-            }
-            ControlFlow::Continue(())
-        });
-        let incidents = Incidents::new(collector, &summary);
-        Results { summary, incidents, slowest, held }
+    pub fn demand(self, filter: &Filter) -> Demand {
+        if !filter.audit_ids.is_empty() {
+            return Demand::WithIds(filter.audit_ids.clone());
+        }
+        let detail = InquiryDetail::Record(Shortlist::new(self.slowest, filter));
+        Demand::Inquiry(Arc::new(Inquiry::new(filter, detail, self.needs_incidents)))
     }
 
-    /// Shows each match that is not among the slowest, until that fails.
+    /// `note` is shown each match that competes to be among the slowest.
+    pub fn run(
+        self,
+        evidence: &mut Evidence,
+        filter: &Filter,
+        mut note: impl FnMut(&Trace),
+    ) -> Results {
+        let mut slowest = self.slowest.map(|most| Slowest::new(most, usize::MAX));
+        let inventory = &evidence.summary.inventory;
+        let mut collector = Collector::for_a_search(inventory.clone());
+        let mut matcher = Matcher::new(filter, inventory);
+        // A trace's incident is known only once all has been read.
+        let (mut held, mut longest_delay) = (Vec::new(), Duration::ZERO);
+        let mut keep = |found: Trace, now: Instant, slowest: &mut Option<Slowest>| {
+            longest_delay = longest_delay.max(now - found.interval().start);
+            if let Some(slowest) = slowest {
+                note(&found);
+                slowest.offer(found);
+            } else if held.len() <= HELD_MATCHES {
+                held.push(found);
+            }
+        };
+        let mut summary = evidence.account(|finding, _| {
+            if self.needs_incidents {
+                let may_be_shown = |trace: &Trace| {
+                    filter.matches(trace) && slowest.as_ref().is_none_or(|it| it.admits(trace))
+                };
+                collector.add(&finding, matches!(&finding, Finding::Trace(it) if may_be_shown(it)));
+            }
+            matcher.add(finding, &mut |found, now| keep(found, now, &mut slowest));
+            ControlFlow::Continue(())
+        });
+        let counts = matcher.finish(&mut |found, now| keep(found, now, &mut slowest));
+        summary.requests = counts.requests;
+        let incidents = Incidents::new(collector, &summary);
+        Results { summary, incidents, slowest, matches: counts.matches, held, longest_delay }
+    }
+}
+
+impl Results {
+    /// Shows each match that is not among the slowest, in the order of their starts, until that fails.
     pub fn each_match(
         &self,
         evidence: &Evidence,
-        results: &Results,
-        mut show: impl FnMut(&Match) -> io::Result<()>,
+        filter: &Filter,
+        mut show: impl FnMut(&Trace) -> io::Result<()>,
     ) -> io::Result<()> {
-        if results.held.len() <= HELD_MATCHES || results.slowest.is_some() {
-            return results.held.iter().try_for_each(show);
+        if self.held.len() <= HELD_MATCHES {
+            let mut all = Vec::from_iter(&self.held);
+            all.sort_by_key(|found| found.interval().start);
+            return all.into_iter().try_for_each(show);
         }
+        // Matches are found as they end. Each waits until none that began earlier can still come.
+        let (mut waiting, mut count) = (BTreeMap::new(), 0_u64);
         let mut shown = Ok(());
+        let mut take = |found: Trace, now: Instant| {
+            count += 1;
+            waiting.insert((found.interval().start, count), found);
+            while let Some(first) = waiting.first_entry()
+                && first.key().0 < now - self.longest_delay
+                && shown.is_ok()
+            {
+                shown = show(&first.remove());
+            }
+            shown.is_ok()
+        };
+        let mut matcher = Matcher::new(filter, &self.summary.inventory);
+        let mut goes_on = true;
         evidence.findings(|finding| {
-            if let Some(found) = Match::of(finding, &self.filter) {
-                shown = show(&found);
-            }
-            if shown.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            matcher.add(finding, &mut |found, now| goes_on = take(found, now));
+            if goes_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         })?;
-        shown
-    }
-}
-
-pub enum Match {
-    Trace(Trace),
-    /// A request that was asked for by its id, and is no trace.
-    Unremarkable(Trace),
-}
-
-impl Match {
-    fn of(finding: Finding, filter: &Filter) -> Option<Self> {
-        match finding {
-            Finding::Trace(trace) => filter.matches(&trace).then_some(Self::Trace(trace)),
-            Finding::Unremarkable(record) if !filter.audit_ids.is_empty() => {
-                let request = correlate::alone(record);
-                filter.matches(&request).then_some(Self::Unremarkable(request))
-            }
-            _ => None,
-        }
+        matcher.finish(&mut |found, now| _ = take(found, now));
+        shown.and_then(|()| waiting.values().try_for_each(show))
     }
 }
 

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::inventory::UntestedRelease;
+use crate::inventory::{UntestedRelease, Visibility};
 use crate::model::{Bystander, Interval, LogKind, UsedLog, UtcOffset, ZoneBasis};
 use crate::render::text::{counted, number};
 use crate::{Damage, DamageKind, Summary};
@@ -30,16 +30,33 @@ pub fn lines(summary: &Summary, matched: u64, remedy: Remedy) -> Vec<String> {
     lines.extend(joins(summary));
     lines.extend(summary.untested.iter().map(untested));
     lines.extend(summary.errors.iter().map(|error| format!("error: {error}")));
-    if let Some(range) = summary.range.filter(|_| matched == 0) {
-        let (traces, range) =
-            (counted(summary.traces, "trace"), range.describe(summary.inventory.offset));
-        lines.push(format!("nothing matched among {traces}, {range}"));
-    }
-    if summary.errors.is_empty() {
+    lines.extend(what_was_searched(summary).filter(|_| matched == 0));
+    let has_seen_requests =
+        summary.requests.is_some() && summary.visibility() == Visibility::Requests;
+    if summary.errors.is_empty() && !has_seen_requests {
         let most = if remedy == Remedy::Given { 1 } else { usize::MAX };
         lines.extend(little::explain(summary, matched).into_iter().take(most));
     }
     lines
+}
+
+fn what_was_searched(summary: &Summary) -> Option<String> {
+    let describe = |range: Interval| range.describe(summary.inventory.offset);
+    let traces = counted(summary.traces, "trace");
+    let Some(requests) = summary.requests.filter(|_| summary.has_request_log()) else {
+        let only = if summary.requests.is_some() {
+            "; a request under 500 ms is only in the audit log, or in httplog lines"
+        } else {
+            ""
+        };
+        return Some(format!("nothing matched among {traces}, {}{only}", describe(summary.range?)));
+    };
+    let and_traces = (summary.traces > 0).then(|| format!(" and {traces}")).unwrap_or_default();
+    Some(format!(
+        "nothing matched among {}{and_traces}; the logs run from {}",
+        counted(requests, "request"),
+        describe(summary.range()?)
+    ))
 }
 
 /// One log is the one that the user named, so only several are listed.

@@ -43,7 +43,7 @@ impl Wording<'_> {
         }
     }
 
-    pub(super) fn is_hosted(&self) -> bool {
+    pub fn is_hosted(&self) -> bool {
         self.backdrop.platform == Platform::Hosted
     }
 

@@ -210,6 +210,7 @@ impl Wording<'_> {
         if let Some(more) = grave.count().checked_sub(LEASES).filter(|&more| more > 0) {
             effects.push((end, format!("{} lost or at risk", counted(more as u64, "more lease"))));
         }
+        effects.extend(share(incident).map(|words| (end, words)));
         let explanation = incident.explanation.as_ref().ok();
         let is_the_reason = matches!(explanation, Some(Explanation::Election { .. }));
         if let Some((leader, time)) = incident.new_leader.filter(|_| !is_the_reason) {
@@ -240,5 +241,18 @@ impl Wording<'_> {
         let row = |row: &Ranked| format!("{} {}", self.name(row.name), row.tally.total.rough());
         let rows: Vec<String> = ranking.iter().take(VICTIMS).map(row).collect();
         (!rows.is_empty()).then(|| rows.join(", "))
+    }
+}
+
+/// `14 of 1,203 requests failed, and 51 were slow`
+fn share(incident: &Incident) -> Option<String> {
+    let all = counted(incident.all_requests?, "request");
+    let were = if incident.slow == 1 { "was" } else { "were" };
+    let [failed, slow] = [incident.failed, incident.slow].map(number);
+    match (incident.failed, incident.slow) {
+        (0, 0) => None,
+        (0, _) => Some(format!("{slow} of {all} {were} slow")),
+        (_, 0) => Some(format!("{failed} of {all} failed")),
+        _ => Some(format!("{failed} of {all} failed, and {slow} {were} slow")),
     }
 }

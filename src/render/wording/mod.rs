@@ -21,6 +21,7 @@ use foldhash::HashMap;
 
 #[cfg(feature = "cli")]
 pub use blind_spot::StatusText;
+pub use blind_spot::blind_spot;
 pub use incident::IncidentText;
 #[cfg(feature = "cli")]
 pub use incident_span::incident_span;

@@ -103,3 +103,53 @@ pub fn lines_of(records: impl IntoIterator<Item = Value>) -> String {
 pub fn klog(at: i64, words: &str) -> String {
     format!("{}       1 {words}\n", time(at, "W%m%d %T%.6f"))
 }
+
+/// An audit event with its keys in the apiserver's own order. Its texts are as JSON escapes them.
+#[derive(Clone)]
+pub struct PlainEvent {
+    pub number: usize,
+    pub stage: &'static str,
+    pub uri: String,
+    pub verb: &'static str,
+    pub user: String,
+    pub agent: &'static str,
+    /// The name in its `objectRef`.
+    pub name: &'static str,
+    pub status: u16,
+    /// In milliseconds after [`EPOCH_MS`].
+    pub end: i64,
+    pub length: i64,
+}
+
+impl PlainEvent {
+    /// A quick get, one second after the one before.
+    pub fn numbered(number: usize) -> Self {
+        let (uri, user) = (format!("/api/v1/namespaces/shop/pods/p{number}"), "ann".into());
+        let (stage, verb, agent, name) = ("ResponseComplete", "get", "client/1", "");
+        let end = 1000 * number as i64 + 500;
+        Self { number, stage, uri, verb, user, agent, name, status: 200, end, length: 3 }
+    }
+
+    pub fn ending(self, end: i64, length: i64) -> Self {
+        Self { end, length, ..self }
+    }
+
+    pub fn text(&self) -> String {
+        let Self { number, stage, uri, verb, user, agent, name, status, end, length } = self;
+        let (id, [start, end]) =
+            (audit_id(*number), [end - length, *end].map(|it| time(it, "%FT%T%.6fZ")));
+        format!(
+            r#"{{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"Metadata","auditID":"{id}","stage":"{stage}","requestURI":"{uri}","verb":"{verb}","user":{{"username":"{user}"}},"sourceIPs":["10.0.0.7"],"userAgent":"{agent}","objectRef":{{"name":"{name}"}},"responseStatus":{{"metadata":{{}},"code":{status}}},"requestReceivedTimestamp":"{start}","stageTimestamp":"{end}"}}"#
+        ) + "\n"
+    }
+}
+
+/// The line that `-v=3` adds for the same request.
+pub fn httplog(event: &PlainEvent) -> String {
+    let PlainEvent { number, uri, verb, agent, status, end, length, .. } = event;
+    let (logged, id, verb) = (time(*end, "I%m%d %T%.6f"), audit_id(*number), verb.to_uppercase());
+    format!(
+        "{logged}       1 httplog.go:134] \"HTTP\" verb=\"{verb}\" URI=\"{uri}\" latency=\"{length}.0ms\" \
+         userAgent=\"{agent}\" audit-ID=\"{id}\" srcIP=\"10.0.0.7:1\" resp={status}\n"
+    )
+}

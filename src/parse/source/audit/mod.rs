@@ -115,11 +115,14 @@ impl<'a> LoggedRequest for AuditEvent<'a> {
     fn outline(&self) -> Outline<'_> {
         let Values { id, uri, verb, user, user_agent, code, .. } = self.values;
         let bytes = |value: Option<Value<'a>>| value.map(Value::bytes).unwrap_or_default();
+        let ((path, query), verb) = (request::split_uri(uri.map_or(&[], Value::raw)), bytes(verb));
         Outline {
             log: RequestLog::Audit,
             id: bytes(id),
-            operation: operation(&bytes(verb)),
-            path: bytes(uri.map(|uri| Value::Quoted(request::split_uri(uri.raw()).0))),
+            operation: operation(&verb),
+            verb,
+            path: Value::Quoted(path).bytes(),
+            query: query.unwrap_or_default(),
             user: bytes(user),
             user_agent: bytes(user_agent),
             status: code.and_then(Value::number).filter(|&code| code > 0),
@@ -129,16 +132,17 @@ impl<'a> LoggedRequest for AuditEvent<'a> {
         }
     }
 
-    fn record(&self) -> Option<RequestRecord> {
-        if self.values.is_early() {
-            return None;
-        }
+    fn has_ended(&self) -> bool {
+        !self.values.is_early()
+    }
+
+    fn record(&self) -> RequestRecord {
         let Outline { id, operation, user_agent, status, .. } = self.outline();
         let name = |value: Value<'_>| text::name(&value.bytes());
         let uri = self.values.uri.map(Value::bytes).unwrap_or_default();
         let (path, annotations) = (request::path_of(&uri), self.annotations());
         let sensitivity = Sensitivity::of(&Target::of(&path));
-        Some(RequestRecord {
+        RequestRecord {
             log: RequestLog::Audit,
             id: text::name(&id),
             operation,
@@ -161,9 +165,8 @@ impl<'a> LoggedRequest for AuditEvent<'a> {
                 .and_then(Value::number),
             failed_open: annotations.failed_open(),
             latencies: annotations.latencies(),
-            priority_level: None,
-            awaited_end: None,
-        })
+            ..RequestRecord::default()
+        }
     }
 
     /// The groups of an impersonated user are those that count.

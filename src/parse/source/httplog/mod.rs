@@ -101,11 +101,14 @@ impl<'a> HttplogLine<'a> {
 
 impl LoggedRequest for HttplogLine<'_> {
     fn outline(&self) -> Outline<'_> {
+        let (path, query) = request::split_uri(&self.uri);
         Outline {
             log: RequestLog::Httplog,
             id: Cow::Borrowed(&self.id),
             operation: self.operation(),
-            path: request::split_uri(&self.uri).0.into(),
+            verb: self.verb.into(),
+            path: path.into(),
+            query: query.unwrap_or_default(),
             user: Cow::default(),
             user_agent: Cow::Borrowed(&self.user_agent),
             status: self.status,
@@ -114,9 +117,9 @@ impl LoggedRequest for HttplogLine<'_> {
         }
     }
 
-    fn record(&self) -> Option<RequestRecord> {
+    fn record(&self) -> RequestRecord {
         let auth = self.waits.identification + self.waits.authorization;
-        Some(RequestRecord {
+        RequestRecord {
             log: RequestLog::Httplog,
             id: text::name(&self.id),
             operation: self.operation(),
@@ -129,7 +132,7 @@ impl LoggedRequest for HttplogLine<'_> {
             latencies: Latencies { queue: self.queue(), auth, ..Latencies::default() },
             priority_level: self.waits.priority_level.map(text::name),
             ..RequestRecord::default()
-        })
+        }
     }
 
     fn is_exempt(&self) -> bool {

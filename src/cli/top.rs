@@ -1,0 +1,75 @@
+//! `klogspan top`
+
+use std::io::Write;
+
+use anyhow::{Result, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use strum::VariantNames;
+
+use super::console::{Status, conclude, say, stdout, write_json};
+use super::flags::{ReadFlags, how_many};
+use super::moment::{self, RepeatedHour};
+use super::progress;
+use crate::diagnose::top::Dimension;
+use crate::read::top;
+use crate::render;
+
+const EXAMPLES: &str = "\
+Examples:
+  klogspan top audit.log
+  klogspan top logs/ --by user --verb list --since 2h
+  klogspan top audit/ --split '2026-01-06 14:00'      what changed since then";
+
+/// Say who makes the load, from every request in the audit log or in httplog lines
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(after_help = EXAMPLES)]
+pub struct TopFlags {
+    #[command(flatten)]
+    read: ReadFlags,
+    /// What a row is
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "client,verb,resource",
+        value_parser = PossibleValuesParser::new(Dimension::VARIANTS).try_map(|it| it.parse::<Dimension>()))]
+    by: Vec<Dimension>,
+    /// How many rows, or all
+    #[arg(long, value_name = "N", default_value = "20", value_parser = how_many)]
+    rows: usize,
+    /// Compare the requests before this time with those from it on, and rank by what changed
+    #[arg(long, value_name = "TIME")]
+    split: Option<String>,
+    /// Print one JSON object a line instead
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(flags: TopFlags) -> Result<Status> {
+    let (reader, zone) = (flags.read.reader()?, flags.read.filter.timezone);
+    let split = flags.split.as_deref().map(|text| moment::parse(text, zone, RepeatedHour::Earlier));
+    let (split, bar) = (split.transpose()?, progress::bar(&reader));
+    let demand = top::demand(&flags.by, &flags.read.filter.filter()?);
+    let (mut evidence, filter) = flags.read.gather(&reader, &demand)?;
+    let clock = evidence.summary.inventory.offset;
+    let split = match split.zip(evidence.summary.range()) {
+        Some((moment, range)) => moment.dated(range, clock)?.instant(clock),
+        None => None,
+    };
+    let (top, summary) = top::count(&mut evidence, &filter, flags.by, split);
+    drop(bar);
+    if let Some(covered) = top.range().filter(|_| split.is_some()) {
+        ensure!(
+            top.lengths().iter().all(|length| length.is_positive()),
+            "there is nothing to compare, as --split is not among the requests, which run from {}",
+            covered.describe(clock)
+        );
+    }
+
+    let (mut out, shown) = (stdout(), &top.rows[..top.rows.len().min(flags.rows)]);
+    if flags.json {
+        shown.iter().try_for_each(|row| write_json(&mut out, &render::top::json::of(&top, row)))?;
+    } else if !shown.is_empty() {
+        render::top::draw(&mut out, &top, shown, &summary)?;
+    }
+    out.flush()?;
+    render::top::caveats(&top, shown.len(), &summary, &filter).iter().for_each(|line| say(line));
+    Ok(conclude(&summary, shown.len() as u64))
+}
