@@ -12,9 +12,10 @@ use super::flags::ReadFlags;
 use super::output::{Output, OutputState, cannot_write};
 use super::progress;
 use crate::diagnose::{Health, Report};
-use crate::model::Finding;
+use crate::model::{Filter, Finding};
 use crate::parse::Demand;
 use crate::read::Evidence;
+use crate::read::shortcut::{self, Answered, Grounds};
 use crate::render::account::little::Remedy;
 use crate::render::page::Page;
 use crate::render::terminal;
@@ -54,8 +55,16 @@ pub fn run(flags: ReportFlags) -> Result<Status> {
     let reader = flags.read.reader()?;
     let output = flags.html.as_deref().map(|path| flags.read.claim_output(path)).transpose()?;
     let bar = progress::bar(&reader);
-    let (mut evidence, filter) = flags.read.gather(&reader, &Demand::WithLoad)?;
-    let (mut report, summary) = evidence.report(filter, flags.renew_deadline.map(Into::into));
+    let (filter, renew_deadline) =
+        (flags.read.filter.filter()?, flags.renew_deadline.map(Into::into));
+    let ask = |evidence: &mut Evidence, filter: &Filter| {
+        let (report, summary) = evidence.report(filter.clone(), renew_deadline);
+        let grounds = Grounds::of_a_report(&report, &summary, filter);
+        ((report, summary), grounds)
+    };
+    let Answered { answer: (mut report, summary), evidence, .. } =
+        shortcut::answer(&reader, &filter, || Demand::WithLoad, ask)?;
+    flags.read.check_filters(&summary);
     report.filters = flags.read.filter.as_flags();
     drop(bar);
 

@@ -11,7 +11,9 @@ use super::flags::{ReadFlags, how_many};
 use super::moment::{self, RepeatedHour};
 use super::progress;
 use crate::diagnose::top::Dimension;
-use crate::read::top;
+use crate::model::Filter;
+use crate::read::shortcut::{self, Answered, Grounds};
+use crate::read::{Evidence, top};
 use crate::render;
 
 const EXAMPLES: &str = "\
@@ -46,15 +48,21 @@ pub fn run(flags: TopFlags) -> Result<Status> {
     let (reader, zone) = (flags.read.reader()?, flags.read.filter.timezone);
     let split = flags.split.as_deref().map(|text| moment::parse(text, zone, RepeatedHour::Earlier));
     let (split, bar) = (split.transpose()?, progress::bar(&reader));
-    let demand = top::demand(&flags.by, &flags.read.filter.filter()?);
-    let (mut evidence, filter) = flags.read.gather(&reader, &demand)?;
-    let clock = evidence.summary.inventory.offset;
-    let split = match split.zip(evidence.summary.range()) {
-        Some((moment, range)) => moment.dated(range, clock)?.instant(clock),
-        None => None,
+    let filter = flags.read.filter.filter()?;
+    let ask = |evidence: &mut Evidence, filter: &Filter| {
+        let (range, clock) = (evidence.summary.range(), evidence.summary.inventory.offset);
+        let split = split.zip(range).map(|(moment, range)| moment.dated(range, clock)).transpose();
+        let instant = split.as_ref().ok().and_then(|moment| moment.as_ref()?.instant(clock));
+        let (top, summary) = top::count(evidence, filter, flags.by.clone(), instant);
+        let grounds = Grounds::of_a_range(&summary, filter, false);
+        (split.map(|_| (top, summary)), grounds)
     };
-    let (top, summary) = top::count(&mut evidence, &filter, flags.by, split);
+    let Answered { answer, filter, .. } =
+        shortcut::answer(&reader, &filter, || top::demand(&flags.by, &filter), ask)?;
+    let (top, summary) = answer?;
+    let clock = summary.inventory.offset;
     drop(bar);
+    flags.read.check_filters(&summary);
     if let Some(covered) = top.range().filter(|_| split.is_some()) {
         ensure!(
             top.lengths().iter().all(|length| length.is_positive()),

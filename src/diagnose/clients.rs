@@ -17,13 +17,17 @@ const NAMELESS: [&str; 8] = [
     "python-requests",
 ];
 
+pub fn is_nameless(client: &str) -> bool {
+    NAMELESS.contains(&client)
+}
+
 /// The users and the addresses that each such name has come with so far, up to two of each.
 #[derive(Default)]
 pub struct Namesakes(HashMap<Name, [HashSet<Name>; 2]>);
 
 impl Namesakes {
     pub fn note(&mut self, call: &Call, names: &Names) {
-        if let Some(client) = call.client.filter(|&client| NAMELESS.contains(&&names[client])) {
+        if let Some(client) = call.client.filter(|&client| is_nameless(&names[client])) {
             for (known, mark) in
                 self.0.entry(client).or_default().iter_mut().zip([call.user, call.address])
             {

@@ -26,6 +26,8 @@ const HORIZON: Duration = Duration::seconds(130);
 const STEP: Duration = Duration::seconds(300);
 /// The load, the errors and the leases of an incident are compared with those of this long before it.
 const LOOK_BACK: Duration = Duration::seconds(135);
+/// No request that is further than this from an incident bears on it. One may take a minute.
+pub const REACH: Duration = Duration::seconds(200);
 /// With so many more calls than at the last turn, the next comes early and waits for no calm.
 const MOST_NEW_CALLS: usize = 100_000;
 
@@ -222,6 +224,9 @@ impl Detector {
     /// The logs have got as far as `now`.
     pub fn advance(&mut self, now: Instant) -> Option<Settled> {
         let patience = self.patience_of_a_turn_at(now)?;
+        // Turns keep to one grid, whichever quick requests were read.
+        let late = self.last_turn.map_or(Duration::ZERO, |(last, _)| (now - last).rem_euclid(STEP));
+        let now = if patience.is_positive() { now - late } else { now };
         let settled = self.settle(now - HORIZON, patience);
         self.last_turn = Some((now, self.window.calls.len()));
         Some(settled)

@@ -38,6 +38,7 @@ pub use calls::samples;
 pub use calls::{Call, WebhookUse, Work};
 pub use citation::Citation;
 pub use collector::{Collector, Setting};
+pub use detector::REACH;
 #[cfg(feature = "cli")]
 pub use detector::{Detector, DetectorMemory, Marks, Outlook, Settled};
 #[cfg(feature = "cli")]

@@ -1,10 +1,10 @@
 //! All that a report says.
 
 use super::{
-    Backdrop, Call, Figures, Incident, Lease, LoggedError, Names, Occurrence, Ranked, Risk,
+    Backdrop, Call, Figures, Incident, Lease, LoggedError, Names, Occurrence, Ranked, Risk, clients,
 };
 use crate::inventory::{BlindSpot, Drift, Platform, Visibility};
-use crate::model::{EventKind, Interval, Times, UsedLog, UtcOffset};
+use crate::model::{EventKind, Interval, Times, UsedLog, UtcOffset, program};
 use std::sync::Arc;
 
 /// What went wrong in some logs, and why. [`Reader::report`](crate::Reader::report) makes one.
@@ -80,6 +80,11 @@ impl Report {
     pub(crate) fn backdrop(&self) -> Backdrop<'_> {
         let Self { clock, range, platform, .. } = *self;
         Backdrop { names: &self.names, logs: &self.sources, clock, range, platform }
+    }
+
+    /// Such a client is told from its namesakes by all that the logs have of them.
+    pub(crate) fn has_a_nameless_client(&self) -> bool {
+        self.figures.clients.iter().any(|row| clients::is_nameless(program(&self.names[row.name])))
     }
 
     /// The worst first.

@@ -41,7 +41,7 @@ impl Slowest {
     }
 
     /// The slowest first.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Trace> {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Trace> + Clone {
         self.traces.values().rev()
     }
 }

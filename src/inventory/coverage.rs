@@ -58,6 +58,8 @@ pub enum Blindness {
 /// It takes observations in about the order of time, the load among them.
 #[derive(Debug, Default)]
 pub struct Coverage {
+    /// What is usual for a log is learnt in this time, so that its other requests need not be read.
+    pub judged: Option<Interval>,
     request_logs: BTreeMap<(RequestLog, Arc<str>), RequestCoverage>,
     apiservers: BTreeMap<Arc<str>, Runs>,
     /// The times in which health checks kept failing.
@@ -87,7 +89,10 @@ impl Coverage {
             _ => return,
         }
         if let Body::Load(load) = &seen.body {
-            self.request_logs.entry((load.log, server())).or_default().add(seen.interval, load);
+            let log = self.request_logs.entry((load.log, server())).or_default();
+            if self.judged.is_none_or(|time| time.overlaps(seen.interval)) {
+                log.add(seen.interval, load);
+            }
         } else if seen.request().is_some_and(|it| it.is_unfinished) {
             self.missing_ends.entry(server()).or_default().push(seen.interval.padded(SECOND));
         } else if seen.request().is_some_and(|it| it.is_health_check() && it.status >= Some(500)) {

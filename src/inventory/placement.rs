@@ -46,6 +46,12 @@ impl Placement {
         (interval.shifted(end - clock.moved() - interval.end), clock)
     }
 
+    /// Every clock that its times are on.
+    pub fn clocks(&self) -> impl Iterator<Item = Clock> {
+        let found = self.zone.offsets().map(|ahead| self.clock.aligned(ahead));
+        found.chain(self.zone.at(Instant::MIN).is_none().then_some(self.clock))
+    }
+
     pub fn instant(&self, read: Instant) -> Instant {
         self.correct(Interval::at(read)).0.end
     }

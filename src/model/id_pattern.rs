@@ -37,6 +37,11 @@ impl IdPattern {
         true
     }
 
+    /// How a log most likely spells its first few characters. A UUID has no hyphen among eight.
+    pub fn usual_start(&self) -> &[u8] {
+        &self.significant[..self.significant.len().min(8)]
+    }
+
     /// The trace id, if this is a whole UUID.
     pub fn trace_id(&self) -> Option<&str> {
         let is_whole =

@@ -8,7 +8,7 @@ use super::{Duration, Instant, Interval, MICROSECOND, Position, RequestLog, Requ
 #[derive(Clone, Debug, Default, BorshSerialize, BorshDeserialize)]
 pub struct Load {
     pub log: RequestLog,
-    pub labels: Labels,
+    pub labels: LabelTable,
     pub requests: Vec<CountedRequest>,
     /// Watches, other streams, and what an audit log shows to have failed to authenticate. They
     /// are no part of an incident's load, and are read only for `search` and `top`.
@@ -40,13 +40,13 @@ pub struct Label<'a> {
 
 /// A busy second has hundreds, so their names share one buffer.
 #[derive(Clone, Debug, Default, BorshSerialize, BorshDeserialize)]
-pub struct Labels {
+pub struct LabelTable {
     names: String,
     /// The lengths of each label's names, and whether it is exempt.
     layouts: Vec<([u16; 5], bool)>,
 }
 
-impl Labels {
+impl LabelTable {
     pub fn with_capacity(labels: usize) -> Self {
         const USUAL_BYTES: usize = 48;
         Self {

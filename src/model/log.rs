@@ -40,6 +40,14 @@ pub struct Position {
     pub last_offset: u64,
 }
 
+impl Position {
+    /// For one that was counted from zero at `start`.
+    pub fn after(self, start: Self) -> Self {
+        let [offset, last_offset] = [self.offset, self.last_offset].map(|it| start.offset + it);
+        Self { line: start.line + self.line, offset, last_offset }
+    }
+}
+
 /// A log that evidence came from.
 #[derive(Clone, Debug)]
 pub struct UsedLog {

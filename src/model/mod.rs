@@ -13,6 +13,7 @@ mod event;
 mod event_traits;
 mod filter;
 mod finding;
+mod focus;
 mod id_pattern;
 #[cfg(feature = "cli")]
 mod incident_span;
@@ -45,12 +46,13 @@ pub use event::{Event, EventKind, MemberId, Severity, StorageFault, StorageUse, 
 pub use event_traits::{Alarm, Interest, Repetition, ServerError};
 pub use filter::{Condition, Filter, Wanted};
 pub use finding::Finding;
+pub use focus::Focus;
 pub use id_pattern::{IdPattern, LOGGED_ID_BYTES};
 #[cfg(feature = "cli")]
 pub use incident_span::{
     EFFECT_EVENT, EVIDENCE_EVENT, INCIDENT_SERVICE, IncidentLink, IncidentNote, IncidentSpan,
 };
-pub use load::{CountedKind, CountedRequest, Label, Labels, ListedRequest, Load};
+pub use load::{CountedKind, CountedRequest, Label, LabelTable, ListedRequest, Load};
 pub use log::{Log, LogKind, Position, UsedLog};
 pub use moment::{Moment, UnclearDay};
 pub use observation::{Body, Bystander, Clock, Observation, Origin, YearBasis, ZoneBasis};

@@ -29,6 +29,15 @@ impl Moment {
         }
     }
 
+    /// On the clock that it was given on. That of an instant is UTC.
+    pub fn time_of_day(self) -> Duration {
+        match self {
+            Self::Instant(instant) => instant.at(UtcOffset::UTC).time_of_day(),
+            Self::OnTheLogsClock(local) => local.time_of_day(),
+            Self::TimeOfDay(time) => time,
+        }
+    }
+
     /// Puts a time of day on the one day that `logs` can mean.
     pub fn dated(self, logs: Interval, offset: UtcOffset) -> Result<Self, UnclearDay> {
         let Self::TimeOfDay(time) = self else { return Ok(self) };

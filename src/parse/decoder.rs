@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::dating::{Dater, Dating};
 use super::demand::Demand;
-use super::envelope::{self, CandidateLines, Line, Passed, Sinks, Unwrapper};
+use super::envelope::{self, CandidateLines, Line, Sinks, Unwrapper};
 use super::line_reader::{LineReader, Undated};
+use super::sieve::Sieved;
 use super::source::block;
 use super::source::block::text::{Assembler, Damage, DamageKind, Draft};
 use crate::model::{Body, Instant, Interval, Log, Observation, Zone};
@@ -44,6 +45,23 @@ impl Decoder {
     /// `found` are the candidates in `bytes`, if another thread has searched them already.
     pub fn feed(&mut self, bytes: &[u8], found: Option<CandidateLines>) {
         self.scan(|unwrapper, sinks| unwrapper.feed(bytes, found, sinks));
+    }
+
+    /// The same as feeding it all of `bytes`, which another thread has sieved.
+    pub fn feed_sieved(&mut self, bytes: &[u8], sieved: Sieved) {
+        let Sieved { first_line, rest, candidates, taken, audit_counts } = sieved;
+        // That line may end a banner, and the sieve knew nothing of banners before its chunk.
+        self.feed(&bytes[..first_line], None);
+        let Some(start) = self.unwrapper.position_in_the_input() else {
+            return self.feed(&bytes[first_line..], None);
+        };
+        self.feed(&rest, Some(candidates));
+        self.lines.audit_counts += audit_counts;
+        let lines = &mut self.lines.pending.lines;
+        lines.extend(
+            taken.into_iter().map(|line| Undated { position: line.position.after(start), ..line }),
+        );
+        lines.sort_by_key(|line| line.position.offset);
     }
 
     /// Takes the text so far as ended: what follows does not continue its last line.
@@ -89,13 +107,6 @@ impl Decoder {
 
     pub fn take_damage(&mut self) -> BTreeMap<DamageKind, Damage> {
         std::mem::take(&mut self.damage)
-    }
-
-    /// Passes over `bytes` without looking for blocks or anchors in them.
-    pub fn skip(&mut self, bytes: &[u8], passed: Passed) {
-        // No block may be joined across the gap, as if it had lost nothing.
-        self.blocks.expire(u64::MAX);
-        self.unwrapper.skip(bytes, passed);
     }
 
     /// For a log that is taken up in the middle.

@@ -18,6 +18,7 @@ pub mod line_reader;
 mod log_line;
 mod origins;
 mod shortlist;
+mod sieve;
 pub mod source;
 
 #[cfg(feature = "cli")]
@@ -27,4 +28,5 @@ pub use demand::Demand;
 pub use inquiry::{Inquiry, InquiryDetail};
 pub use line_reader::AuditCounts;
 pub use shortlist::Shortlist;
+pub use sieve::{Sieved, sieve};
 pub use source::block::text::{Damage, DamageKind};

@@ -11,7 +11,7 @@ use std::sync::{Mutex, PoisonError};
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
-use crate::model::{CountedRequest, Duration, Filter, Moment, UtcOffset};
+use crate::model::{CountedRequest, Duration, Filter, Moment};
 
 /// Zones differ by multiples of this. So in any zone, a range ends at the same time within one.
 const ZONE_STEP: Duration = Duration::seconds(15 * 60);
@@ -36,12 +36,7 @@ pub struct KnownFloor {
 
 impl Shortlist {
     pub fn new(most: Option<usize>, filter: &Filter) -> Self {
-        let time_of_day = |moment| match moment {
-            Moment::Instant(instant) => instant.at(UtcOffset::UTC).time_of_day(),
-            Moment::OnTheLogsClock(local) => local.time_of_day(),
-            Moment::TimeOfDay(time) => time,
-        };
-        let edges = filter.since.into_iter().chain(filter.until).map(time_of_day).collect();
+        let edges = filter.since.into_iter().chain(filter.until).map(Moment::time_of_day).collect();
         Self { most, edges, slowest: Mutex::default() }
     }
 

@@ -7,9 +7,9 @@ use std::ops::ControlFlow;
 use super::Summary;
 use super::spool::Spool;
 use crate::correlate::{Correlator, Counts};
-use crate::diagnose::{Collector, Report, Setting};
+use crate::diagnose::{Collector, REACH, Report, Setting};
 use crate::inventory::Placement;
-use crate::model::{Duration, Filter, Finding, Observation, ZoneBasis};
+use crate::model::{Duration, Filter, Finding, Observation, UnclearDay, ZoneBasis};
 use crate::read::input::InputError;
 
 /// All that the inputs say, ready to be correlated.
@@ -21,6 +21,16 @@ pub struct Evidence {
 }
 
 impl Evidence {
+    /// The filter with a date for each time of day. It also sets the time in which holes are looked for.
+    pub fn dated(&mut self, filter: &Filter) -> Result<Filter, UnclearDay> {
+        let (mut filter, offset) = (filter.clone(), self.summary.inventory.offset);
+        if let Some(range) = self.summary.range() {
+            filter.date(range, offset)?;
+            self.summary.coverage.judged = Some(filter.range_or(range, offset).padded(REACH));
+        }
+        Ok(filter)
+    }
+
     /// Calls `take` with each observation, in the order of their ends, while it returns true.
     pub(super) fn observations(&self, mut take: impl FnMut(Observation) -> bool) -> io::Result<()> {
         self.spool.merge(&self.placements, |mut seen| {

@@ -11,35 +11,37 @@ use super::share::{ShareOutcome, ShareReader};
 use super::spool::Spool;
 use super::{Evidence, Reader, Summary, outcome_of};
 use crate::inventory::{Inventory, Passage, Survey};
-use crate::model::{Instant, Log};
+use crate::model::{Focus, Instant, Log};
 use crate::parse::{Decoder, Demand};
 use crate::read::input::{InputError, Share};
 
 /// Each share that is being read has some megabytes of buffers.
 const MOST_SHARES_AT_ONCE: usize = 4;
-
-type ReadShare<'a> = dyn Fn(ShareReader, &Share) -> ShareOutcome + Sync + 'a;
+/// One thread reads a share's text, and cannot keep more than these busy.
+const MOST_THREADS_FOR_A_SHARE: usize = 8;
 
 /// What all shares have in common.
 struct Gathering<'a> {
     reader: &'a Reader,
     demand: &'a Demand,
-    read_share: &'a ReadShare<'a>,
+    focus: Option<&'a Focus>,
+    threads: usize,
     now: Instant,
     spool: Spool,
 }
 
 impl Reader {
     pub(crate) fn gather(&self, demand: &Demand) -> Evidence {
-        self.gather_by(demand, &|reader, share| reader.read_all(share, &self.progress, demand))
+        self.gather_within(demand, None)
     }
 
-    pub(super) fn gather_by(&self, demand: &Demand, read_share: &ReadShare<'_>) -> Evidence {
+    pub(super) fn gather_within(&self, demand: &Demand, focus: Option<&Focus>) -> Evidence {
         let (shares, errors) = Share::all_of(&self.inputs, &self.progress);
         let gathering = Gathering {
             reader: self,
             demand,
-            read_share,
+            focus,
+            threads: self.threads.or(thread::available_parallelism().ok()).map_or(1, usize::from),
             now: self.now.unwrap_or_else(SystemTime::now).into(),
             spool: Spool::new(),
         };
@@ -79,8 +81,7 @@ impl Gathering<'_> {
             let turns = std::iter::from_fn(|| by_size.get(next.fetch_add(1, Ordering::Relaxed)));
             turns.map(|&(number, share)| (number, self.read(share))).collect::<Vec<_>>()
         };
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let helpers = cores.min(shares.len()).clamp(1, MOST_SHARES_AT_ONCE) - 1;
+        let helpers = self.threads.min(shares.len()).clamp(1, MOST_SHARES_AT_ONCE) - 1;
         let mut read = thread::scope(|threads| {
             let helpers: Vec<_> = (0..helpers).map(|_| threads.spawn(take_turns)).collect();
             let own = take_turns();
@@ -92,11 +93,13 @@ impl Gathering<'_> {
 
     fn read(&self, share: &Share) -> ShareOutcome {
         let reader = ShareReader {
+            demand: self.demand,
+            focus: self.focus,
             decoder: Decoder::new(Log::named(""), self.demand.clone(), self.reader.zone, self.now),
             survey: Survey::default(),
             sorter: self.spool.sorter(),
             summary: Summary::default(),
         };
-        (self.read_share)(reader, share)
+        reader.read(share, &self.reader.progress, self.threads.min(MOST_THREADS_FOR_A_SHARE))
     }
 }

@@ -3,19 +3,24 @@
 //! A trace's evidence may be anywhere in any input, so `gather` reads them all into a `spool`.
 //! [`Evidence`] then correlates what is there, in the order of time, as often as it is asked to.
 
-mod ahead;
+mod conveyor;
 mod evidence;
 mod gather;
+#[cfg(feature = "cli")]
+mod guess;
 pub mod input;
 mod parser;
 #[cfg(feature = "cli")]
 pub mod search;
 mod share;
+#[cfg(feature = "cli")]
+pub mod shortcut;
 mod spool;
 mod summary;
 #[cfg(feature = "cli")]
 pub mod top;
 
+use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -37,6 +42,8 @@ pub struct Reader {
     inputs: Vec<Input>,
     zone: Option<Zone>,
     now: Option<SystemTime>,
+    /// Nothing stands for one on each core.
+    pub(crate) threads: Option<NonZeroUsize>,
     pub(crate) progress: Arc<Progress>,
 }
 
@@ -80,10 +87,6 @@ impl Reader {
     /// Reads all inputs, and finds their incidents. The summary says what could not be read.
     pub fn report(&self) -> (Report, Summary) {
         self.gather(&Demand::WithLoad).report(Filter::default(), None)
-    }
-
-    pub(crate) fn has_pipe(&self) -> bool {
-        self.inputs.iter().any(Input::is_pipe)
     }
 }
 

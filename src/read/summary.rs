@@ -147,8 +147,7 @@ impl Summary {
         self.add_damage(share.damage);
         self.errors.extend(share.errors);
         self.text_bytes += share.text_bytes;
-        self.audit.events += share.audit.events;
-        self.audit.unreadable += share.audit.unreadable;
+        self.audit += share.audit;
     }
 
     pub(crate) fn add_damage(&mut self, damage: BTreeMap<DamageKind, Damage>) {

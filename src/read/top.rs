@@ -10,7 +10,7 @@ use super::input::InputError;
 use super::{Evidence, Summary};
 use crate::diagnose::top::{Dimension, Top, TopCounter};
 use crate::diagnose::{DistinctRequests, Selected};
-use crate::model::{Filter, Finding, Instant, Observation};
+use crate::model::{Filter, Finding, Instant, Interval, Observation};
 use crate::parse::{Demand, Inquiry, InquiryDetail};
 
 pub fn demand(by: &[Dimension], filter: &Filter) -> Demand {
@@ -49,7 +49,8 @@ pub fn count(
     });
     summary.errors.extend(counted.err().map(InputError::of_spool));
     summary.requests = Some(requests.in_range);
-    let range = filter.range_or(summary.range().unwrap_or_default(), summary.inventory.offset);
+    let all_time = Interval::new(Instant::MIN, Instant::MAX);
+    let range = filter.range_or(all_time, summary.inventory.offset);
     (counter.finish(range), summary)
 }
 

@@ -280,8 +280,8 @@ fn an_upgraded_connection_or_a_profile_is_never_slow() {
     let console = "/apis/subresources.kubevirt.io/v1/namespaces/a/virtualmachineinstances/v/vnc";
     for (url, status) in [(console, 101), ("/debug/pprof/profile", 200)] {
         let request = Block { url: url.into(), ..Block::numbered(0).during(0, 30_000) };
-        joined("", lines(&[event(&request, "ann", status)]), &["search"])
-            .expect(1, &["no logged request took 500 ms"]);
+        let found = joined("", lines(&[event(&request, "ann", status)]), &["search", "--json"]);
+        assert!(found.json()[0]["no_trace"].as_str().unwrap().contains("long by nature"));
     }
 }
 

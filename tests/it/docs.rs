@@ -40,7 +40,7 @@ fn the_output_shown_is_what_the_commands_print() {
 /// The command lines in `text`, as a shell would split them.
 fn command_lines(text: &str) -> Vec<Vec<String>> {
     let command =
-        r"(?:klogspan|release --) ((?:report|search|replay|tail)\b(?:'[^'\n]*'|[^`|<>&;\n])*)";
+        r"(?:klogspan|release --) ((?:report|search|top|replay|tail)\b(?:'[^'\n]*'|[^`|<>&;\n])*)";
     let text = Regex::new(r"\\\n *").unwrap().replace_all(text, "");
     let word = Regex::new(r"(?:'[^']*'|\S)+").unwrap();
     let words = |found: Captures<'_>| {
@@ -62,7 +62,7 @@ fn refusals(text: &str) -> Vec<String> {
 
 #[test]
 fn every_command_line_shown_is_accepted() {
-    let help = ["", "report", "search", "replay", "tail"]
+    let help = ["", "report", "search", "top", "replay", "tail"]
         .map(|command| run(&format!("help {command}").split_whitespace().collect::<Vec<_>>()).out);
     let text: String = pages().into_iter().map(|(_, page)| page).chain(help).collect();
     assert!(command_lines(&text).len() > 30);
@@ -85,7 +85,7 @@ fn a_wrong_command_line_would_be_noticed() {
 fn every_flag_is_documented_and_every_link_leads_somewhere() {
     let all: String = pages().into_iter().map(|(_, page)| page).collect();
     let flag = Regex::new(r"(?m)^ +(?:-\w, )?(--[a-z-]+)").unwrap();
-    for command in ["report", "search", "replay", "tail"] {
+    for command in ["report", "search", "top", "replay", "tail"] {
         for found in flag.captures_iter(&run(&[command, "--help"]).out) {
             assert!(all.contains(&found[1]), "{command} {} is not in the docs", &found[1]);
         }

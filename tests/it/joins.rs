@@ -116,7 +116,8 @@ fn every_view_gives_a_request_the_same_length_and_cause() {
             .filter(|span| span.parent.is_empty())
             .map(|span| (&*span.id, span))
             .collect();
-        let found = command(&["search", "--json", "--slowest", "all"]).json();
+        let mut found = command(&["search", "--json", "--slowest", "all"]).json();
+        found.retain(|request| request["trace_id"].is_string());
         assert_eq!(found.len(), roots.len());
         for trace in &found {
             let root = roots[trace["spans"][0]["span_id"].as_str().unwrap()];
@@ -140,7 +141,7 @@ fn overlapping_captures_count_once_however_long_they_are() {
     scratch.write("logs/a.log", numbered(0..16_000));
     scratch.write("logs/b.log", numbered(500..16_500));
     run(&["search", &scratch.path("logs")])
-        .expect(0, &["of 16,500 traces", "15,500 blocks came more"]);
+        .expect(0, &["of 16,500 matches", "15,500 blocks came more"]);
 }
 
 #[test]

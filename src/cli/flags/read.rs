@@ -1,6 +1,7 @@
 //! Which logs a batch command reads.
 
 use std::io::IsTerminal;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -8,10 +9,8 @@ use anyhow::{Result, ensure};
 use super::FilterFlags;
 use crate::cli::console::say;
 use crate::cli::output::Output;
-use crate::model::{Filter, LogKind};
-use crate::parse::Demand;
-use crate::read::Evidence;
-use crate::{Input, Reader};
+use crate::model::LogKind;
+use crate::{Input, Reader, Summary};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -22,6 +21,9 @@ pub struct ReadFlags {
     /// One more input; an audit log is also recognised among the others
     #[arg(long = "audit-log", value_name = "PATH")]
     audit_logs: Vec<PathBuf>,
+    /// How many threads read a log [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
     #[command(flatten)]
     pub filter: FilterFlags,
 }
@@ -43,21 +45,16 @@ impl ReadFlags {
         if let Some(zone) = self.filter.timezone {
             reader = reader.timezone(zone);
         }
+        reader.threads = self.threads;
         Ok(reader)
     }
 
-    /// Reads all inputs. The filter comes with it, since a time of day takes its date from them.
-    pub fn gather(&self, reader: &Reader, demand: &Demand) -> Result<(Evidence, Filter)> {
-        let mut filter = self.filter.filter()?;
-        let evidence = reader.gather(demand);
-        if let Some(range) = evidence.summary.range() {
-            filter.date(range, evidence.summary.inventory.offset)?;
-        }
+    /// Says so if a filter needs a log that is not there.
+    pub fn check_filters(&self, summary: &Summary) {
         let asks_for_users = self.filter.criteria.0.iter().any(|&(flag, _)| flag == "user");
-        if asks_for_users && !evidence.summary.has(LogKind::Audit) {
+        if asks_for_users && !summary.has(LogKind::Audit) {
             say("--user needs an audit log, and the inputs hold none");
         }
-        Ok((evidence, filter))
     }
 
     /// Refuses an output that would cost an input, or any other file that is not ours.

@@ -61,7 +61,9 @@ pub fn run(flags: ReplayFlags) -> Result<Status> {
 
     let is_data_on_screen = flags.send.output.as_deref() == Some("-".as_ref());
     let bar = if is_data_on_screen { ProgressBar::hidden() } else { progress::bar(&reader) };
-    let (mut evidence, filter) = flags.read.gather(&reader, &Demand::WithLoad)?;
+    let (filter, mut evidence) = (flags.read.filter.filter()?, reader.gather(&Demand::WithLoad));
+    let filter = evidence.dated(&filter)?;
+    flags.read.check_filters(&evidence.summary);
     let shift =
         if flags.shift_to_now { shift_to_now(&evidence, &filter)? } else { time::Duration::ZERO };
 

@@ -16,7 +16,8 @@ use crate::model::criteria::CRITERIA;
 use crate::model::{Filter, Trace};
 use crate::otlp::jaeger::Jaeger;
 use crate::read::Evidence;
-use crate::read::search::{HELD_MATCHES, Query, Results, in_flight, shortcut};
+use crate::read::search::{HELD_MATCHES, Query, Results, in_flight};
+use crate::read::shortcut::{self, Answered};
 use crate::render::list;
 use crate::render::text::number;
 use screen::Screen;
@@ -81,15 +82,7 @@ pub fn run(flags: SearchFlags) -> Result<Status> {
     }
     let (reader, filter) = (flags.read.reader()?, flags.read.filter.filter()?);
     let mut screen = Screen::new(stdout(), flags.json, &filter.audit_ids);
-    let needs_all_the_logs =
-        flags.in_flight || flags.slowest.is_some() || flags.sort.is_some() || reader.has_pipe();
     let bar = progress::bar(&reader);
-    if !needs_all_the_logs && let Some(found) = shortcut::near_the_ids(&reader, &filter) {
-        drop(bar);
-        found.traces.iter().try_for_each(|trace| screen.trace(trace, &found.incidents, None))?;
-        return Ok(conclude(&found.summary, screen.shown));
-    }
-
     let (is_by_id, is_by_time) = (!filter.audit_ids.is_empty(), flags.sort == Some(Order::Time));
     let slowest = match flags.slowest {
         None if is_by_id || is_by_time => flags.in_flight.then_some(HELD_MATCHES),
@@ -98,9 +91,15 @@ pub fn run(flags: SearchFlags) -> Result<Status> {
     let needs_incidents = is_by_id || flags.waterfall || flags.json || flags.in_flight;
     let slowest = slowest.or((flags.sort == Some(Order::Duration)).then_some(usize::MAX));
     let query = Query { slowest, needs_incidents };
-    let (mut evidence, filter) = flags.read.gather(&reader, &query.demand(&filter))?;
+    let ask = |evidence: &mut Evidence, filter: &Filter| {
+        let results = query.run(evidence, filter, |trace| screen.note_found(trace.audit_id()));
+        let grounds = results.grounds(filter);
+        (results, grounds)
+    };
+    let Answered { answer: results, evidence, filter } =
+        shortcut::answer(&reader, &filter, || query.demand(&filter), ask)?;
     drop(bar);
-    let results = query.run(&mut evidence, &filter, |trace| screen.note_found(trace.audit_id()));
+    flags.read.check_filters(&results.summary);
     show(&flags, needs_incidents, (&evidence, &filter), &results, &mut screen)?;
     let summary = results.summary;
     let status = conclude(&summary, screen.shown);

@@ -40,6 +40,10 @@ pub struct ClockHistory {
 pub struct OffsetSteps(Vec<(Instant, Duration)>);
 
 impl OffsetSteps {
+    pub fn offsets(&self) -> impl Iterator<Item = Duration> {
+        self.0.iter().map(|&(_, offset)| offset)
+    }
+
     pub fn at(&self, time: Instant) -> Option<Duration> {
         self.0.iter().rfind(|&&(from, _)| from <= time).map(|&(_, offset)| offset)
     }

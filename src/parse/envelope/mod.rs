@@ -38,15 +38,14 @@ pub use anchor::{Anchor, Anchors, Prefilter, Shape};
 pub use block_lines::{BlockReader, Layout, MarkedText, Sinks, Surroundings};
 pub use json::string_length;
 pub use line::{Line, Selection};
-#[cfg(feature = "cli")]
-pub use naming::BANNER_OPENINGS;
-pub use naming::{are_different_servers, emitter, log_at};
+pub use naming::{are_different_servers, emitter, log_at, section};
 pub use needle::Needle;
 pub use paste::trim_padding;
 pub use quoting::unescape;
 pub use records::CandidateLines;
+pub use runtime::{may_be_partial, stamp_length};
 pub use stamp::{STAMP_DELAY, instants};
-pub use unwrapper::{Passed, Unwrapper};
+pub use unwrapper::Unwrapper;
 
 /// What the unwrapper refuses, so that no input can exhaust it. `docs/inputs.md` states these.
 mod limits {

@@ -10,6 +10,8 @@ use regex::bytes::Regex;
 
 use super::{Needle, json, marker, pattern};
 
+const LONGEST_TIME: usize = "2026-01-02T15:04:05.123456789+01:00".len();
+
 /// A runtime's record: some text, and whether the line goes on after it.
 #[derive(Debug, PartialEq)]
 pub struct Fragment {
@@ -97,7 +99,6 @@ impl Fragment {
 /// Whether this is a record just as a runtime writes it, and ends its line. Nearly all are, and it
 /// takes a few bytes to see.
 pub fn is_plainly_complete(record: &[u8]) -> bool {
-    const LONGEST_TIME: usize = "2026-01-02T15:04:05.123456789+01:00".len();
     match record {
         [b'2', _, _, _, b'-', ..] => memchr(b' ', &record[..record.len().min(LONGEST_TIME + 1)])
             .and_then(|blank| cri_flag(&record[blank..]))
@@ -107,6 +108,16 @@ pub fn is_plainly_complete(record: &[u8]) -> bool {
                 && !json::ends_in_escape(&record[..last])
         }),
         _ => false,
+    }
+}
+
+/// The length of what a runtime, or `kubectl logs --timestamps`, puts before a whole line.
+pub fn stamp_length(record: &[u8]) -> usize {
+    let [b'2', _, _, _, b'-', _, _, b'-', _, _, b'T', ..] = record else { return 0 };
+    let Some(blank) = memchr(b' ', &record[..record.len().min(LONGEST_TIME + 1)]) else { return 0 };
+    match cri_flag(&record[blank..]) {
+        Some((RecordEnding::Complete, text)) => record.len() - text.len(),
+        _ => blank + 1,
     }
 }
 

@@ -10,14 +10,7 @@ use super::heading::Headings;
 use super::peel::{self, Habits, Peeler};
 use super::records::{Attention, CandidateLines, DatedLines, Record, RecordKind, Records, Supply};
 use super::{Anchors, Line, Selection, Sinks, marker, naming};
-use crate::model::Log;
-
-/// What is known of a piece that is skipped, so that it need not be gone through again.
-#[derive(Clone, Copy, Default)]
-pub struct Passed {
-    pub newlines: u64,
-    pub may_have_banner: bool,
-}
+use crate::model::{Log, Position};
 
 /// Turns the bytes of logs, in pieces of any size, into lines.
 pub struct Unwrapper {
@@ -68,25 +61,10 @@ impl Unwrapper {
         self.scan(Supply::More, sinks);
     }
 
-    /// Heeds the banners in `bytes`, but looks for nothing else.
-    pub fn skip(&mut self, bytes: &[u8], passed: Passed) {
-        const LONGEST_BANNER: usize = 1 << 10;
-        let first_end = bytes.find_byte(b'\n').unwrap_or(bytes.len());
-        let first_line = [self.records.waiting(), &bytes[..first_end.min(LONGEST_BANNER)]].concat();
-        let later_lines = if passed.may_have_banner { &bytes[first_end..] } else { &[] };
-        let section = naming::last_section(later_lines, &self.input)
-            .or_else(|| naming::last_section(&first_line, &self.input));
-        if let Some(section) = section {
-            self.section = section;
-        }
-        // The unfinished last line may be the start of a banner.
-        let tail_start = bytes.len().saturating_sub(LONGEST_BANNER);
-        let whole_lines =
-            bytes[tail_start..].rfind_byte(b'\n').map_or(bytes.len(), |at| tail_start + at + 1);
-        self.records.skip(whole_lines, passed.newlines);
-        self.dated = DatedLines::of_section_at(self.records.fed());
-        self.records.push(&bytes[whole_lines..]);
-        self.headings.clear();
+    /// The place of the next byte that is fed. Nothing if a banner or a heading names its log.
+    pub fn position_in_the_input(&mut self) -> Option<Position> {
+        let is_bare = Arc::ptr_eq(&self.section, &self.input) && self.headings.log().is_none();
+        is_bare.then(|| self.records.end())
     }
 
     /// Takes the text so far as ended: what follows does not continue its last line.

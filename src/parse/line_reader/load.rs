@@ -6,8 +6,8 @@ use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
 use crate::model::{
-    CountedKind, CountedRequest, Duration, Label, Labels, Load, MICROSECOND, Operation, Request,
-    RequestLog, SECOND, Target, program_length,
+    CountedKind, CountedRequest, Duration, Label, LabelTable, Load, MICROSECOND, Operation,
+    Request, RequestLog, SECOND, Target, program_length,
 };
 use crate::parse::envelope::unescape;
 use crate::parse::inquiry::InquiryDetail;
@@ -39,7 +39,7 @@ pub struct Countable<'a, R> {
 impl LoadCounter {
     pub fn new(log: RequestLog) -> Self {
         let (labels, requests) =
-            (Labels::with_capacity(USUAL_LABELS), Vec::with_capacity(USUAL_REQUESTS));
+            (LabelTable::with_capacity(USUAL_LABELS), Vec::with_capacity(USUAL_REQUESTS));
         Self {
             load: Load { log, labels, requests, ..Load::default() },
             indices: HashMap::with_capacity_and_hasher(USUAL_LABELS, Default::default()),

@@ -16,7 +16,7 @@ use self::undated::Pending;
 use super::demand::Demand;
 use super::envelope::{Line, Selection};
 use super::log_line::{LogLine, json_time, values_of};
-use super::source::audit::{self, Skip};
+use super::source::audit::{self, AuditEvent, Skip};
 use super::source::request::LoggedRequest;
 use super::source::table::{self, AUDIT_EVENT};
 use super::source::{Statement, httplog};
@@ -30,6 +30,13 @@ pub struct AuditCounts {
     pub events: u64,
     /// The events that are cut short, or lack what every event has.
     pub unreadable: u64,
+}
+
+impl std::ops::AddAssign for AuditCounts {
+    fn add_assign(&mut self, more: Self) {
+        self.events += more.events;
+        self.unreadable += more.unreadable;
+    }
 }
 
 pub struct LineReader {
@@ -49,7 +56,7 @@ impl LineReader {
     /// A second's load is added once its log is two seconds further on, or at its last line.
     pub fn read(&mut self, line: &Line<'_>) {
         match line.selection {
-            AUDIT_EVENT => self.read_audit_event(line),
+            AUDIT_EVENT => self.read_audit_event(line, audit::parse(line.text)),
             Selection::Anchor(_) => self.read_message(line),
             Selection::First => self.read_edge(line),
             Selection::Last => {
@@ -78,8 +85,7 @@ impl LineReader {
         }
     }
 
-    fn read_audit_event(&mut self, line: &Line<'_>) {
-        let parsed = audit::parse(line.text);
+    pub fn read_audit_event(&mut self, line: &Line<'_>, parsed: Result<AuditEvent<'_>, Skip>) {
         if !matches!(parsed, Err(Skip::Receipt)) {
             self.receipts.answer(line);
         }
@@ -130,7 +136,7 @@ impl LineReader {
         }
     }
 
-    fn read_request(&mut self, line: &Line<'_>, end: Written, request: &impl LoggedRequest) {
+    pub fn read_request(&mut self, line: &Line<'_>, end: Written, request: &impl LoggedRequest) {
         let (outline, pending) = (request.outline(), &mut self.pending);
         if self.demand.counts_requests() {
             let stream = self.streams.of(line, pending);

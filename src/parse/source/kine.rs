@@ -16,13 +16,11 @@ pub const SOURCE: Source = Source {
             let (message, openings) = (message(line)?, ["Kine available at", "Kine listening on"]);
             let is_start = openings.iter().any(|opening| message.starts_with_str(opening));
             is_start.then(|| Statement::event(EventKind::KineStarted, message))
-        })
-        .reaching_far(),
+        }),
         LineKind::holding(&["Slow SQL"], |line, _| {
             let message = message(line)?;
             slow_sql(line, message).or_else(|| slow_sql_in_words(message))
         })
-        .reaching_far()
         .stating(&[(Reason::Sql, r#"time="2027-01-02T10:00:03Z" level=info msg="Slow SQL: INSERT INTO kine(name, value) values('/registry/a')" duration=3.5s name=Insert started="2027-01-02T10:00:00.25Z""#)]),
     ]],
 };

@@ -20,9 +20,6 @@ pub struct LineKind {
     /// Logs are searched for these, so each such line must hold one. They have no quote or
     /// backslash, which an envelope would escape.
     pub phrases: &'static [&'static str],
-    /// Such a line may change a trace or its words from anywhere in the input, so a search by
-    /// audit-id must not skip it.
-    pub reaches_far: bool,
     /// Each root cause that such a line can state, with a real line that does. A test reads those.
     #[cfg_attr(not(test), expect(dead_code))]
     pub signatures: &'static [(Reason, &'static str)],
@@ -40,20 +37,16 @@ enum Read {
 impl LineKind {
     /// A message that starts with one of `phrases`. `read` is also given the rest of it.
     pub const fn starting(phrases: &'static [&'static str], read: ReadRest) -> Self {
-        Self { phrases, reaches_far: false, signatures: &[], read: Read::Rest(read) }
+        Self { phrases, signatures: &[], read: Read::Rest(read) }
     }
 
     /// A line that has one of `phrases` anywhere. `read` is given other lines too, and must tell.
     pub const fn holding(phrases: &'static [&'static str], read: ReadWhole) -> Self {
-        Self { phrases, reaches_far: false, signatures: &[], read: Read::Whole(read) }
+        Self { phrases, signatures: &[], read: Read::Whole(read) }
     }
 
     pub const fn stating(self, signatures: &'static [(Reason, &'static str)]) -> Self {
         Self { signatures, ..self }
-    }
-
-    pub const fn reaching_far(self) -> Self {
-        Self { reaches_far: true, ..self }
     }
 
     pub fn read(&self, line: &LogLine<'_>, earlier: &mut EarlierLines) -> Option<Statement> {

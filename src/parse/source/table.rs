@@ -3,8 +3,8 @@
 use std::sync::{Arc, LazyLock};
 
 use super::{
-    EarlierLines, LineKind, Source, Statement, apiserver, audit, election, etcd, httplog, kernel,
-    kine, unknown,
+    EarlierLines, Source, Statement, apiserver, audit, election, etcd, httplog, kernel, kine,
+    unknown,
 };
 use crate::parse::envelope::{Anchor, Anchors, Prefilter, Selection, Shape};
 use crate::parse::log_line::LogLine;
@@ -30,16 +30,10 @@ pub fn read(line: &LogLine<'_>, earlier: &mut EarlierLines) -> Option<Statement>
     })
 }
 
-/// What shows that a log has lines which a search by audit-id must not skip.
-pub fn far_reaching_phrases() -> Vec<&'static str> {
-    [phrases(|kind| kind.reaches_far), vec![audit::WRITTEN_AT]].concat()
-}
-
 /// A phrase that holds another is left out, since that one finds its lines too.
-fn phrases(is_wanted: fn(&LineKind) -> bool) -> Vec<&'static str> {
+fn phrases() -> Vec<&'static str> {
     let kinds = SOURCES.iter().flat_map(|source| source.lines).copied().flatten();
-    let mut all: Vec<&str> =
-        kinds.filter(|kind| is_wanted(kind)).flat_map(|kind| kind.phrases).copied().collect();
+    let mut all: Vec<&str> = kinds.flat_map(|kind| kind.phrases).copied().collect();
     let is_shared = |stem: &&str| all.iter().any(|phrase| phrase.contains(stem));
     all.extend(Vec::from_iter(STEMS.into_iter().filter(is_shared)));
     all.sort_unstable();
@@ -65,7 +59,7 @@ fn anchors(
     more: &[(&'static [u8], Prefilter)],
 ) -> Arc<Anchors> {
     let message = |text, is_wanted| Anchor { text, shape: Shape::Message, is_wanted };
-    let phrases = phrases(|_| true).into_iter().chain([PASTED_PADDING]);
+    let phrases = phrases().into_iter().chain([PASTED_PADDING]);
     let all =
         [Anchor { text: audit::ANCHOR, shape: Shape::JsonObject, is_wanted: for_audit_events }]
             .into_iter()
@@ -82,7 +76,7 @@ mod tests {
 
     #[test]
     fn every_phrase_can_be_found_in_any_envelope() {
-        for phrase in phrases(|_| true) {
+        for phrase in phrases() {
             assert!(!phrase.contains(['"', '\\']), "escaping would change {phrase}");
             assert!(phrase.len() >= 4, "{phrase} would slow the search for all others");
         }
@@ -106,13 +100,6 @@ mod tests {
     #[test]
     fn the_anchors_are_few_enough_for_the_fast_search() {
         // The marker of a block and the banners are searched for with them.
-        assert!(ALL.anchors.len() + 3 <= 64, "{:?}", phrases(|_| true));
-    }
-
-    #[test]
-    fn a_search_by_id_looks_out_for_the_lines_that_reach_far_and_no_others() {
-        let far = far_reaching_phrases();
-        assert!(far.contains(&"request stats") && far.contains(&"stageTimestamp"));
-        assert!(!far.contains(&"slow fdatasync") && phrases(|_| true).contains(&"slow fdatasync"));
+        assert!(ALL.anchors.len() + 3 <= 64, "{:?}", phrases());
     }
 }

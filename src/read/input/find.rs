@@ -127,3 +127,10 @@ fn is_named_like_a_log(path: &Path) -> bool {
 fn as_glob(path: &Path) -> Option<&str> {
     path.to_str().filter(|text| text.contains(['*', '?', '[']) && !path.exists())
 }
+
+impl FoundFile {
+    /// Its size on disk. A pipe has none.
+    pub fn bytes(&self) -> u64 {
+        fs::metadata(&self.path).map_or(0, |found| found.len())
+    }
+}

@@ -33,6 +33,8 @@ impl<P: AsRef<Path>> From<P> for Input {
     }
 }
 
+pub(crate) const SMALL_FILE: u64 = 1 << 20;
+
 /// Bytes on disk, for a progress bar.
 #[derive(Debug, Default)]
 pub(crate) struct Progress {
@@ -50,15 +52,22 @@ impl Share {
     /// All of `inputs`, in order, and those that could not be found.
     pub fn all_of(inputs: &[Input], progress: &Progress) -> (Vec<Self>, Vec<InputError>) {
         let Listing { files, errors } = Listing::of(inputs);
-        let mut shares = Vec::new();
+        let (mut shares, mut bytes) = (Vec::new(), 0);
         for file in files {
+            let its_bytes = file.bytes();
+            // A small file is not worth a share of its own.
+            let is_small = its_bytes < SMALL_FILE && bytes < SMALL_FILE * 4;
             match shares.last_mut() {
                 Some(Self::Files(earlier))
-                    if earlier.last().is_some_and(|it| may_run_on(it, &file)) =>
+                    if is_small || earlier.last().is_some_and(|it| may_run_on(it, &file)) =>
                 {
                     earlier.push(file);
+                    bytes += its_bytes;
                 }
-                _ => shares.push(Self::Files(vec![file])),
+                _ => {
+                    shares.push(Self::Files(vec![file]));
+                    bytes = its_bytes;
+                }
             }
         }
         shares.extend(
@@ -86,7 +95,7 @@ impl Share {
     /// Its size on disk. A pipe has none.
     pub fn bytes(&self) -> u64 {
         let Self::Files(files) = self else { return 0 };
-        files.iter().filter_map(|file| fs::metadata(&file.path).ok()).map(|found| found.len()).sum()
+        files.iter().map(FoundFile::bytes).sum()
     }
 
     /// Shows `visit` each of its texts. A log's rotated files come oldest first.
@@ -111,15 +120,13 @@ impl Share {
 }
 
 /// Rotations, and the pieces that `split` or an export makes, differ only in how their names end.
-/// A small file is not worth a thread, so it is taken for a piece too.
 fn may_run_on(earlier: &FoundFile, later: &FoundFile) -> bool {
-    const SMALL: u64 = 1 << 20;
     let stem = |file: &FoundFile| {
         let name = file.path.file_name().unwrap_or_default().to_string_lossy();
         let end = name.find(|c: char| c == '.' || c.is_ascii_digit()).unwrap_or(0);
         name[..end].trim_end_matches(['-', '_']).to_owned()
     };
-    fs::metadata(&later.path).is_ok_and(|found| found.len() < SMALL) || stem(earlier) == stem(later)
+    earlier.path.parent() == later.path.parent() && stem(earlier) == stem(later)
 }
 
 struct Counted<'a, R>(R, &'a Progress);
@@ -139,7 +146,7 @@ impl<R: Seek> Seek for Counted<'_, R> {
 }
 
 /// How much is read at a time: enough to be cheap, and little enough to stay in the CPU's cache.
-pub(crate) const CHUNK: usize = 256 << 10;
+pub(crate) const CHUNK: usize = 512 << 10;
 
 /// Calls `take` with each chunk of `text`. The bytes before an error are not lost.
 pub(crate) fn chunks(

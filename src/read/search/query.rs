@@ -5,11 +5,12 @@ use std::io;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::Incidents;
 use super::matcher::Matcher;
+use super::{Incidents, Membership};
 use crate::diagnose::{Collector, Slowest};
 use crate::model::{Duration, Filter, Finding, Instant, Trace};
 use crate::parse::{Demand, Inquiry, InquiryDetail, Shortlist};
+use crate::read::shortcut::Grounds;
 use crate::read::{Evidence, Summary};
 
 /// The most matches that are held at once. For more, the evidence is gone through again.
@@ -83,6 +84,25 @@ impl Query {
 }
 
 impl Results {
+    pub fn grounds(&self, filter: &Filter) -> Grounds {
+        let mut grounds = Grounds::of_a_range(&self.summary, filter, self.matches == 0);
+        let found = self.held.iter().chain(self.slowest.iter().flat_map(Slowest::iter));
+        if !filter.audit_ids.is_empty() && found.clone().count() as u64 == self.matches {
+            grounds.times.clear();
+        }
+        // A stream is in no incident, and may have begun hours before.
+        for trace in found.filter(|trace| trace.is_remarkable && !trace.is_stream()) {
+            grounds.times.push(match self.incidents.of(trace) {
+                Membership::In(incident) => incident.interval,
+                Membership::None | Membership::InLongSpell => trace.interval(),
+            });
+        }
+        if self.held.len() > HELD_MATCHES {
+            grounds.times.extend(self.incidents.report.incidents.iter().map(|it| it.interval));
+        }
+        grounds
+    }
+
     /// Shows each match that is not among the slowest, in the order of their starts, until that fails.
     pub fn each_match(
         &self,

@@ -1,9 +1,6 @@
 //! The banners with which a dump of several logs says whose lines follow.
 
-use std::sync::{Arc, LazyLock};
-
-use bstr::ByteSlice;
-use memchr::memmem::Finder;
+use std::sync::Arc;
 
 use super::path::PodLog;
 use super::services::service_named;
@@ -37,19 +34,6 @@ pub fn section(line: &[u8], input: &Arc<Log>) -> Option<Arc<Log>> {
         Some(title) => Some(Arc::new(cluster_dump(title)?.of(section))),
         None => Some(Arc::new(titled(between("==> ", banner, " <==")?, section))),
     }
-}
-
-/// The section in which `lines` end, if they hold a banner.
-pub fn last_section(lines: &[u8], input: &Arc<Log>) -> Option<Arc<Log>> {
-    static RULE: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("=="));
-    let (mut rest, mut last) = (lines, None);
-    while let Some(at) = RULE.find(rest) {
-        let start = rest[..at].rfind_byte(b'\n').map_or(0, |newline| newline + 1);
-        let end = rest[at..].find_byte(b'\n').map_or(rest.len(), |length| at + length);
-        last = section(&rest[start..end], input).or(last);
-        rest = &rest[end..];
-    }
-    last
 }
 
 fn between<'a>(opening: &str, text: &'a str, closing: &str) -> Option<&'a str> {

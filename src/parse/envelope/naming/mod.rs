@@ -11,7 +11,7 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
-pub use banner::{BANNER_OPENINGS, last_section, section};
+pub use banner::{BANNER_OPENINGS, section};
 use path::PodLog;
 pub use path::log_at;
 

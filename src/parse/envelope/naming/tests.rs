@@ -125,6 +125,4 @@ fn a_banner_is_a_whole_line() {
             found.as_ref().map(|log| (log.emitter.service.name(), log.emitter.instance.clone()));
         assert_eq!(found, expected, "{line}");
     }
-    let last = last_section(b"==> a [1] <==\nb==\n==> etcd [2] <==\nc == d", &input);
-    assert_eq!(last.unwrap().emitter.service, Service::Etcd);
 }

@@ -115,15 +115,6 @@ impl Buffer {
         self.line_ends == LineEnds::Lf
     }
 
-    /// Empties the window, and moves it past so many bytes and line breaks.
-    pub fn skip(&mut self, bytes: usize, newlines: u64) {
-        self.line_at(self.end());
-        self.start = self.end() + bytes as u64;
-        self.bytes.clear();
-        self.counted = self.start;
-        self.newlines += newlines;
-    }
-
     /// What is pushed next is the start of another file.
     pub fn start_file(&mut self) {
         self.counted = self.end();

@@ -33,6 +33,11 @@ impl CandidateLines {
     /// For a piece of a stream, which may start and end in the middle of a line.
     pub fn ahead(piece: &[u8], anchors: &Anchors) -> Self {
         let start = memchr(b'\n', piece).map_or(piece.len(), |newline| newline + 1);
+        Self::from_line(piece, start, anchors)
+    }
+
+    /// For a piece that has a line's start at `start`.
+    pub fn from_line(piece: &[u8], start: usize, anchors: &Anchors) -> Self {
         let first_line = piece[start..].split(|&byte| byte == b'\n').next().unwrap_or_default();
         // If this guess is too low, the reader searches the piece again.
         let attention = if runtime::is_plainly_complete(first_line) {

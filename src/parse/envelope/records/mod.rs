@@ -71,12 +71,10 @@ impl Records {
         self.candidates_ahead = Some(candidates).filter(|_| self.buffer.is_as_pushed());
     }
 
-    /// Passes over so many bytes and line breaks, and over any text that is waiting for them.
-    pub fn skip(&mut self, bytes: usize, newlines: u64) {
-        self.buffer.skip(bytes, newlines);
-        let end = self.buffer.end();
-        let buffer = std::mem::take(&mut self.buffer);
-        *self = Self { buffer, cursor: end, floor: end, object_floor: end, ..Self::default() };
+    /// The place of the next byte that is pushed.
+    pub fn end(&mut self) -> Position {
+        let offset = self.fed();
+        Position { line: self.buffer.line_at(offset), offset, last_offset: offset }
     }
 
     /// Stops waiting for an LF that would show how this file's lines end.

@@ -125,16 +125,6 @@ fn the_first_line_shows_how_lines_end() {
 }
 
 #[test]
-fn skipped_lines_are_counted() {
-    let mut records = Records::default();
-    records.push(b"a\nb");
-    records.skip(b"\nSlow SQL\n".len(), 2);
-    records.push(b"Slow SQL\n");
-    let position = records.next(Attention::Anchors, Supply::More, &ANCHORS).unwrap().position;
-    assert_eq!((position.line, position.offset, position.last_offset), (4, 13, 21));
-}
-
-#[test]
 fn a_line_that_starts_like_the_last_is_still_judged_by_its_own_anchor() {
     let [fast, slow] =
         ["fast", "slow"].map(|end| format!("I0102 10:00:00.000000 httplog.go {end}"));

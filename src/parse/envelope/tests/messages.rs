@@ -133,21 +133,6 @@ fn one_stray_cr_ends_no_line() {
 }
 
 #[test]
-fn a_banner_in_skipped_text_still_counts() {
-    let log = format!("{OTHER}\n==> coredns [1] <==\n{OTHER}\n{OTHER}\n");
-    for size in [OTHER.len() + 9, log.len()] {
-        let mut services = Vec::new();
-        let mut take = |line: Line<'_>| services.push(line.emitter().service);
-        let mut unwrapper = Unwrapper::new(Log::named("log"), ANCHORS.clone());
-        let passed = crate::parse::envelope::Passed { newlines: 0, may_have_banner: true };
-        log.as_bytes().chunks(size).for_each(|piece| unwrapper.skip(piece, passed));
-        let sinks = &mut Sinks { blocks: &mut NoBlocks, lines: &mut take };
-        unwrapper.feed(format!("{NO_LEADER}\n").as_bytes(), None, sinks);
-        assert_eq!(services.last(), Some(&Service::Other("coredns".into())), "{size}");
-    }
-}
-
-#[test]
 fn any_number_of_anchors_are_found() {
     let phrase = |number| &*format!("phrase {number} of many").leak();
     let anchor = |text| Anchor { text, shape: Shape::Message, is_wanted: |_, _| true };

@@ -8,8 +8,8 @@ use std::sync::LazyLock;
 use crate::parse::envelope::Needle;
 use crate::parse::log_line::{Fields, Value, quoted};
 
-const OPENING: &[u8] = br#"{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"#;
-pub const TIMESTAMP: usize = "2026-01-02T15:04:05.000000Z".len();
+pub const OPENING: &[u8] = br#"{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"#;
+const TIMESTAMP: usize = "2026-01-02T15:04:05.000000Z".len();
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Values<'a> {
@@ -54,13 +54,17 @@ pub fn opening(event: &[u8]) -> Option<[&[u8]; 3]> {
     Some([id, stage, rest])
 }
 
-pub fn values(event: &[u8]) -> Option<Values<'_>> {
-    let [id, stage, rest] = opening(event)?;
+/// Whether what follows an event's opening is the rest of it. One that is cut may run on into
+/// the next, and a body may hold an event of its own.
+pub fn is_whole(rest: &[u8]) -> bool {
+    rest.trim_ascii_end().ends_with(b"}") && !NEEDLES.id.is_in(rest)
+}
+
+pub fn values([id, stage, rest]: [&[u8]; 3]) -> Option<Values<'_>> {
     let (uri, rest) = quoted(rest.strip_prefix(b",\"requestURI\":")?)?;
     let (verb, rest) = quoted(rest.strip_prefix(b",\"verb\":")?)?;
     let (user, rest) = quoted(rest.strip_prefix(b",\"user\":{\"username\":")?)?;
-    // An event that is cut may run on into the next.
-    if NEEDLES.id.is_in(rest) {
+    if !is_whole(rest) {
         return None;
     }
     let (user_agent, rest) = quoted(NEEDLES.user_agent.after(rest)?)?;
@@ -84,11 +88,9 @@ pub fn values(event: &[u8]) -> Option<Values<'_>> {
     })
 }
 
-/// When the request was received, and when it got this far, from the end of its event.
+/// When the request was received, and when it got this far, from the end of an event that is whole.
 pub fn times(end: &[u8]) -> Option<[&[u8; TIMESTAMP]; 2]> {
     let (received, rest) = NEEDLES.received.after(end)?.split_first_chunk()?;
     let (completed, rest) = rest.strip_prefix(b"\",\"stageTimestamp\":\"")?.split_first_chunk()?;
-    // A body may hold an event of its own, and one that is cut may run on into the next.
-    let is_last = rest.trim_ascii_end().ends_with(b"}") && !NEEDLES.received.is_in(rest);
-    (is_last && rest.starts_with(b"\"")).then_some([received, completed])
+    rest.starts_with(b"\"").then_some([received, completed])
 }

@@ -9,6 +9,7 @@ pub mod tests;
 use std::cell::OnceCell;
 
 use self::annotations::Annotations;
+pub use self::layout::OPENING;
 use self::layout::{Values, stated};
 use super::limits::MESSAGE_BYTES;
 use super::request::{self, LoggedRequest, Outline};
@@ -79,10 +80,19 @@ impl<'a> Values<'a> {
 }
 
 pub fn parse(text: &[u8]) -> Result<AuditEvent<'_>, Skip> {
-    if layout::opening(text).is_some_and(|[_, stage, _]| stage == RECEIVED) {
-        return Err(Skip::Receipt);
+    parse_plain(text).unwrap_or_else(|| judge(text, Values::of(text)))
+}
+
+/// Nothing unless `text` is one whole event, laid out just as the apiserver writes it.
+pub fn parse_plain(text: &[u8]) -> Option<Result<AuditEvent<'_>, Skip>> {
+    let opening @ [_, stage, rest] = layout::opening(text)?;
+    if stage == RECEIVED {
+        return layout::is_whole(rest).then_some(Err(Skip::Receipt));
     }
-    let values = layout::values(text).unwrap_or_else(|| Values::of(text));
+    Some(judge(text, layout::values(opening)?))
+}
+
+fn judge<'a>(text: &'a [u8], values: Values<'a>) -> Result<AuditEvent<'a>, Skip> {
     // A request that fails to authenticate has only an early stage.
     let is_refused = || values.code.and_then(Value::number) == Some(401_u16);
     match values.stage.map(Value::raw) {

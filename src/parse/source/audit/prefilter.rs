@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use super::layout::{self, TIMESTAMP};
+use super::layout;
 use crate::model::Duration;
 use crate::model::time::parse;
 use crate::parse::envelope::Needle;
@@ -60,30 +60,42 @@ pub fn may_be_exempt(text: &[u8]) -> bool {
 }
 
 pub fn may_be_notable(record: &[u8], anchor: usize) -> bool {
-    let Some(Opening { stage, rest, .. }) = Opening::at(record, anchor) else { return true };
-    if is_early_stage(stage) {
-        return false;
+    let Some(Opening { stage, rest }) = Opening::at(record, anchor) else { return true };
+    !is_early_stage(stage) && quick_request(stage, rest).is_none()
+}
+
+/// The id of a whole event that can be no part of a trace, the time of day at which it was written,
+/// and how long its request had taken by then.
+pub fn glance(event: &[u8]) -> Option<(&[u8], Duration, Duration)> {
+    let [id, stage, rest] = layout::opening(event)?;
+    let (end, length) = quick_request(stage, rest)?;
+    Some((id, end, length))
+}
+
+/// No quote in a string is bare, so only a key can match a needle.
+fn quick_request(stage: &[u8], rest: &[u8]) -> Option<(Duration, Duration)> {
+    if rest.len() > LONGEST || !layout::is_whole(rest) {
+        return None;
     }
-    record.len() > LONGEST
-        || outcome(rest).is_none_or(|(length, status)| is_notable(length, Some(status)))
-        || may_have_failed_open(record)
+    if stage == b"RequestReceived" {
+        return end_and_length(rest);
+    }
+    let ([digits @ .., b'}'], later) = NEEDLES.code.after(rest)?.split_first_chunk::<4>()? else {
+        return None;
+    };
+    let (status, (end, length)) = (parse::number(digits)? as u16, end_and_length(later)?);
+    (!is_notable(length, Some(status)) && !may_have_failed_open(later)).then_some((end, length))
 }
 
 pub fn may_have_failed_open(event: &[u8]) -> bool {
     NEEDLES.failed_open.is_in(event)
 }
 
-/// The length and the status. No quote in a string is bare, so only a key can match a needle.
-fn outcome(event: &[u8]) -> Option<(Duration, u16)> {
-    let ([digits @ .., b'}'], rest) = NEEDLES.code.after(event)?.split_first_chunk::<4>()? else {
-        return None;
-    };
-    let [received, completed] = layout::times(rest)?;
-    Some((within_a_day(received, completed)?, parse::number(digits)? as u16))
-}
-
-fn within_a_day(start: &[u8; TIMESTAMP], end: &[u8; TIMESTAMP]) -> Option<Duration> {
+/// Nothing for a request that crossed midnight.
+fn end_and_length(rest: &[u8]) -> Option<(Duration, Duration)> {
     const DATE: usize = "2026-01-02T".len();
+    let [received, completed] = layout::times(rest)?;
     let clock = |stamp: &[u8]| parse::clock(stamp[DATE..].strip_suffix(b"Z")?);
-    (start[..DATE] == end[..DATE]).then_some(clock(end)? - clock(start)?)
+    let (start, end) = (clock(received)?, clock(completed)?);
+    (received[..DATE] == completed[..DATE]).then_some((end, end - start))
 }

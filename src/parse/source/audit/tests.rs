@@ -159,6 +159,10 @@ fn a_cut_event_is_counted_and_spoils_no_other() {
     }
 }
 
+fn by_its_layout(event: &[u8]) -> Option<super::Values<'_>> {
+    super::layout::values(super::layout::opening(event)?)
+}
+
 #[test]
 fn the_layout_gives_what_the_parser_does_or_nothing() {
     let plain = event("get", 7, 200);
@@ -176,10 +180,10 @@ fn the_layout_gives_what_the_parser_does_or_nothing() {
         events.extend([plain[..cut].into(), format!("{}{}", &plain[..cut], event("list", 9, 404))]);
     }
     for event in events.iter().map(String::as_bytes) {
-        let quick = super::layout::values(event);
+        let quick = by_its_layout(event);
         assert!(quick.is_none_or(|it| it == super::Values::of(event)), "{}", event.escape_ascii());
     }
-    assert_eq!(super::layout::values(plain.as_bytes()), Some(super::Values::of(plain.as_bytes())));
+    assert_eq!(by_its_layout(plain.as_bytes()), Some(super::Values::of(plain.as_bytes())));
 }
 
 #[test]
@@ -197,6 +201,6 @@ fn what_is_long_by_nature_is_no_load() {
 fn what_a_real_apiserver_writes_is_read_by_its_layout() {
     let file = std::fs::File::open("tests/fixtures/lab/1.38.0-v2-etcd3.7/audit.jsonl.gz").unwrap();
     let log = std::io::read_to_string(flate2::read::GzDecoder::new(file)).unwrap();
-    let laid_out = log.lines().filter(|line| super::layout::values(line.as_bytes()).is_some());
+    let laid_out = log.lines().filter(|line| by_its_layout(line.as_bytes()).is_some());
     assert!(laid_out.count() * 10 > log.lines().count() * 9);
 }

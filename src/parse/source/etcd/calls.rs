@@ -24,18 +24,15 @@ const RAFT_STEPS: [&str; 4] = [
 ];
 
 pub const LINES: &[LineKind] = &[
-    LineKind::starting(&["request stats"], |line, _| stats(line)).reaching_far(),
-    LineKind::starting(&["apply request took too long"], |line, _| slow_apply(line)).reaching_far(),
+    LineKind::starting(&["request stats"], |line, _| stats(line)),
+    LineKind::starting(&["apply request took too long"], |line, _| slow_apply(line)),
     // Up to 3.6 the message is `trace[7] range`. From 3.7 it is `trace`, and those are fields.
-    LineKind::starting(&["trace["], |line, rest| trace(line, rest.split_once_str("] ")?.1))
-        .reaching_far(),
+    LineKind::starting(&["trace["], |line, rest| trace(line, rest.split_once_str("] ")?.1)),
     LineKind::holding(&["trace_id"], |line, _| match &*line.message {
         b"trace" => trace(line, &line.get("operation")?.bytes()),
         _ => None,
-    })
-    .reaching_far(),
-    LineKind::holding(&["took too long"], |line, _| slow_apply_in_words(&line.message))
-        .reaching_far(),
+    }),
+    LineKind::holding(&["took too long"], |line, _| slow_apply_in_words(&line.message)),
 ];
 
 fn stats(line: &LogLine<'_>) -> Option<Statement> {
