@@ -11,13 +11,13 @@ use super::console::{Status, conclude_with, say, stdout, write_json};
 use super::flags::ReadFlags;
 use super::output::{Output, OutputState, cannot_write};
 use super::progress;
-use crate::diagnose::{Health, Report};
+use crate::diagnose::{Health, Report, ReportOptions};
 use crate::model::{Filter, Finding};
 use crate::parse::Demand;
 use crate::read::Evidence;
 use crate::read::shortcut::{self, Answered, Grounds};
 use crate::render::account::little::Remedy;
-use crate::render::page::Page;
+use crate::render::page::{self, Page};
 use crate::render::terminal;
 
 const EXAMPLES: &str = "\
@@ -55,10 +55,12 @@ pub fn run(flags: ReportFlags) -> Result<Status> {
     let reader = flags.read.reader()?;
     let output = flags.html.as_deref().map(|path| flags.read.claim_output(path)).transpose()?;
     let bar = progress::bar(&reader);
-    let (filter, renew_deadline) =
-        (flags.read.filter.filter()?, flags.renew_deadline.map(Into::into));
+    let (filter, has_page) = (flags.read.filter.filter()?, flags.html.is_some() || flags.open);
+    let most_calls = if has_page { page::MOST_ROWS } else { 0 };
+    let options =
+        ReportOptions { renew_deadline: flags.renew_deadline.map(Into::into), most_calls };
     let ask = |evidence: &mut Evidence, filter: &Filter| {
-        let (report, summary) = evidence.report(filter.clone(), renew_deadline);
+        let (report, summary) = evidence.report(filter.clone(), options);
         let grounds = Grounds::of_a_report(&report, &summary, filter);
         ((report, summary), grounds)
     };
@@ -69,7 +71,7 @@ pub fn run(flags: ReportFlags) -> Result<Status> {
     drop(bar);
 
     // First, so that a closed pipe does not keep the page from being written.
-    let page = if flags.html.is_some() || flags.open {
+    let page = if has_page {
         let status = if summary.errors.is_empty() { Status::Done } else { Status::Failed };
         write_page(output, &render_page(&report, &evidence, &flags.read)?, status)?
     } else {

@@ -1,4 +1,4 @@
-//! The little that a report needs of each trace, so that it can hold them all.
+//! The little that a report needs of each trace, so that it can hold very many.
 
 use std::borrow::Cow;
 

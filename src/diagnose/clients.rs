@@ -41,20 +41,27 @@ impl Namesakes {
         self.0.retain(|&client, _| !names[client].is_empty());
     }
 
-    /// `manager` becomes `manager (shop:cart-operator)`, or with no user `manager (10.0.3.7)`.
     pub fn tell_apart(&self, calls: &mut [Call], names: &mut Names) {
         for call in calls {
-            let known = call.client.and_then(|client| self.0.get(&client));
-            let mark = match known.map(|[users, addresses]| (users.len(), addresses.len())) {
-                Some((2.., _)) => call.user,
-                Some((0, 2..)) => call.address,
+            call.client = call.client.map(|it| self.name_of(it, [call.user, call.address], names));
+        }
+    }
+
+    /// `manager` becomes `manager (shop:cart-operator)`, or with no user `manager (10.0.3.7)`.
+    pub fn name_of(
+        &self,
+        client: Name,
+        [user, address]: [Option<Name>; 2],
+        names: &mut Names,
+    ) -> Name {
+        let mark =
+            match self.0.get(&client).map(|[users, addresses]| (users.len(), addresses.len())) {
+                Some((2.., _)) => user,
+                Some((0, 2..)) => address,
                 _ => None,
             };
-            if let Some((client, mark)) = names.get(call.client).zip(names.get(mark)) {
-                let name =
-                    format!("{client} ({})", mark.strip_prefix(SERVICE_ACCOUNT).unwrap_or(mark));
-                call.client = Some(names.intern(&name));
-            }
-        }
+        let Some(mark) = names.get(mark) else { return client };
+        let mark = mark.strip_prefix(SERVICE_ACCOUNT).unwrap_or(mark);
+        names.intern(&format!("{} ({mark})", &names[client]))
     }
 }

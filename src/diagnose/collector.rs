@@ -7,11 +7,14 @@ use foldhash::HashMap;
 
 use super::detector::{Detector, Intake, Marks, Settled};
 use super::etcd::is_a_call;
+use super::figure_counter::FigureCounter;
 use super::figures::{self, Tally};
 use super::incident::errors;
-use super::{Call, Figures, Incident, Lease, LoggedError, Name, Occurrence, Report, leases};
+use super::{Call, Incident, Lease, LoggedError, Name, Occurrence, Report, leases};
 use crate::inventory::{BlindSpot, Blindness, Inventory, Visibility};
 use crate::model::{Duration, Filter, Finding, Interval, Times, Trace};
+
+const CALLS_OF_AN_INCIDENT: usize = 3;
 
 /// What a report needs to know that only the whole reading shows.
 pub struct Setting {
@@ -21,19 +24,32 @@ pub struct Setting {
     pub blind_spots: Vec<BlindSpot>,
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct ReportOptions {
+    /// How long the holders of leases may take to renew them, if the user knows.
+    pub renew_deadline: Option<Duration>,
+    /// How many calls it should have one by one. Only the page needs any.
+    pub most_calls: usize,
+}
+
 pub struct Collector {
     filter: Filter,
     inventory: Inventory,
     detector: Detector,
     /// A search keeps only the calls that it may show, and their incidents.
     keeps_all: bool,
+    /// So many are kept whole, at least. The figures count all.
+    most_calls: usize,
     kept: Kept,
 }
 
 #[derive(Default)]
 struct Kept {
     calls: Vec<Call>,
-    other_programs: Vec<Call>,
+    figures: FigureCounter,
+    /// From the first call to the last.
+    range: Option<Interval>,
+    other_programs: HashMap<Name, Tally>,
     /// By their numbers, each with whether it is wanted.
     incidents: BTreeMap<u32, (Incident, bool)>,
     events: Vec<Occurrence>,
@@ -55,26 +71,47 @@ impl Kept {
             Intake::Context => return,
             Intake::StartUpPoll => return self.start_up_polls += 1,
             Intake::Stream => self.streams += 1,
-            Intake::OtherProgram(call) if is_watched => self.other_programs.push(*call),
+            Intake::OtherProgram(call) if is_watched => {
+                self.other_programs
+                    .entry(call.name)
+                    .or_default()
+                    .add(call.duration(), call.has_failed);
+                call.interval.widen(&mut self.range);
+            }
             Intake::OtherProgram(_) | Intake::Call => {}
         }
         let parts = trace.block_count().saturating_sub(1);
         self.traces += 1 + parts;
         self.parts += parts;
     }
+
+    /// The slowest stay, and the slowest few of each incident.
+    fn thin_out_calls(&mut self, most: usize) {
+        self.calls.sort_by_cached_key(|call| -call.duration());
+        let (mut place, mut places) = (0, HashMap::<u32, usize>::default());
+        self.calls.retain(|call| {
+            let in_its_incident =
+                call.incident.map(|it| *places.entry(it).and_modify(|it| *it += 1).or_default());
+            place += 1;
+            place <= most
+                || (in_its_incident.is_some_and(|it| it < CALLS_OF_AN_INCIDENT)
+                    && places.len() < most / 20)
+        });
+    }
 }
 
 impl Collector {
-    /// `renew_deadline` is how long the holders of leases may take to renew them, if the user knows.
-    pub fn new(filter: Filter, inventory: Inventory, renew_deadline: Option<Duration>) -> Self {
+    pub fn new(filter: Filter, inventory: Inventory, options: ReportOptions) -> Self {
+        let ReportOptions { renew_deadline, most_calls } = options;
         let detector = Detector::new(inventory.logs.clone(), renew_deadline);
-        Self { filter, inventory, detector, keeps_all: true, kept: Kept::default() }
+        Self { filter, inventory, detector, keeps_all: true, most_calls, kept: Kept::default() }
     }
 
     /// It takes memory only for the traces that are added as watched.
     #[cfg(feature = "cli")]
     pub fn for_a_search(inventory: Inventory) -> Self {
-        Self { keeps_all: false, ..Self::new(Filter::default(), inventory, None) }
+        let options = ReportOptions { most_calls: usize::MAX, ..ReportOptions::default() };
+        Self { keeps_all: false, ..Self::new(Filter::default(), inventory, options) }
     }
 
     pub fn add(&mut self, finding: &Finding, is_watched: bool) {
@@ -122,6 +159,8 @@ impl Collector {
             .renewals
             .retain(|lease| (lease.is_selected && self.keeps_all) || self.is_wanted(lease.renewal));
         for piece in settled.incidents {
+            // Only an incident's span needs these.
+            let piece = Incident { request_spans: Vec::new(), worst_calls: Vec::new(), ..piece };
             let is_wanted = self.is_wanted(piece.interval);
             match self.kept.incidents.get_mut(&piece.number) {
                 Some((incident, was_wanted)) => {
@@ -143,7 +182,16 @@ impl Collector {
         kept.left_out.extend(
             times.filter(|&it| self.keeps_all && self.filter.covers(it, self.inventory.offset)),
         );
-        kept.calls.append(&mut settled.calls);
+        for call in &settled.calls {
+            kept.figures.add(call, &self.detector.names);
+            call.interval.widen(&mut kept.range);
+        }
+        if self.most_calls > 0 {
+            kept.calls.append(&mut settled.calls);
+        }
+        if kept.calls.len() / 3 > self.most_calls / 2 {
+            kept.thin_out_calls(self.most_calls);
+        }
         kept.events.append(&mut settled.events);
         errors::add_to(&mut kept.errors, settled.errors);
         kept.leases = leases::worst_of_each(kept.leases.iter().chain(&settled.renewals));
@@ -178,26 +226,26 @@ impl Collector {
         });
         errors.sort_by_key(|error| Reverse(error.count));
         let places: HashMap<u32, u32> = incidents.iter().map(|it| it.number).zip(0..).collect();
-        for call in &mut calls {
+        let mut figures = kept.figures.finish(&namesakes, &mut names);
+        for call in calls.iter_mut().chain(&mut figures.slowest) {
             call.incident = call.incident.and_then(|number| places.get(&number).copied());
         }
         calls.sort_by_cached_key(|call| call.interval.end);
         namesakes.tell_apart(&mut calls, &mut names);
         events.sort_by_cached_key(|event| event.interval.start);
 
-        let of_calls = calls.iter().chain(&kept.other_programs).map(|call| call.interval);
         let of_the_rest =
             incidents.iter().map(|it| it.interval).chain(leases.iter().map(|it| it.renewal));
         Report {
             clock: inventory.offset,
-            range: of_calls.chain(of_the_rest).reduce(Interval::hull),
-            figures: Figures::of(&calls),
+            range: of_the_rest.chain(kept.range).reduce(Interval::hull),
+            figures,
             incidents,
             long_spells: Times::from_iter(kept.long_spells),
             events,
             errors,
             leases,
-            other_programs: figures::rank(&kept.other_programs, |call| Some(call.name)),
+            other_programs: figures::ranked(kept.other_programs),
             etcd_members: figures::ranked(kept.etcd_members),
             traces: kept.traces,
             parts: kept.parts,

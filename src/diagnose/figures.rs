@@ -7,8 +7,6 @@ use foldhash::HashMap;
 use super::{Call, Name, WebhookUse};
 use crate::model::{Cause, Duration, Split};
 
-const SLOWEST: usize = 20;
-
 /// How often something was involved, and for how long.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {
@@ -24,6 +22,20 @@ impl Tally {
         self.failed += u64::from(has_failed);
         self.total += duration;
         self.longest = self.longest.max(duration);
+    }
+
+    pub(super) fn add_webhook_call(&mut self, used: &WebhookUse) {
+        match used.duration {
+            Some(duration) => self.add(duration, false),
+            None => self.failed += 1,
+        }
+    }
+
+    pub(super) fn absorb(&mut self, other: Self) {
+        self.count += other.count;
+        self.failed += other.failed;
+        self.total += other.total;
+        self.longest = self.longest.max(other.longest);
     }
 }
 
@@ -51,11 +63,7 @@ pub(super) fn rank<'a>(
 pub(super) fn merged(one: &[Ranked], other: &[Ranked]) -> Vec<Ranked> {
     let mut tallies: HashMap<Name, Tally> = HashMap::default();
     for &Ranked { name, tally } in one.iter().chain(other) {
-        let sum = tallies.entry(name).or_default();
-        sum.count += tally.count;
-        sum.failed += tally.failed;
-        sum.total += tally.total;
-        sum.longest = sum.longest.max(tally.longest);
+        tallies.entry(name).or_default().absorb(tally);
     }
     ranked(tallies)
 }
@@ -88,9 +96,13 @@ pub struct Figures {
     pub statuses: BTreeMap<u16, u64>,
     pub split: Split,
     pub requests_by_cause: [u64; Cause::ALL.len()],
+    /// Background calls are among these.
+    pub calls_by_cause: [u64; Cause::ALL.len()],
+    /// Some call is counted only because it failed.
+    pub has_quick_failures: bool,
     pub percentiles: Percentiles,
-    /// Indices into the report's calls, the slowest first.
-    pub slowest: Vec<usize>,
+    /// The slowest first.
+    pub slowest: Vec<Call>,
     pub servers: Vec<Ranked>,
     /// Here `failed` counts the calls that failed open.
     pub webhooks: Vec<Ranked>,
@@ -103,58 +115,8 @@ pub struct Figures {
 }
 
 impl Figures {
-    pub(super) fn of(calls: &[Call]) -> Self {
-        let uses = || calls.iter().flat_map(|call| &call.webhooks);
-        let mut figures = Self {
-            servers: rank(calls.iter(), |call| call.server),
-            webhooks: rank_webhooks(uses(), Cause::Webhook),
-            conversions: rank_webhooks(uses(), Cause::Conversion),
-            clients: rank(calls.iter(), |call| call.client),
-            users: rank(calls.iter(), |call| call.user),
-            resources: rank(calls.iter(), |call| call.resource),
-            namespaces: rank(calls.iter(), |call| call.namespace),
-            ..Self::default()
-        };
-        for call in calls.iter() {
-            figures.count(call);
-        }
-        figures.order_by_duration(calls);
-        figures
-    }
-
-    fn count(&mut self, call: &Call) {
-        self.split += call.split;
-        if !call.is_request() {
-            self.background += 1;
-            return;
-        }
-        self.requests += 1;
-        self.failed += u64::from(call.has_failed);
-        self.requests_by_cause[call.cause as usize] += 1;
-        match call.status {
-            Some(status) => *self.statuses.entry(status).or_default() += 1,
-            None if call.is_unfinished => self.unfinished += 1,
-            None => self.without_status += 1,
-        }
-    }
-
-    fn order_by_duration(&mut self, calls: &[Call]) {
-        let requests = calls.iter().enumerate().filter(|(_, call)| call.is_request());
-        let mut order: Vec<_> = requests.map(|(index, call)| (-call.duration(), index)).collect();
-        if order.is_empty() {
-            return;
-        }
-        let [p50, p90, p99, max] = [50, 90, 99, 100].map(|percent| {
-            let place = order.len() * (100 - percent) / 100;
-            -order.select_nth_unstable(place).1.0
-        });
-        if order.len() > SLOWEST {
-            order.select_nth_unstable(SLOWEST);
-            order.truncate(SLOWEST);
-        }
-        order.sort_unstable();
-        self.percentiles = Percentiles { p50, p90, p99, max };
-        self.slowest = order.iter().map(|&(_, index)| index).collect();
+    pub fn calls(&self) -> u64 {
+        self.requests + self.background
     }
 
     /// The causes that took any time, by the most.
@@ -172,11 +134,7 @@ pub(super) fn rank_webhooks<'a>(
 ) -> Vec<Ranked> {
     let mut tallies: HashMap<Name, Tally> = HashMap::default();
     for used in uses.filter(|used| used.cause == cause) {
-        let tally = tallies.entry(used.name).or_default();
-        match used.duration {
-            Some(duration) => tally.add(duration, false),
-            None => tally.failed += 1,
-        }
+        tallies.entry(used.name).or_default().add_webhook_call(used);
     }
     ranked(tallies)
 }

@@ -13,6 +13,7 @@ mod detector;
 mod distinct;
 mod etcd;
 mod events;
+mod figure_counter;
 mod figures;
 mod history;
 mod incident;
@@ -37,7 +38,7 @@ pub use backdrop::Backdrop;
 pub use calls::samples;
 pub use calls::{Call, WebhookUse, Work};
 pub use citation::Citation;
-pub use collector::{Collector, Setting};
+pub use collector::{Collector, ReportOptions, Setting};
 pub use detector::REACH;
 #[cfg(feature = "cli")]
 pub use detector::{Detector, DetectorMemory, Marks, Outlook, Settled};

@@ -17,7 +17,7 @@ pub struct Report {
     pub(crate) clock: UtcOffset,
     /// From the first trace or incident to the last. Streams are left out.
     pub(crate) range: Option<Interval>,
-    /// Every API request and background call that is a trace, in the order of their ends.
+    /// The requests and background calls that were asked for one by one, in the order of their ends.
     pub(crate) calls: Vec<Call>,
     pub(crate) figures: Figures,
     /// The worst first.

@@ -7,9 +7,9 @@ use std::ops::ControlFlow;
 use super::Summary;
 use super::spool::Spool;
 use crate::correlate::{Correlator, Counts};
-use crate::diagnose::{Collector, REACH, Report, Setting};
+use crate::diagnose::{Collector, REACH, Report, ReportOptions, Setting};
 use crate::inventory::Placement;
-use crate::model::{Duration, Filter, Finding, Observation, UnclearDay, ZoneBasis};
+use crate::model::{Filter, Finding, Observation, UnclearDay, ZoneBasis};
 use crate::read::input::InputError;
 
 /// All that the inputs say, ready to be correlated.
@@ -58,14 +58,8 @@ impl Evidence {
         Ok(correlator.counts())
     }
 
-    /// `renew_deadline` is how long the holders of leases may take to renew them, if the user knows.
-    pub fn report(
-        &mut self,
-        filter: Filter,
-        renew_deadline: Option<Duration>,
-    ) -> (Report, Summary) {
-        let mut collector =
-            Collector::new(filter.clone(), self.summary.inventory.clone(), renew_deadline);
+    pub fn report(&mut self, filter: Filter, options: ReportOptions) -> (Report, Summary) {
+        let mut collector = Collector::new(filter.clone(), self.summary.inventory.clone(), options);
         let summary = self.account(|finding, _| {
             collector.add(&finding, true);
             ControlFlow::Continue(())

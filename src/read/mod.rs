@@ -29,7 +29,7 @@ pub use evidence::Evidence;
 pub use parser::Parser;
 pub use summary::Summary;
 
-use crate::diagnose::Report;
+use crate::diagnose::{Report, ReportOptions};
 use crate::model::{Filter, Finding, Trace, Zone};
 use crate::parse::Demand;
 use crate::read::input::{Input, Progress};
@@ -86,7 +86,7 @@ impl Reader {
 
     /// Reads all inputs, and finds their incidents. The summary says what could not be read.
     pub fn report(&self) -> (Report, Summary) {
-        self.gather(&Demand::WithLoad).report(Filter::default(), None)
+        self.gather(&Demand::WithLoad).report(Filter::default(), ReportOptions::default())
     }
 }
 

@@ -185,7 +185,7 @@ impl<'a> ReportJson<'a> {
             total_ms: figures.split[cause].as_millis(),
             requests: figures.requests_by_cause[cause as usize],
         });
-        let slowest = figures.slowest.iter().map(|&index| &report.calls[index]);
+        let slowest = figures.slowest.iter();
         let incidents = report.incidents.iter();
         let times = figures.percentiles;
         let percentiles =

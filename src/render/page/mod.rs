@@ -25,7 +25,7 @@ use super::wording::ReportWording;
 use crate::diagnose::{Call, Report};
 use crate::model::Trace;
 
-const MOST_ROWS: usize = 250_000;
+pub const MOST_ROWS: usize = 250_000;
 /// Waterfalls fill the page's data up to this size,
 const DATA_BYTES: usize = 7_500_000;
 /// but get this much however many rows there are.

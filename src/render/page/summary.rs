@@ -92,7 +92,7 @@ impl<'a> PageSummary<'a> {
             filters: words.filters(),
             inputs,
             clock: clock(report),
-            rows_left_out: report.calls.len() - rows,
+            rows_left_out: report.figures.calls() as usize - rows,
             events_left_out: report.events.len() - events.len(),
             incidents: report.incidents.iter().map(|it| card(report, words, it)).collect(),
             events: events.into_iter().map(|event| logged(words, event)).collect(),

@@ -151,7 +151,7 @@ impl Tables<'_> {
     }
 
     pub fn slowest(&self) -> Section {
-        let (figures, calls) = (&self.report.figures, &self.report.calls);
+        let figures = &self.report.figures;
         let row = |call: &Call| {
             let cause = call.cause;
             let label = if cause == Cause::EtcdOrResponse { "etcd/resp" } else { cause.as_str() };
@@ -166,7 +166,7 @@ impl Tables<'_> {
         let (median, p99) = (figures.percentiles.p50, figures.percentiles.p99);
         let title =
             format!("Slowest requests (of slow or failed ones only: median {median}, p99 {p99})");
-        Section::new(title, figures.slowest.iter().take(SLOWEST_ROWS).map(|&it| row(&calls[it])))
+        Section::new(title, figures.slowest.iter().take(SLOWEST_ROWS).map(row))
     }
 
     pub fn leases(&self) -> Section {

@@ -88,16 +88,16 @@ if are_all { "etcd".into() } else { listed(&members) },
 
     fn headline(&self) -> String {
         let figures = &self.report.figures;
-        if figures.requests + figures.background == 0 {
+        if figures.calls() == 0 {
             return self.without_requests();
         }
         let known = self.shares(&figures.split);
         let (work, main) = (self.slow_work(), figures.split.cause());
         let (above_all, share) = (self.worst_callee(main), figures.split.percent(main));
-        let waiting = self.report.calls.iter().filter(|call| call.cause == main).count();
+        let waiting = figures.calls_by_cause[main as usize];
         let waiting_requests = figures.requests_by_cause[main as usize];
         match (self.waited(main), &known[..]) {
-            (Some(waited), [_]) if waiting == self.report.calls.len() => {
+            (Some(waited), [_]) if waiting == figures.calls() => {
                 format!("{work} {waited}{above_all}: {share}% of the time.")
             }
             (Some(waited), [_]) if waiting_requests > 0 => format!(
@@ -123,9 +123,8 @@ if are_all { "etcd".into() } else { listed(&members) },
 
     fn slow_work(&self) -> String {
         let figures = &self.report.figures;
-        let has_quick_ones =
-            self.report.calls.iter().any(|call| call.duration() < SLOW && call.has_failed);
-        let noun = if has_quick_ones { "slow or failed request" } else { "slow request" };
+        let noun =
+            if figures.has_quick_failures { "slow or failed request" } else { "slow request" };
         let (requests, calls) =
             (counted(figures.requests, noun), counted(figures.background, "background call"));
         match (figures.requests, figures.background) {
@@ -176,9 +175,10 @@ if are_all { "etcd".into() } else { listed(&members) },
 
     fn no_incident(&self) -> Option<String> {
         let report = self.report;
-        (report.incidents.is_empty() && report.filters.is_empty() && !report.calls.is_empty()).then(
-            || "No incident: they were too few at a time, or part of a server's start.".into(),
-        )
+        (report.incidents.is_empty() && report.filters.is_empty() && report.figures.calls() > 0)
+            .then(|| {
+                "No incident: they were too few at a time, or part of a server's start.".into()
+            })
     }
 
     fn worst_incident(&self) -> Option<String> {
