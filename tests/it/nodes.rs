@@ -14,6 +14,16 @@ use crate::support::process::{Process, eventually, free_port, http};
 use crate::support::rig::Scrape;
 use crate::support::{Scratch, klogspan, list, run};
 
+/// The lab stops its servers when its input ends. A kill would leave them running.
+struct Cluster(Process);
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        drop(self.0.child.stdin.take());
+        _ = self.0.child.wait();
+    }
+}
+
 /// With the project's own rules.
 struct Prometheus {
     port: u16,
@@ -50,7 +60,8 @@ impl Prometheus {
 #[ignore = "needs Jaeger, the Collector, Prometheus, kube-apiserver, etcd and strace"]
 fn a_slow_disk_on_one_node_pages_with_its_reason_and_is_one_incident_in_jaeger() {
     let (stack, scratch) = (Stack::start(), Scratch::new());
-    let cluster = Process::start(&mut lab("nodes", &scratch.path("logs")));
+    let cluster = Cluster(Process::start(&mut lab("nodes", &scratch.path("logs"))));
+    let cluster = &cluster.0;
     cluster.wait_for("ready");
     let scrapes = [(); 3].map(|()| Scrape::new());
     let start_tail = |(node, scrape): (u8, &Scrape)| {
