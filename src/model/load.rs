@@ -42,28 +42,16 @@ pub struct Label<'a> {
 #[derive(Clone, Debug, Default, BorshSerialize, BorshDeserialize)]
 pub struct LabelTable {
     names: String,
-    /// The lengths of each label's names, and whether it is exempt.
-    layouts: Vec<([u16; 5], bool)>,
+    layouts: Vec<LabelLayout>,
 }
 
-impl LabelTable {
-    pub fn with_capacity(labels: usize) -> Self {
-        const USUAL_BYTES: usize = 48;
-        Self {
-            names: String::with_capacity(labels * USUAL_BYTES),
-            layouts: Vec::with_capacity(labels),
-        }
-    }
+/// The lengths of a label's names, and whether it is exempt.
+pub type LabelLayout = ([u16; 5], bool);
 
-    /// No name may be longer than 64 KiB. Returns the label's index.
-    pub fn push(&mut self, label: Label<'_>) -> u16 {
-        let Label { user, client, verb, resource, namespace, is_exempt } = label;
-        let lengths = [user, client, verb, resource, namespace].map(|name| {
-            self.names.push_str(name);
-            name.len() as u16
-        });
-        self.layouts.push((lengths, is_exempt));
-        self.layouts.len() as u16 - 1
+impl LabelTable {
+    /// `names` are those of all labels in turn, each label's in the order of its fields.
+    pub fn new(names: String, layouts: Vec<LabelLayout>) -> Self {
+        Self { names, layouts }
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Label<'_>> {

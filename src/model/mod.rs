@@ -29,6 +29,7 @@ mod request;
 #[cfg(feature = "cli")]
 mod resource_names;
 pub mod rotation;
+pub mod scan;
 mod span;
 mod span_view;
 mod target;
@@ -52,7 +53,7 @@ pub use id_pattern::{IdPattern, LOGGED_ID_BYTES};
 pub use incident_span::{
     EFFECT_EVENT, EVIDENCE_EVENT, INCIDENT_SERVICE, IncidentLink, IncidentNote, IncidentSpan,
 };
-pub use load::{CountedKind, CountedRequest, Label, LabelTable, ListedRequest, Load};
+pub use load::{CountedKind, CountedRequest, Label, LabelLayout, LabelTable, ListedRequest, Load};
 pub use log::{Log, LogKind, Position, UsedLog};
 pub use moment::{Moment, UnclearDay};
 pub use observation::{Body, Bystander, Clock, Observation, Origin, YearBasis, ZoneBasis};

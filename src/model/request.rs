@@ -1,6 +1,6 @@
 //! What a request asked for, whichever log says so.
 
-use super::{Block, Duration, Operation, RequestRecord, Target};
+use super::{Block, Duration, Operation, RequestRecord, Target, scan};
 
 /// The apiserver logs a block from this length, and a request with no block is a trace from it too.
 pub const SLOW: Duration = Duration::millis(500);
@@ -108,6 +108,7 @@ pub fn program(user_agent: &str) -> &str {
     &user_agent[..program_length(user_agent.as_bytes())]
 }
 
+#[inline]
 pub fn program_length(user_agent: &[u8]) -> usize {
-    memchr::memchr2(b'/', b' ', user_agent).filter(|&end| end > 0).unwrap_or(user_agent.len())
+    scan::first(user_agent, *b"/ ").filter(|&end| end > 0).unwrap_or(user_agent.len())
 }

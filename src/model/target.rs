@@ -1,5 +1,10 @@
 //! What a request or a storage key is about.
 
+use super::scan;
+
+/// The subresources that are long by nature.
+const STREAMS: [&str; 5] = ["log", "exec", "attach", "portforward", "proxy"];
+
 /// The built-in groups, less `.k8s.io`, whose storage keys do not name them.
 const UNPREFIXED_GROUPS: [&str; 15] = [
     "admissionregistration",
@@ -33,13 +38,16 @@ pub struct Target<'a> {
 
 impl<'a> Target<'a> {
     /// The segments of the longest path: `/apis/apps/v1/watch/namespaces/shop/deployments/web/scale`.
-    const SEGMENTS: usize = 9;
+    /// One more holds all that follows them.
+    const SEGMENTS: usize = 10;
 
     pub fn of(path: &'a str) -> Self {
         let (mut all, mut count) = ([""; Self::SEGMENTS], 0);
-        for (place, segment) in all.iter_mut().zip(segments(path.trim_matches('/'))) {
-            (*place, count) = (segment, count + 1);
+        let (inner, mut start) = (path.trim_start_matches('/').trim_end_matches('/'), 0);
+        for slash in scan::all(inner.as_bytes(), b'/').take(Self::SEGMENTS - 1) {
+            (all[count], count, start) = (&inner[start..slash], count + 1, slash + 1);
         }
+        (all[count], count) = (&inner[start..], count + 1);
         let (group, parts) = match &all[..count] {
             ["api", _version, parts @ ..] => ("", parts),
             ["apis", group, _version, parts @ ..] => (*group, parts),
@@ -101,7 +109,14 @@ impl<'a> Target<'a> {
     }
 
     pub fn is_stream(&self) -> bool {
-        matches!(self.subresource, Some("log" | "exec" | "attach" | "portforward" | "proxy"))
+        self.subresource.is_some_and(|subresource| STREAMS.contains(&subresource))
+    }
+
+    /// A quick look at a path, which spares nearly all of them being taken apart.
+    pub fn may_be_a_stream(path: &[u8]) -> bool {
+        // No subresource stands before the fifth slash, as in `/api/v1/nodes/n1/proxy`.
+        let mut starts = scan::all(path, b'/').skip(4).map(|slash| &path[slash + 1..]);
+        starts.any(|rest| STREAMS.iter().any(|name| rest.starts_with(name.as_bytes())))
     }
 
     /// `Patch pods/status`.
@@ -123,14 +138,11 @@ impl<'a> Target<'a> {
 }
 
 /// Several times as fast as `str::split`, on parts this short.
+#[inline]
 fn segments(path: &str) -> impl Iterator<Item = &str> {
-    let mut rest = Some(path);
-    std::iter::from_fn(move || {
-        let text = rest?;
-        let slash = memchr::memchr(b'/', text.as_bytes());
-        rest = slash.map(|slash| &text[slash + 1..]);
-        Some(&text[..slash.unwrap_or(text.len())])
-    })
+    let mut start = 0;
+    let ends = scan::all(path.as_bytes(), b'/').chain([path.len()]);
+    ends.map(move |end| &path[std::mem::replace(&mut start, end + 1)..end])
 }
 
 #[cfg(test)]

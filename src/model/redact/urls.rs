@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 use regex::{Captures, Regex};
 
 use super::{REDACTED, pattern};
-use crate::model::Target;
+use crate::model::{Target, scan};
 
 /// An exec has its command line in its query.
 const SECRET_WORDS: [&str; 10] =
@@ -15,7 +15,7 @@ const SECRET_WORDS: [&str; 10] =
 
 /// A quick look: whether `text` can hold anything that [`text`] would change.
 pub fn may_hold_secret(text: &str) -> bool {
-    memchr::memchr3(b'@', b'?', b'#', text.as_bytes()).is_some()
+    scan::first(text.as_bytes(), *b"@?#").is_some()
 }
 
 /// Any logged text, with the user, the password and the secret parameters of its URLs replaced.

@@ -40,7 +40,25 @@ pub fn duration(text: &[u8]) -> Option<Duration> {
 }
 
 /// `15:04:05`, with any fraction, as the time since midnight.
+#[inline]
 pub fn clock(text: &[u8]) -> Option<Duration> {
+    <&[u8; 15]>::try_from(text).ok().and_then(clock_to_the_microsecond).or_else(|| any_clock(text))
+}
+
+/// klog and the audit log both write it so, in nearly every line. It is read with no branch.
+#[inline]
+fn clock_to_the_microsecond(text: &[u8; 15]) -> Option<Duration> {
+    const LEAST: &[u8; 15] = b"00:00:00.000000";
+    const MOST: &[u8; 15] = b"29:59:59.999999";
+    let is_in_form =
+        (0..15).fold(true, |all, at| all & (LEAST[at] <= text[at]) & (text[at] <= MOST[at]));
+    let two = |at: usize| i64::from(text[at] & 0xf) * 10 + i64::from(text[at + 1] & 0xf);
+    let seconds = two(0) * 3600 + two(3) * 60 + two(6);
+    let microseconds = seconds * 1_000_000 + two(9) * 10_000 + two(11) * 100 + two(13);
+    (is_in_form && two(0) < 24).then(|| Duration::from_nanos(microseconds * 1000))
+}
+
+fn any_clock(text: &[u8]) -> Option<Duration> {
     let [h0, h1, b':', m0, m1, b':', s0, s1, rest @ ..] = text else {
         return None;
     };
@@ -98,6 +116,12 @@ pub fn leading_local_time(text: &[u8]) -> Option<(LocalTime, &[u8])> {
 
 /// RFC 3339 at the start of `text`, or one of the looser spellings that also state their zone.
 pub fn leading_instant(text: &[u8]) -> Option<Instant> {
+    if let Some(stamp @ [.., b'Z']) = text.first_chunk::<27>()
+        && stamp[10] == b'T'
+        && let Some(time) = clock(&stamp[11..26])
+    {
+        return Some((date(&stamp[..10])? + time).in_zone(UtcOffset::UTC));
+    }
     let (local, rest) = leading_local_time(text)?;
     let zone = rest.strip_prefix(b" ").unwrap_or(rest);
     let offset = [6, 5, 3, 1].into_iter().find_map(|length| offset(zone.get(..length)?))?;
@@ -117,10 +141,10 @@ pub fn leading_epoch(text: &[u8]) -> Option<Instant> {
 
 /// `2006-01-02`.
 pub fn date(text: &[u8]) -> Option<LocalTime> {
-    let [year @ .., b'-', m0, m1, b'-', d0, d1] = text else {
+    let [y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1] = text else {
         return None;
     };
-    LocalTime::date(number(year)?, number(&[*m0, *m1])?, number(&[*d0, *d1])?)
+    LocalTime::date(number(&[*y0, *y1, *y2, *y3])?, number(&[*m0, *m1])?, number(&[*d0, *d1])?)
 }
 
 /// `Z`, `UTC`, `+0530` or `+05:30`.
@@ -135,6 +159,7 @@ pub fn offset(text: &[u8]) -> Option<UtcOffset> {
     }
 }
 
+#[inline]
 pub fn number(digits: &[u8]) -> Option<i64> {
     let next = |number: i64, digit: &u8| {
         digit.is_ascii_digit().then(|| number * 10 + i64::from(digit - b'0'))

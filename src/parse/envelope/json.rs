@@ -1,17 +1,19 @@
 //! Finds the ends of JSON's strings, objects and elements, in text that need not be valid JSON.
 
 use bstr::ByteSlice;
-use memchr::{memchr, memchr2_iter, memchr3, memrchr2};
+use memchr::{memchr, memchr2_iter, memrchr2};
 
 use super::limits::OBJECT_LEAD;
+use crate::model::scan;
 
 /// Enough to tell what a bracket opens.
 const PEEK: usize = 32;
 
 /// The length of a backslash-quoted string's contents. A line break ends an unclosed string.
+#[inline]
 pub fn string_length(text: &[u8]) -> usize {
     let mut at = 0;
-    while let Some(found) = text.get(at..).and_then(next_special) {
+    while let Some(found) = text.get(at..).and_then(|rest| scan::first(rest, *b"\"\\\n")) {
         at += found;
         if text[at] != b'\\' {
             return at;
@@ -19,28 +21,6 @@ pub fn string_length(text: &[u8]) -> usize {
         at += if text.get(at + 1) == Some(&b'\n') { 1 } else { 2 };
     }
     text.len()
-}
-
-/// The first quote, backslash or line end. Most strings are so short that a call of `memchr3` costs
-/// more than its search, so their first bytes are looked at here, eight at a time.
-#[inline]
-fn next_special(text: &[u8]) -> Option<usize> {
-    const WORDS: usize = 6;
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    let mut at = 0;
-    for word in text.as_chunks::<8>().0.iter().take(WORDS) {
-        // The lowest byte that equals `byte` gets its top bit set, and none below it does.
-        let equal_to = |byte: u8| {
-            let difference = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
-            difference.wrapping_sub(ONES) & !difference & (ONES << 7)
-        };
-        let found = equal_to(b'"') | equal_to(b'\\') | equal_to(b'\n');
-        if found != 0 {
-            return Some(at + found.trailing_zeros() as usize / 8);
-        }
-        at += 8;
-    }
-    Some(at + memchr3(b'"', b'\\', b'\n', &text[at..])?)
 }
 
 /// The quotes that no backslash escapes, from the right. They are too close together for `memrchr`.

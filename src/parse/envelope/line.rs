@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
-use super::{naming, pattern, stamp, streams};
+use super::{naming, pattern, runtime, stamp, streams};
 use crate::model::{Emitter, Log, Position, Written};
 
 /// Why a line is handed out. A first or last line that holds an anchor is handed out for each.
@@ -34,6 +34,12 @@ impl Line<'_> {
     /// Who wrote it, by its envelope or else by its log's banner or path.
     pub fn emitter(&self) -> Emitter {
         naming::emitter(&String::from_utf8_lossy(self.envelope), self.log)
+    }
+
+    /// Whether it has no envelope but a runtime's stamp, which names nothing.
+    #[inline]
+    pub fn is_bare(&self) -> bool {
+        runtime::stamp_length(self.envelope) == self.envelope.len()
     }
 
     /// The name that grep, compose or `oc adm node-logs` put first on the line.

@@ -9,6 +9,7 @@ use memchr::{memchr, memchr_iter, memrchr};
 use regex::bytes::Regex;
 
 use super::{Needle, json, marker, pattern};
+use crate::model::scan;
 
 const LONGEST_TIME: usize = "2026-01-02T15:04:05.123456789+01:00".len();
 
@@ -112,9 +113,10 @@ pub fn is_plainly_complete(record: &[u8]) -> bool {
 }
 
 /// The length of what a runtime, or `kubectl logs --timestamps`, puts before a whole line.
+#[inline]
 pub fn stamp_length(record: &[u8]) -> usize {
     let [b'2', _, _, _, b'-', _, _, b'-', _, _, b'T', ..] = record else { return 0 };
-    let Some(blank) = memchr(b' ', &record[..record.len().min(LONGEST_TIME + 1)]) else { return 0 };
+    let Some(blank) = scan::first(record, *b" ").filter(|&at| at <= LONGEST_TIME) else { return 0 };
     match cri_flag(&record[blank..]) {
         Some((RecordEnding::Complete, text)) => record.len() - text.len(),
         _ => blank + 1,

@@ -1,13 +1,9 @@
 //! Notes every request by the second in which it ended.
 
-use std::hash::BuildHasher;
-
-use foldhash::HashMap;
-use foldhash::quality::FixedState;
-
+use super::labels::LabelCollector;
 use crate::model::{
-    CountedKind, CountedRequest, Duration, Label, LabelTable, Load, MICROSECOND, Operation,
-    Request, RequestLog, SECOND, Target, program_length,
+    CountedKind, CountedRequest, Duration, Load, MICROSECOND, Operation, Request, RequestLog,
+    SECOND, Target, program_length,
 };
 use crate::parse::envelope::unescape;
 use crate::parse::inquiry::InquiryDetail;
@@ -15,14 +11,11 @@ use crate::parse::source::limits::{TALLIED_NAMES, TALLIED_REQUESTS};
 use crate::parse::source::request::{LoggedRequest, Outline};
 use crate::parse::source::text;
 
-/// Growing these a little at a time would take a tenth of all the reading.
-const USUAL_LABELS: usize = 56;
 const USUAL_REQUESTS: usize = 128;
 
 pub struct LoadCounter {
     pub load: Load,
-    /// Indices into the labels by a hash of the names, so that a known one is found without a copy.
-    indices: HashMap<u64, u16>,
+    labels: LabelCollector,
 }
 
 /// One request, as it is to be counted.
@@ -38,34 +31,32 @@ pub struct Countable<'a, R> {
 
 impl LoadCounter {
     pub fn new(log: RequestLog) -> Self {
-        let (labels, requests) =
-            (LabelTable::with_capacity(USUAL_LABELS), Vec::with_capacity(USUAL_REQUESTS));
-        Self {
-            load: Load { log, labels, requests, ..Load::default() },
-            indices: HashMap::with_capacity_and_hasher(USUAL_LABELS, Default::default()),
-        }
+        let requests = Vec::with_capacity(USUAL_REQUESTS);
+        Self { load: Load { log, requests, ..Load::default() }, labels: LabelCollector::new() }
     }
 
     /// A full tally is handed out, and the rest of its second goes into another.
     pub fn is_full(&self) -> bool {
-        self.load.labels.len() == TALLIED_NAMES
+        self.labels.len() == TALLIED_NAMES
             || self.load.requests.len() + self.load.others.len() == TALLIED_REQUESTS
     }
 
     pub fn add(&mut self, request: Countable<'_, impl LoggedRequest>) -> &mut CountedRequest {
         let Countable { outline, end, mut kind, detail, .. } = request;
+        let (user, agent) = (&*outline.user, &*outline.user_agent);
+        let (client, is_exempt) = (&agent[..program_length(agent)], || request.logged.is_exempt());
         let label = match detail {
             Some(&InquiryDetail::Label { has_user, has_namespace }) => {
                 let path = text::lossy(&outline.path);
                 let target = Target::of(&path);
                 kind = with_manner(kind, outline, target);
                 // A habit is that of one user.
-                let has_user = has_user || may_be_a_habit(kind, outline);
+                let user = if has_user || may_be_a_habit(kind, outline) { user } else { &[] };
                 let namespace = target.namespace.filter(|_| has_namespace).unwrap_or_default();
-                let about = [verb(outline), target.resource.as_bytes(), namespace.as_bytes()];
-                self.label(&request, has_user, about)
+                let [resource, namespace] = [target.resource, namespace].map(str::as_bytes);
+                self.labels.index_of([user, client, verb(outline), resource, namespace], || false)
             }
-            _ => self.label(&request, true, Default::default()),
+            _ => self.labels.index_of([user, client], is_exempt),
         };
         let counted = CountedRequest {
             identity: outline.identity(end),
@@ -90,24 +81,8 @@ impl LoadCounter {
         load.requests.push_mut(counted)
     }
 
-    /// `about` has the verb, the resource and the namespace.
-    fn label(
-        &mut self,
-        request: &Countable<'_, impl LoggedRequest>,
-        has_user: bool,
-        about: [&[u8]; 3],
-    ) -> u16 {
-        let Outline { user, user_agent, .. } = request.outline;
-        let user: &[u8] = if has_user { user } else { &[] };
-        let (client, [verb, resource, namespace]) =
-            (&user_agent[..program_length(user_agent)], about);
-        let names = [user, client, verb, resource, namespace];
-        let given = &names[..if verb.is_empty() { 2 } else { names.len() }];
-        *self.indices.entry(FixedState::default().hash_one(given)).or_insert_with(|| {
-            let [user, client, verb, resource, namespace] = &names.map(text::borrowed_name);
-            let is_exempt = request.logged.is_exempt();
-            self.load.labels.push(Label { user, client, verb, resource, namespace, is_exempt })
-        })
+    pub fn finish(self) -> Load {
+        Load { labels: self.labels.finish(), ..self.load }
     }
 }
 

@@ -2,6 +2,7 @@
 
 #[cfg(any(test, fuzzing))]
 pub mod invariants;
+mod labels;
 mod load;
 mod receipts;
 mod stream;
@@ -113,6 +114,9 @@ impl LineReader {
         }
         let stream = self.streams.of(line, &mut self.pending);
         let time = stream.time_of(&logged);
+        if time.is_some_and(|end| stream.is_known_to_repeat(&logged, end)) {
+            return;
+        }
         let Some(statement) = table::read(&logged, &mut stream.earlier) else {
             if self.demand.is_for_incidents()
                 && logged.severity.is_some()
@@ -130,7 +134,7 @@ impl LineReader {
             return;
         };
         if let Some(end) = end_of(&statement, time).or_else(|| line.stamp())
-            && let Some(statement) = stream.admit(statement, end)
+            && let Some(statement) = stream.admit(statement, &logged, end)
         {
             self.pending.add(line, end, statement);
         }

@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
 use super::load::{self, Countable, LoadCounter};
@@ -34,6 +35,8 @@ pub struct Stream {
     label: Option<String>,
     /// A hash of those three.
     writer: u64,
+    /// Nothing but its log names it.
+    is_bare: bool,
     floor: KnownFloor,
     pub earlier: EarlierLines,
     /// Its own lines have klog's header, which states no zone.
@@ -42,6 +45,8 @@ pub struct Stream {
     defrag_began: Option<Written>,
     /// The step of time in which each kind of error was last kept.
     floods: Vec<(EventKind, Duration)>,
+    /// By a hash of their words, the lines of those kinds that have been read, with each one's index there.
+    flood_lines: HashMap<u64, usize>,
     seconds: Vec<OpenSecond>,
     /// The first line of each kind in this second, which counts the like lines after it.
     tallied: (Duration, Vec<Undated>),
@@ -58,7 +63,19 @@ struct OpenSecond {
 }
 
 impl Streams {
+    #[inline]
     pub fn of(&mut self, line: &Line<'_>, out: &mut Pending) -> &mut Stream {
+        // Nearly every line is of the same stream as the one before, and has no name around it.
+        let goes_on =
+            |last: &Stream| last.is_bare && Arc::ptr_eq(&last.log, line.log) && line.is_bare();
+        if !self.0.last().is_some_and(goes_on) {
+            self.move_to_the_end(line, out);
+        }
+        let last = self.0.len() - 1;
+        &mut self.0[last]
+    }
+
+    fn move_to_the_end(&mut self, line: &Line<'_>, out: &mut Pending) {
         let (emitter, label) = (line.emitter(), line.stream_label());
         let known = self.0.iter().rposition(|stream| {
             stream.is_in(line.log) && stream.emitter == emitter && stream.label.as_deref() == label
@@ -69,12 +86,11 @@ impl Streams {
             }
             let (log, label) = (line.log.clone(), label.map(Into::into));
             let writer = FixedState::default().hash_one((&log.family, &emitter, &label));
-            self.0.push(Stream { log, emitter, label, writer, ..Stream::default() });
+            let is_bare = label.is_none() && emitter == log.emitter;
+            self.0.push(Stream { log, emitter, label, writer, is_bare, ..Stream::default() });
             self.0.len() - 1
         });
         self.0[index..].rotate_left(1);
-        let last = self.0.len() - 1;
-        &mut self.0[last]
     }
 
     /// Closes the seconds of one log, or of all.
@@ -109,7 +125,12 @@ impl Stream {
     }
 
     /// The statement as earlier lines complete it, or nothing if it only repeats one.
-    pub fn admit(&mut self, mut statement: Statement, end: Written) -> Option<Statement> {
+    pub fn admit(
+        &mut self,
+        mut statement: Statement,
+        line: &LogLine<'_>,
+        end: Written,
+    ) -> Option<Statement> {
         let Body::Event(event) = &statement.body else { return Some(statement) };
         match &event.kind {
             EventKind::DefragBegan => self.defrag_began = Some(end),
@@ -121,11 +142,29 @@ impl Stream {
                 }
             }
             kind if kind.traits().repetition == Repetition::Floods && self.is_repeat(kind, end) => {
+                // One with an end of its own rests on an earlier line too.
+                let index = self.floods.iter().position(|(known, _)| known == kind);
+                if let Some(index) = index.filter(|_| statement.end.is_none()) {
+                    if self.flood_lines.len() == LIST_ITEMS {
+                        self.flood_lines.clear();
+                    }
+                    self.flood_lines.insert(line.hash_of_its_words(), index);
+                }
                 return None;
             }
             _ => {}
         }
         Some(statement)
+    }
+
+    /// Whether it would not be admitted, going by an earlier line with the same words. It need not be read then.
+    pub fn is_known_to_repeat(&self, line: &LogLine<'_>, end: Written) -> bool {
+        let step = on_a_scale(end).floor(FLOOD_STEP);
+        self.floods.iter().any(|&(_, last)| last == step)
+            && self
+                .flood_lines
+                .get(&line.hash_of_its_words())
+                .is_some_and(|&it| self.floods[it].1 == step)
     }
 
     fn is_repeat(&mut self, kind: &EventKind, written: Written) -> bool {
@@ -135,6 +174,7 @@ impl Stream {
         }
         if self.floods.len() == LIST_ITEMS {
             self.floods.remove(0);
+            self.flood_lines.clear();
         }
         self.floods.push((kind.clone(), step));
         false
@@ -271,7 +311,7 @@ impl Stream {
 
 impl OpenSecond {
     fn close(self, out: &mut Pending) {
-        out.lines.push(Undated { body: Body::Load(self.tally.load), ..self.observation });
+        out.lines.push(Undated { body: Body::Load(self.tally.finish()), ..self.observation });
     }
 }
 

@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use memchr::memchr;
 
 use crate::model::time::parse;
-use crate::model::{Duration, Instant};
+use crate::model::{Duration, Instant, scan};
 use crate::parse::envelope::{string_length, unescape};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,7 +27,7 @@ impl<'a> Value<'a> {
 
     pub fn bytes(self) -> Cow<'a, [u8]> {
         match self {
-            Self::Quoted(text) if memchr(b'\\', text).is_some() => unescape(text).into(),
+            Self::Quoted(text) if scan::first(text, *b"\\").is_some() => unescape(text).into(),
             _ => self.raw().into(),
         }
     }
@@ -37,7 +37,7 @@ impl<'a> Value<'a> {
     }
 
     pub fn instant(self) -> Option<Instant> {
-        parse::leading_instant(&self.bytes())
+        parse::leading_instant(self.raw()).or_else(|| parse::leading_instant(&self.bytes()))
     }
 
     /// Exports also write a number as a string, or with a fraction.
@@ -126,6 +126,7 @@ pub fn values_of<'a>(text: &'a [u8], key: &str) -> impl Iterator<Item = Value<'a
 }
 
 /// The contents of the whole string that `text` starts with, and what follows it.
+#[inline]
 pub fn quoted(text: &[u8]) -> Option<(&[u8], &[u8])> {
     let inside = text.strip_prefix(b"\"")?;
     let (contents, rest) = inside.split_at(string_length(inside));

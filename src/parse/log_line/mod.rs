@@ -6,8 +6,10 @@ mod tests;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::hash::BuildHasher;
 
 use bstr::ByteSlice;
+use foldhash::quality::FixedState;
 
 pub use fields::{Field, Fields, Value, quoted, values_of};
 
@@ -69,6 +71,12 @@ impl<'a> LogLine<'a> {
 
     fn listed(&self) -> &[Field<'a>] {
         self.listed.get_or_init(|| self.fields.listed())
+    }
+
+    /// Of all but its time, where that is not among its fields.
+    pub fn hash_of_its_words(&self) -> u64 {
+        let (Fields::Json(fields) | Fields::Pairs(fields)) = self.fields;
+        FixedState::default().hash_one((&self.caller, &self.message, fields, self.envelope))
     }
 
     /// `status.go:71`

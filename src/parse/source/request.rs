@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::hash::BuildHasher;
 
-use bstr::ByteSlice;
 use foldhash::quality::FixedState;
 use percent_encoding::percent_decode;
 
@@ -11,6 +10,7 @@ use super::limits::NAME_BYTES;
 use super::text;
 use crate::model::{
     Duration, Operation, Request, RequestLog, RequestRecord, Target, is_server_trouble, redact,
+    scan,
 };
 
 /// etcd logs a call from this length, so a shorter request has nothing to be joined with.
@@ -78,19 +78,22 @@ impl Outline<'_> {
     }
 
     pub fn is_stream(&self) -> bool {
-        let (operation, status, path) = (self.operation, self.status, &*text::lossy(&self.path));
-        Request { operation, status, path, target: Target::of(path), ..Request::default() }
-            .is_stream()
+        let may_be_one = self.path.starts_with(b"/debug/") || Target::may_be_a_stream(&self.path);
+        let path = &*if may_be_one { text::lossy(&self.path) } else { Cow::default() };
+        let (operation, status) = (self.operation, self.status);
+        let target = if may_be_one { Target::of(path) } else { Target::default() };
+        Request { operation, status, path, target, ..Request::default() }.is_stream()
     }
 }
 
 /// A request's path, and its query if it has one.
+#[inline]
 pub fn split_uri(uri: &[u8]) -> (&[u8], Option<&[u8]>) {
-    uri.find_byte(b'?').map_or((uri, None), |at| (&uri[..at], Some(&uri[at + 1..])))
+    scan::first(uri, *b"?").map_or((uri, None), |at| (&uri[..at], Some(&uri[at + 1..])))
 }
 
 pub fn decoded(path: &[u8]) -> Cow<'_, [u8]> {
-    if memchr::memchr(b'%', path).is_some() { percent_decode(path).into() } else { path.into() }
+    if scan::first(path, *b"%").is_some() { percent_decode(path).into() } else { path.into() }
 }
 
 /// Decoded, as a block logs it.

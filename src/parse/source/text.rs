@@ -17,14 +17,6 @@ fn cut(redacted: &str, limit: usize) -> String {
     redacted[..redacted.floor_char_boundary(limit)].into()
 }
 
-/// As [`name`], with no copy of one that needs no change.
-pub fn borrowed_name(logged: &[u8]) -> Cow<'_, str> {
-    match str::from_utf8(logged) {
-        Ok(text) if text.len() <= NAME_BYTES && !redact::may_hold_secret(text) => text.into(),
-        _ => name(logged).into(),
-    }
-}
-
 /// Words that another program may have chosen, such as an error's.
 pub fn message(limit: usize, logged: &[u8], sensitivity: Sensitivity) -> String {
     cut(&redact::message(&lossy(logged), sensitivity), limit)

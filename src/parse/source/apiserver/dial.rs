@@ -1,8 +1,11 @@
 //! gRPC's line on a connection that it could not make. Some versions spread it over eight lines.
 
+use std::sync::LazyLock;
+
 use bstr::ByteSlice;
 
 use crate::model::{EventKind, Reason, is_a_datastores};
+use crate::parse::envelope::Needle;
 use crate::parse::log_line::{LogLine, Logger};
 use crate::parse::source::text::{self, between, is_about_a_certificate};
 use crate::parse::source::{EarlierLines, LineKind, Statement};
@@ -25,7 +28,8 @@ fn first_line(line: &LogLine<'_>, earlier: &mut EarlierLines) -> Option<Statemen
     if line.logger != Logger::Klog {
         return None;
     }
-    let (_, rest) = line.message.split_once_str(OPENING)?;
+    static NEEDLE: LazyLock<Needle> = LazyLock::new(|| Needle::new(OPENING));
+    let rest = NEEDLE.after(&line.message)?;
     if rest.is_empty() {
         earlier.unfinished_dial = Some(line.time);
         return None;

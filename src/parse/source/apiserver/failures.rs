@@ -40,7 +40,7 @@ pub const LINES: &[LineKind] = &[
         (Reason::Kms, r#"E0102 09:51:08.020113 21 cacher.go:478] cacher (secrets): unexpected ListAndWatch error: failed to list *core.Secret: unable to transform key "/registry/secrets/shop/db": rpc error: code = DeadlineExceeded desc = context deadline exceeded; reinitializing..."#),
         (Reason::EncryptionKey, r#"E0102 09:51:08.020113 21 cacher.go:478] cacher (secrets): unexpected ListAndWatch error: failed to list *core.Secret: unable to transform key "/registry/secrets/shop/db": no matching prefix found; reinitializing..."#),
     ]),
-    // The row above reads these too. This one makes a search by audit-id look out for them.
+    // The row above reads these. This one holds their example.
     LineKind::holding(&["conversion webhook"], |_, _| None).stating(&[(
         Reason::Conversion,
         r#"E0102 09:49:52.330113 21 cacher.go:475] cacher (issuers.certs.example): unexpected ListAndWatch error: failed to list certs.example/v2, Kind=Issuer: conversion webhook for certs.example/v1, Kind=Issuer failed: Post "https://localhost:20005/?timeout=30s": dial tcp 127.0.0.1:20005: connect: connection refused; reinitializing..."#,

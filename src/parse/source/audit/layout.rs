@@ -25,8 +25,10 @@ pub struct Values<'a> {
 }
 
 /// An export fills in the keys that an event lacks, and may put each value in a list.
+#[inline]
 pub fn stated(value: Value<'_>) -> Option<Value<'_>> {
-    match value.elements().next().unwrap_or(value) {
+    let is_a_list = matches!(value, Value::Bare([b'[', ..]));
+    match if is_a_list { value.elements().next().unwrap_or(value) } else { value } {
         Value::Quoted(b"" | b"-") | Value::Bare(b"null" | [b'{' | b'[', ..]) => None,
         value => Some(value),
     }
@@ -47,6 +49,7 @@ static NEEDLES: LazyLock<LayoutNeedles> = LazyLock::new(|| LayoutNeedles {
 });
 
 /// The id, the stage and what follows them.
+#[inline]
 pub fn opening(event: &[u8]) -> Option<[&[u8]; 3]> {
     let (_, rest) = quoted(event.strip_prefix(OPENING)?)?;
     let (id, rest) = quoted(rest.strip_prefix(b",\"auditID\":")?)?;
@@ -60,8 +63,24 @@ pub fn is_whole(rest: &[u8]) -> bool {
     rest.trim_ascii_end().ends_with(b"}") && !NEEDLES.id.is_in(rest)
 }
 
-pub fn values([id, stage, rest]: [&[u8]; 3]) -> Option<Values<'_>> {
-    let (uri, rest) = quoted(rest.strip_prefix(b",\"requestURI\":")?)?;
+/// Where in an event to look for what few events have.
+#[derive(Clone, Copy)]
+pub struct EventParts<'a> {
+    /// From its URI to its user agent, with the user's groups between them.
+    pub head: &'a [u8],
+    /// Its annotations.
+    pub tail: &'a [u8],
+}
+
+impl<'a> EventParts<'a> {
+    pub fn anywhere_in(event: &'a [u8]) -> Self {
+        Self { head: event, tail: event }
+    }
+}
+
+#[inline]
+pub fn values([id, stage, head]: [&[u8]; 3]) -> Option<(Values<'_>, EventParts<'_>)> {
+    let (uri, rest) = quoted(head.strip_prefix(b",\"requestURI\":")?)?;
     let (verb, rest) = quoted(rest.strip_prefix(b",\"verb\":")?)?;
     let (user, rest) = quoted(rest.strip_prefix(b",\"user\":{\"username\":")?)?;
     if !is_whole(rest) {
@@ -72,25 +91,45 @@ pub fn values([id, stage, rest]: [&[u8]; 3]) -> Option<Values<'_>> {
     if !(rest.starts_with(b",\"objectRef\":") || rest.starts_with(b",\"responseStatus\":")) {
         return None;
     }
-    let status = NEEDLES.status.after(rest)?;
-    let [received, completed] = times(status)?;
+    let (code, after_code) = code(rest)?;
+    let ([received, completed], tail) = times(after_code)?;
     let stated = |text| stated(Value::Quoted(text));
-    Some(Values {
+    let values = Values {
         id: stated(id),
         stage: stated(stage),
         uri: stated(uri),
         verb: stated(verb),
         user: stated(user),
         user_agent: stated(user_agent),
-        code: Fields::of_object(status).get("code"),
+        code,
         received: stated(received),
         completed: stated(completed),
-    })
+    };
+    Some((values, EventParts { head: &head[..head.len() - rest.len()], tail }))
+}
+
+/// The code of the response's status, and a place after its start.
+#[inline]
+pub fn code(rest: &[u8]) -> Option<(Option<Value<'_>>, &[u8])> {
+    let status = NEEDLES.status.after(rest)?;
+    Some(
+        match status
+            .strip_prefix(br#"{"metadata":{},"code":"#)
+            .and_then(<[u8]>::split_first_chunk::<4>)
+        {
+            Some(([code @ .., b'}'], rest)) => (Some(Value::Bare(code)), rest),
+            _ => (Fields::of_object(status).get("code"), status),
+        },
+    )
 }
 
 /// When the request was received, and when it got this far, from the end of an event that is whole.
-pub fn times(end: &[u8]) -> Option<[&[u8; TIMESTAMP]; 2]> {
-    let (received, rest) = NEEDLES.received.after(end)?.split_first_chunk()?;
+/// What follows them is given too.
+#[inline]
+pub fn times(end: &[u8]) -> Option<([&[u8; TIMESTAMP]; 2], &[u8])> {
+    let with_no_bodies = end.strip_prefix(b",\"requestReceivedTimestamp\":\"");
+    let (received, rest) =
+        with_no_bodies.or_else(|| NEEDLES.received.after(end))?.split_first_chunk()?;
     let (completed, rest) = rest.strip_prefix(b"\",\"stageTimestamp\":\"")?.split_first_chunk()?;
-    rest.starts_with(b"\"").then_some([received, completed])
+    rest.starts_with(b"\"").then_some(([received, completed], rest))
 }

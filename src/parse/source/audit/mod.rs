@@ -10,13 +10,14 @@ use std::cell::OnceCell;
 
 use self::annotations::Annotations;
 pub use self::layout::OPENING;
-use self::layout::{Values, stated};
+use self::layout::{EventParts, Values, stated};
 use super::limits::MESSAGE_BYTES;
 use super::request::{self, LoggedRequest, Outline};
 use super::text;
 use crate::model::redact::Sensitivity;
 use crate::model::{
     Duration, Instant, Interval, Operation, RequestLog, RequestRecord, Target, is_server_trouble,
+    scan,
 };
 use crate::parse::log_line::{Field, Fields, Value};
 use xxhash_rust::xxh3::xxh3_64;
@@ -42,6 +43,7 @@ pub struct AuditEvent<'a> {
     text: &'a [u8],
     interval: Interval,
     values: Values<'a>,
+    parts: EventParts<'a>,
     /// Only the few events that become records need them all.
     fields: OnceCell<Vec<Field<'a>>>,
 }
@@ -80,7 +82,8 @@ impl<'a> Values<'a> {
 }
 
 pub fn parse(text: &[u8]) -> Result<AuditEvent<'_>, Skip> {
-    parse_plain(text).unwrap_or_else(|| judge(text, Values::of(text)))
+    parse_plain(text)
+        .unwrap_or_else(|| judge(text, Values::of(text), EventParts::anywhere_in(text)))
 }
 
 /// Nothing unless `text` is one whole event, laid out just as the apiserver writes it.
@@ -89,10 +92,16 @@ pub fn parse_plain(text: &[u8]) -> Option<Result<AuditEvent<'_>, Skip>> {
     if stage == RECEIVED {
         return layout::is_whole(rest).then_some(Err(Skip::Receipt));
     }
-    Some(judge(text, layout::values(opening)?))
+    let (values, parts) = layout::values(opening)?;
+    Some(judge(text, values, parts))
 }
 
-fn judge<'a>(text: &'a [u8], values: Values<'a>) -> Result<AuditEvent<'a>, Skip> {
+#[inline]
+fn judge<'a>(
+    text: &'a [u8],
+    values: Values<'a>,
+    parts: EventParts<'a>,
+) -> Result<AuditEvent<'a>, Skip> {
     // A request that fails to authenticate has only an early stage.
     let is_refused = || values.code.and_then(Value::number) == Some(401_u16);
     match values.stage.map(Value::raw) {
@@ -100,13 +109,13 @@ fn judge<'a>(text: &'a [u8], values: Values<'a>) -> Result<AuditEvent<'a>, Skip>
         _ if values.is_early() && !values.starts_a_watch_list() && !is_refused() => {
             Err(Skip::Early)
         }
-        _ => AuditEvent::new(text, values).ok_or(Skip::Unreadable),
+        _ => AuditEvent::new(text, values, parts).ok_or(Skip::Unreadable),
     }
 }
 
 /// For an event that [`parse`] found to be a receipt, and that no other event has followed.
 pub fn parse_receipt(text: &[u8]) -> Option<AuditEvent<'_>> {
-    AuditEvent::new(text, Values { stage: None, ..Values::of(text) })
+    AuditEvent::new(text, Values { stage: None, ..Values::of(text) }, EventParts::anywhere_in(text))
 }
 
 /// A hash of the id of an event of any stage, even one that is cut short.
@@ -122,22 +131,27 @@ pub fn is_only_a_mention(text: &[u8]) -> bool {
 }
 
 impl<'a> LoggedRequest for AuditEvent<'a> {
+    #[inline]
     fn outline(&self) -> Outline<'_> {
         let Values { id, uri, verb, user, user_agent, code, .. } = self.values;
-        let bytes = |value: Option<Value<'a>>| value.map(Value::bytes).unwrap_or_default();
+        let has_escapes = scan::first(self.parts.head, *b"\\").is_some();
+        let bytes = |value: Option<Value<'a>>| match value {
+            Some(value) if has_escapes => value.bytes(),
+            _ => value.map_or(&[][..], Value::raw).into(),
+        };
         let ((path, query), verb) = (request::split_uri(uri.map_or(&[], Value::raw)), bytes(verb));
         Outline {
             log: RequestLog::Audit,
-            id: bytes(id),
+            id: id.map(Value::bytes).unwrap_or_default(),
             operation: operation(&verb),
             verb,
-            path: Value::Quoted(path).bytes(),
+            path: bytes(Some(Value::Quoted(path))),
             query: query.unwrap_or_default(),
             user: bytes(user),
             user_agent: bytes(user_agent),
             status: code.and_then(Value::number).filter(|&code| code > 0),
             length: self.interval.length(),
-            has_failed_open: prefilter::may_have_failed_open(self.text)
+            has_failed_open: prefilter::may_have_failed_open(self.parts.tail)
                 && !self.annotations().failed_open().is_empty(),
         }
     }
@@ -182,7 +196,7 @@ impl<'a> LoggedRequest for AuditEvent<'a> {
     /// The groups of an impersonated user are those that count.
     fn is_exempt(&self) -> bool {
         let groups = |user| self.fields().find_map(|field| child(field, user, "groups"));
-        prefilter::may_be_exempt(self.text)
+        prefilter::may_be_exempt(self.parts.head)
             && groups("impersonatedUser")
                 .or_else(|| groups("user"))
                 .is_some_and(|groups| prefilter::may_be_exempt(groups.raw()))
@@ -199,12 +213,13 @@ impl<'a> LoggedRequest for AuditEvent<'a> {
 }
 
 impl<'a> AuditEvent<'a> {
-    fn new(text: &'a [u8], values: Values<'a>) -> Option<Self> {
+    #[inline]
+    fn new(text: &'a [u8], values: Values<'a>, parts: EventParts<'a>) -> Option<Self> {
         let (start, end) = (values.received?.instant()?, values.completed?.instant()?);
         let is_whole =
             values.id.and(values.uri).is_some() && (values.verb.is_some() || text.ends_with(b"}"));
         let interval = Interval::new(start, end.max(start));
-        is_whole.then(|| Self { text, interval, values, fields: OnceCell::new() })
+        is_whole.then(|| Self { text, interval, values, parts, fields: OnceCell::new() })
     }
 
     pub fn end(&self) -> Instant {

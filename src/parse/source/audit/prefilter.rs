@@ -8,21 +8,19 @@ use super::layout;
 use crate::model::Duration;
 use crate::model::time::parse;
 use crate::parse::envelope::Needle;
-use crate::parse::log_line::quoted;
+use crate::parse::log_line::{Value, quoted};
 use crate::parse::source::request::is_notable;
 
 /// A longer record has bodies, or is many events.
 const LONGEST: usize = 64 << 10;
 
 struct PrefilterNeedles {
-    code: Needle,
     failed_open: Needle,
     masters: Needle,
     watch_list: Needle,
 }
 
 static NEEDLES: LazyLock<PrefilterNeedles> = LazyLock::new(|| PrefilterNeedles {
-    code: Needle::new("\"code\":"),
     failed_open: Needle::new("failed-open"),
     masters: Needle::new("system:masters"),
     watch_list: Needle::new("sendInitialEvents=true"),
@@ -72,30 +70,21 @@ pub fn glance(event: &[u8]) -> Option<(&[u8], Duration, Duration)> {
     Some((id, end, length))
 }
 
-/// No quote in a string is bare, so only a key can match a needle.
 fn quick_request(stage: &[u8], rest: &[u8]) -> Option<(Duration, Duration)> {
+    const DATE: usize = "2026-01-02T".len();
     if rest.len() > LONGEST || !layout::is_whole(rest) {
         return None;
     }
-    if stage == b"RequestReceived" {
-        return end_and_length(rest);
-    }
-    let ([digits @ .., b'}'], later) = NEEDLES.code.after(rest)?.split_first_chunk::<4>()? else {
-        return None;
-    };
-    let (status, (end, length)) = (parse::number(digits)? as u16, end_and_length(later)?);
-    (!is_notable(length, Some(status)) && !may_have_failed_open(later)).then_some((end, length))
+    let (code, rest) = if stage == b"RequestReceived" { (None, rest) } else { layout::code(rest)? };
+    let ([received, completed], annotations) = layout::times(rest)?;
+    let clock = |stamp: &[u8]| parse::clock(stamp[DATE..].strip_suffix(b"Z")?);
+    let (start, end) = (clock(received)?, clock(completed)?);
+    let is_quick = received[..DATE] == completed[..DATE]
+        && !is_notable(end - start, code.and_then(Value::number))
+        && !may_have_failed_open(annotations);
+    is_quick.then_some((end, end - start))
 }
 
 pub fn may_have_failed_open(event: &[u8]) -> bool {
     NEEDLES.failed_open.is_in(event)
-}
-
-/// Nothing for a request that crossed midnight.
-fn end_and_length(rest: &[u8]) -> Option<(Duration, Duration)> {
-    const DATE: usize = "2026-01-02T".len();
-    let [received, completed] = layout::times(rest)?;
-    let clock = |stamp: &[u8]| parse::clock(stamp[DATE..].strip_suffix(b"Z")?);
-    let (start, end) = (clock(received)?, clock(completed)?);
-    (received[..DATE] == completed[..DATE]).then_some((end, end - start))
 }

@@ -160,7 +160,7 @@ fn a_cut_event_is_counted_and_spoils_no_other() {
 }
 
 fn by_its_layout(event: &[u8]) -> Option<super::Values<'_>> {
-    super::layout::values(super::layout::opening(event)?)
+    Some(super::layout::values(super::layout::opening(event)?)?.0)
 }
 
 #[test]
