@@ -43,6 +43,8 @@ pub enum Blindness {
     /// The filters leave out all of an incident.
     FilteredOut,
     NoReads,
+    /// It is a provider's summary of the audit log, which does not show how long each request took.
+    NoLengths,
     /// Many requests failed to authenticate, which may be the fault of either side.
     Refusals,
     /// Health checks failed, as after a restart. No log has the requests that found the server down.
@@ -74,6 +76,7 @@ struct RequestCoverage {
     busy: Times,
     requests: i64,
     has_reads: bool,
+    lacks_lengths: bool,
     has_core_requests: bool,
     /// The times in which many requests were refused with 401.
     refusals: Times,
@@ -104,6 +107,10 @@ impl Coverage {
     pub fn dimmest_run(&self, logs: &[UsedLog]) -> ServerRun {
         let runs = apiservers(logs).flat_map(|log| self.runs_of(log));
         runs.map(|(_, run)| run).min_by_key(ServerRun::visibility).unwrap_or_default()
+    }
+
+    pub fn lacks_lengths(&self) -> bool {
+        self.request_logs.values().any(|log| log.lacks_lengths)
     }
 
     /// Whether any apiserver logs its requests in its own log.
@@ -191,6 +198,9 @@ impl Coverage {
             let missing_ends =
                 missing_ends.filter(|it| kind == RequestLog::Audit && it.overlaps(range));
             spots.extend(missing_ends.map(|time| spot(time, Blindness::MissingEnds)));
+            if log.lacks_lengths {
+                spots.push(spot(range, Blindness::NoLengths));
+            }
             if !log.has_reads && !log.busy.is_empty() {
                 spots.push(spot(range, Blindness::NoReads));
             }
@@ -238,6 +248,7 @@ fn apiservers(logs: &[UsedLog]) -> impl Iterator<Item = &UsedLog> {
 
 impl RequestCoverage {
     fn add(&mut self, second: Interval, load: &Load) {
+        self.lacks_lengths |= load.lacks_lengths;
         self.has_reads |= load.has_reads;
         self.has_core_requests |= load.has_core_requests;
         self.requests += load.requests.len() as i64;

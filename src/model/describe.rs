@@ -146,7 +146,9 @@ impl Trace {
         out.text(key::MESSAGE, record.message.as_deref());
         let failed_open = Some(record.failed_open.join(",")).filter(|names| !names.is_empty());
         out.text(key::FAILED_OPEN, failed_open);
-        out.millis(key::LOGGED_MS, logged.length());
+        if !record.is_untimed {
+            out.millis(key::LOGGED_MS, logged.length());
+        }
         if self.block().is_some() {
             out.millis(
                 key::BEFORE_BLOCK_MS,

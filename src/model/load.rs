@@ -17,6 +17,8 @@ pub struct Load {
     pub unauthenticated: u32,
     /// Up to 1.21, httplog has no audit-ids.
     pub lacks_ids: bool,
+    /// It is from a provider's summary of the audit log, which does not show how long each took.
+    pub lacks_lengths: bool,
     /// Some audit policies log only writes.
     pub has_reads: bool,
     /// Some write succeeded, so etcd had a leader.
@@ -83,6 +85,8 @@ pub struct CountedRequest {
     /// It is 0 where the log has none.
     pub status: u16,
     pub kind: CountedKind,
+    /// Its log has the length of every request. Sums of only the slow ones would mislead.
+    pub is_timed: bool,
     /// It meets the filters, as far as its own line can tell.
     pub is_wanted: bool,
     /// A search may show it, and no other observation has it.
@@ -124,7 +128,7 @@ impl CountedKind {
 impl CountedRequest {
     /// How long the server worked on it, where its length shows that.
     pub fn working_time(&self) -> Option<Duration> {
-        Some(self.time).filter(|_| !self.kind.is_stream())
+        Some(self.time).filter(|_| self.is_timed && !self.kind.is_stream())
     }
 
     /// `second` is the start of its load's.

@@ -42,6 +42,9 @@ pub struct RequestRecord {
     /// The log has only its receipt.
     #[cfg_attr(test, serde(skip))]
     pub is_unfinished: bool,
+    /// Its log does not say how long it took.
+    #[cfg_attr(test, serde(skip))]
+    pub is_untimed: bool,
 }
 
 impl RequestRecord {

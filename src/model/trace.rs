@@ -171,6 +171,11 @@ impl Trace {
         self.record().is_some_and(|record| record.is_unfinished)
     }
 
+    /// Nothing where its log does not say, and its span has no length.
+    pub(crate) fn known_length(&self) -> Option<Duration> {
+        Some(self.interval().length()).filter(|_| !self.record().is_some_and(|it| it.is_untimed))
+    }
+
     /// The one meaning of "failed": 429 or 5xx or, where no log has its status, a logged error.
     /// Any other 4xx is the answer to what the client asked.
     pub(crate) fn has_failed(&self) -> bool {

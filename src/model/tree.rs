@@ -32,6 +32,8 @@ pub struct Heading {
     pub server: Option<String>,
     pub status: Option<u16>,
     pub is_unfinished: bool,
+    /// Its log does not say how long it took.
+    pub is_untimed: bool,
     pub user: Option<String>,
     pub impersonated_user: Option<String>,
     pub user_agent: Option<String>,
@@ -131,6 +133,7 @@ fn heading(trace: &Trace) -> Heading {
         failed_open: record.map(|it| it.failed_open.join(",")).filter(|names| !names.is_empty()),
         original_start: None,
         is_unfinished: trace.is_unfinished(),
+        is_untimed: trace.known_length().is_none(),
         is_damaged: !trace.is_whole(),
         incident: None,
     }

@@ -33,7 +33,7 @@ pub struct Sieved {
 }
 
 struct SieveNeedles {
-    event: Needle,
+    events: [Needle; 3],
     marker: Needle,
     watch_list: Needle,
     id_in_httplog: Needle,
@@ -41,7 +41,7 @@ struct SieveNeedles {
 }
 
 static NEEDLES: LazyLock<SieveNeedles> = LazyLock::new(|| SieveNeedles {
-    event: Needle::new("auditID"),
+    events: [audit::ANCHOR, audit::aks::ANCHOR, audit::gke::ANCHOR].map(Needle::new),
     marker: Needle::new("Trace["),
     watch_list: Needle::new("sendInitialEvents"),
     id_in_httplog: Needle::new("audit-ID=\""),
@@ -143,7 +143,7 @@ fn grain(line: &[u8]) -> Grain {
     }
     let is_a_wrapped_event = text.ends_with(b"}")
         && !text[0].is_ascii_whitespace()
-        && NEEDLES.event.is_in(text)
+        && NEEDLES.events.iter().any(|anchor| anchor.is_in(text))
         && !NEEDLES.marker.is_in(text)
         && !envelope::may_be_partial(line);
     if is_a_wrapped_event { Grain::WrappedEvent } else { Grain::Unknown }

@@ -103,7 +103,7 @@ impl Summary {
     /// At best. Only the load shows the holes in a log of requests.
     pub(crate) fn visibility(&self) -> Visibility {
         let is_short = inventory::short_audit_range(&self.inventory.logs).is_some();
-        if self.has(LogKind::Audit) && !is_short {
+        if self.has(LogKind::Audit) && !is_short && !self.coverage.lacks_lengths() {
             Visibility::Requests
         } else {
             self.dimmest_run().visibility()

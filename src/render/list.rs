@@ -8,7 +8,7 @@ use crate::render::style;
 use crate::render::style::{BOLD, DIM, WIDTH, fit};
 
 pub fn draw(out: &mut impl Write, trace: &Trace) -> io::Result<()> {
-    let (took, name) = (trace.interval().length(), fit(&trace.name(), 26));
+    let (took, name) = (length(trace), fit(&trace.name(), 26));
     // Nothing shows where a quick request's time went.
     let cause = if trace.is_remarkable { trace.cause().as_str() } else { "" };
     let (style, started) = (style::colour(trace.cause()), start(trace, "%F %T"));
@@ -18,7 +18,7 @@ pub fn draw(out: &mut impl Write, trace: &Trace) -> io::Result<()> {
 
 /// On one line, with no name cut, so that it can be searched with grep.
 pub fn draw_in_full(out: &mut impl Write, trace: &Trace) -> io::Result<()> {
-    let (started, took) = (start(trace, "%F %T%.3f"), trace.interval().length());
+    let (started, took) = (start(trace, "%F %T%.3f"), length(trace));
     let (request, target) = (trace.request(), trace.target());
     let status = request.and_then(|it| it.status).map_or("-".into(), |code| code.to_string());
     let path = request.filter(|_| target.resource.is_empty()).map(|it| it.path.to_owned());
@@ -32,6 +32,10 @@ pub fn draw_in_full(out: &mut impl Write, trace: &Trace) -> io::Result<()> {
     let who: String = who.flatten().map(|words| format!(" {}", safe(&words))).collect();
     let id = safe(&id_or_place(trace));
     writeln!(out, "{started} {took:>8} {status:>3}  {BOLD}{what}{BOLD:#} {who}  {DIM}{id}{DIM:#}")
+}
+
+fn length(trace: &Trace) -> String {
+    trace.known_length().map_or("?".into(), |length| length.to_string())
 }
 
 fn start(trace: &Trace, pattern: &str) -> String {

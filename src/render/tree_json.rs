@@ -13,7 +13,7 @@ pub fn of(tree: &Tree) -> Value {
         "object": heading.object,
         "server": heading.server,
         "start": tree.interval().start.to_string(),
-        "duration_ms": tree.interval().length().as_millis(),
+        "duration_ms": (!heading.is_untimed).then(|| tree.interval().length().as_millis()),
         "cause": heading.cause.map(Cause::as_str),
         "user": heading.user,
         "status": heading.status,

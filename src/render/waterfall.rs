@@ -18,7 +18,7 @@ const ERROR_LINES: usize = 8;
 pub fn draw(out: &mut impl Write, tree: &Tree) -> io::Result<()> {
     let cause = tree.heading.cause.map(|cause| format!(", cause: {cause}")).unwrap_or_default();
     let name = clip(&tree.heading.name, LABEL - 4);
-    writeln!(out, "{BOLD}{name}{BOLD:#} took {}{cause}", tree.interval().length())?;
+    writeln!(out, "{BOLD}{name}{BOLD:#} took {}{cause}", length(tree))?;
     draw_facts(out, tree)?;
     writeln!(out)?;
     draw_rows(out, tree)
@@ -27,9 +27,17 @@ pub fn draw(out: &mut impl Write, tree: &Tree) -> io::Result<()> {
 /// A request that the audit log has, and that is no trace.
 pub fn draw_unremarkable(out: &mut impl Write, tree: &Tree, why: &str) -> io::Result<()> {
     let name = clip(&tree.heading.name, LABEL - 4);
-    writeln!(out, "{BOLD}{name}{BOLD:#} took {}, no trace", tree.interval().length())?;
+    writeln!(out, "{BOLD}{name}{BOLD:#} took {}, no trace", length(tree))?;
     draw_facts(out, tree)?;
     draw_fact(out, "why", why)
+}
+
+fn length(tree: &Tree) -> String {
+    if tree.heading.is_untimed {
+        "an unknown time".into()
+    } else {
+        tree.interval().length().to_string()
+    }
 }
 
 fn draw_facts(out: &mut impl Write, tree: &Tree) -> io::Result<()> {

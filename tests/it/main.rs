@@ -18,6 +18,7 @@ mod filters;
 mod forms;
 #[cfg(unix)]
 mod globs;
+mod hosted_audit;
 mod identity;
 #[cfg(unix)]
 mod incident_spans;

@@ -147,7 +147,7 @@ fn a_split_ranks_by_the_change_of_rate_and_leaves_holes_out() {
     assert_eq!(figures(&rows[0]["before"]), json!([600, 6000.0, 10.0]));
     assert_eq!(figures(&rows[0]["after"]), json!([120, 3600.0, 2.0]));
 
-    let text = run_on(&log, &["top", "--split", "2026-01-02 22:00"]).expect(0, &["may be missing"]);
+    let text = run_on(&log, &["top", "--split", "2026-01-02 22:00"]).expect(0, &["a blind spot"]);
     assert!(text.out.contains("600 ms → 1.8 s"), "{}", text.out);
     run_on(&log, &["top", "--split", "2025-01-01 00:00"]).expect(2, &["nothing to compare"]);
 }

@@ -22,6 +22,8 @@ pub fn why_no_trace(request: &Trace) -> &'static str {
         "How long it took is not known. Its server stopped, the log ends or has a hole, or the event of its end was lost."
     } else if request.record().is_some_and(|record| record.status == Some(401)) {
         "It was refused before the server knew who was asking."
+    } else if request.known_length().is_none() {
+        "Its log does not say how long it took, and it did not end in 429 or 5xx."
     } else if request.is_stream() {
         "A watch or a stream is long by nature, and is a trace only if it fails."
     } else {

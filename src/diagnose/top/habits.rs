@@ -49,9 +49,10 @@ impl HabitKind {
                 skips_the_cache.then_some(Self::SkipsTheCache),
             ],
             // A kubelet watches each pod's Secrets by name, for as long as the pod lives.
-            (0 | 200, CountedKind::Watch { is_of_one_object: false }) => {
-                [(request.time < BRIEF_WATCH).then_some(Self::BriefWatches), None]
-            }
+            (0 | 200, CountedKind::Watch { is_of_one_object: false }) => [
+                (request.is_timed && request.time < BRIEF_WATCH).then_some(Self::BriefWatches),
+                None,
+            ],
             _ => [None, None],
         }
     }

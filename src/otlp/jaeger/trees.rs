@@ -92,6 +92,7 @@ fn heading(rows: &[Row]) -> Heading {
         failed_open: of(key::FAILED_OPEN),
         original_start: of(key::ORIGINAL_START),
         is_unfinished: false,
+        is_untimed: false,
         is_damaged: rows.iter().any(is_damaged),
     }
 }

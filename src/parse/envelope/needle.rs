@@ -20,7 +20,7 @@ impl HeuristicFrequencyRank for InLogs {
 }
 
 impl Needle {
-    pub fn new(text: &str) -> Self {
+    pub fn new(text: &(impl AsRef<[u8]> + ?Sized)) -> Self {
         Self(FinderBuilder::new().build_forward_with_ranker(InLogs, text).into_owned())
     }
 

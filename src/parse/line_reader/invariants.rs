@@ -28,7 +28,7 @@ pub fn check_line_sources(bytes: &[u8]) {
             let (envelope, position) = (b"2026-01-02T10:00:00Z", Position::default());
             let line = |selection| Line { selection, text, envelope, log: &log, position };
             reader.read(&line(AUDIT_EVENT));
-            reader.read(&line(Selection::Anchor(1)));
+            (1..=3).for_each(|anchor| reader.read(&line(Selection::Anchor(anchor))));
             let lines = reader.pending.lines.len();
             reader.read(&line(Selection::First));
             assert!(reader.pending.lines.drain(lines..).count() > 0, "the envelope has a time");

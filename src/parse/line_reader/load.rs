@@ -65,10 +65,12 @@ impl LoadCounter {
             label,
             status: outline.status.unwrap_or(0),
             kind,
+            is_timed: !outline.is_a_summary,
             is_wanted: detail.is_some(),
             listing: None,
         };
         let load = &mut self.load;
+        load.lacks_lengths |= outline.is_a_summary;
         load.lacks_ids |= outline.id.is_empty();
         if kind.is_stream() || outline.is_refused_in_the_audit_log() {
             return load.others.push_mut(counted);
@@ -107,7 +109,8 @@ fn has_stored(outline: &Outline<'_>) -> bool {
 
 /// Adds how a list or a watch was asked for.
 fn with_manner(kind: CountedKind, outline: &Outline<'_>, target: Target<'_>) -> CountedKind {
-    if !matches!(kind, CountedKind::List { .. } | CountedKind::Watch { .. }) {
+    if outline.is_a_summary || !matches!(kind, CountedKind::List { .. } | CountedKind::Watch { .. })
+    {
         return kind;
     }
     let unescaped = unescape(outline.query);

@@ -19,7 +19,7 @@ use super::envelope::{Line, Selection};
 use super::log_line::{LogLine, json_time, values_of};
 use super::source::audit::{self, AuditEvent, Skip};
 use super::source::request::LoggedRequest;
-use super::source::table::{self, AUDIT_EVENT};
+use super::source::table::{self, AKS_ROW, AUDIT_EVENT, GKE_ENTRY};
 use super::source::{Statement, httplog};
 use crate::model::{Body, Duration, EventKind, Load, RequestRecord, Written, program_length};
 use crate::parse::source::{text, unknown};
@@ -58,6 +58,19 @@ impl LineReader {
     pub fn read(&mut self, line: &Line<'_>) {
         match line.selection {
             AUDIT_EVENT => self.read_audit_event(line, audit::parse(line.text)),
+            AKS_ROW => {
+                if let Some((text, envelope)) = &audit::aks::event_of(line.text) {
+                    let envelope = &[envelope, line.envelope].concat();
+                    self.read_audit_event(&Line { text, envelope, ..*line }, audit::parse(text));
+                }
+            }
+            GKE_ENTRY => {
+                if let Some(text) = &audit::gke::event_of(line.text) {
+                    let mut parsed = audit::parse(text);
+                    parsed.iter_mut().for_each(|event| event.is_a_summary = true);
+                    self.read_audit_event(&Line { text, ..*line }, parsed);
+                }
+            }
             Selection::Anchor(_) => self.read_message(line),
             Selection::First => self.read_edge(line),
             Selection::Last => {

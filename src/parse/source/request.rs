@@ -56,6 +56,8 @@ pub struct Outline<'a> {
     pub user_agent: Cow<'a, [u8]>,
     pub status: Option<u16>,
     pub length: Duration,
+    /// Its log has no queries, and the lengths of only some slow requests.
+    pub is_a_summary: bool,
     pub has_failed_open: bool,
 }
 

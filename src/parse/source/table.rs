@@ -12,8 +12,10 @@ use crate::parse::log_line::LogLine;
 const SOURCES: [Source; 5] =
     [etcd::SOURCE, kine::SOURCE, kernel::SOURCE, apiserver::SOURCE, election::SOURCE];
 
-/// The audit log's anchor comes first.
+/// The anchors of audit logs come first.
 pub const AUDIT_EVENT: Selection = Selection::Anchor(0);
+pub const AKS_ROW: Selection = Selection::Anchor(1);
+pub const GKE_ENTRY: Selection = Selection::Anchor(2);
 
 /// In klog's header, as copied from a web page. No phrase with a blank in it is found in such a line
 /// until the envelope has mended it.
@@ -63,6 +65,11 @@ fn anchors(
     let all =
         [Anchor { text: audit::ANCHOR, shape: Shape::JsonObject, is_wanted: for_audit_events }]
             .into_iter()
+            .chain([audit::aks::ANCHOR, audit::gke::ANCHOR].map(|text| Anchor {
+                text,
+                shape: Shape::JsonObject,
+                is_wanted: |_, _| true,
+            }))
             .chain(httplog::ANCHORS.map(|text| message(text, for_httplog)))
             .chain([message(httplog::CLIENT_KEY, httplog::prefilter::lacks_its_caller)])
             .chain(phrases.map(|phrase| message(phrase.as_bytes(), |_, _| true)))

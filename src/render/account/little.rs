@@ -63,6 +63,9 @@ pub fn explain(summary: &Summary, matched: u64) -> Vec<String> {
     match visibility {
         Visibility::Blind => blind(&run, Some(platform), has_etcds_log),
         _ if matched > 0 || summary.traces > 0 => Vec::new(),
+        _ if summary.coverage.lacks_lengths() => line(
+            "no logged request ended in 429 or 5xx, but GKE's audit entries do not say how long one took; add the apiserver's log",
+        ),
         _ if summary.text_bytes == 0 => line("the input is empty"),
         _ if summary.damage.contains_key(&DamageKind::Unreadable) => line(
             "no whole Trace[...] block found; get the log again with no pager or wrapping, into a file",

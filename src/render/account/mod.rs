@@ -31,8 +31,8 @@ pub fn lines(summary: &Summary, matched: u64, remedy: Remedy) -> Vec<String> {
     lines.extend(summary.untested.iter().map(untested));
     lines.extend(summary.errors.iter().map(|error| format!("error: {error}")));
     lines.extend(what_was_searched(summary).filter(|_| matched == 0));
-    let has_seen_requests =
-        summary.requests.is_some() && summary.visibility() == Visibility::Requests;
+    let has_seen_requests = summary.requests.is_some()
+        && (summary.visibility() == Visibility::Requests || summary.coverage.lacks_lengths());
     if summary.errors.is_empty() && !has_seen_requests {
         let most = if remedy == Remedy::Given { 1 } else { usize::MAX };
         lines.extend(little::explain(summary, matched).into_iter().take(most));

@@ -34,7 +34,7 @@ impl Tables<'_> {
             let during = change.during;
             let [requests, lists, throttled] =
                 [during.requests, during.lists, during.throttled].map(number);
-            let time = during.time.rough();
+            let time = if during.time.is_positive() { during.time.rough() } else { "?".into() };
             format!(
                 "{} {time:>8} {requests:>8} {before:>7} {lists:>6} {throttled:>6}",
                 fit(&names.join(" "), 38)

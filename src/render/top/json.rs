@@ -27,7 +27,7 @@ fn figures(RowFigures { usage, lengths }: &RowFigures) -> Value {
     json!({
         "requests": usage.requests,
         "failed": usage.failed,
-        "total_ms": usage.time.as_millis(),
+        "total_ms": (usage.requests == 0 || !lengths.is_empty()).then(|| usage.time.as_millis()),
         "p50_ms": percentile(50),
         "p99_ms": percentile(99),
         "lists": usage.lists,

@@ -63,14 +63,14 @@ pub fn caveats(top: &Top, shown: usize, summary: &Summary, filter: &Filter) -> V
     let mut spots = summary.blind_spots(filter);
     spots.retain(|spot| {
         use Blindness::*;
-        matches!(spot.why, Silence | NoReads | FewerLogsThanServers { .. })
+        matches!(spot.why, Silence | NoReads | NoLengths | FewerLogsThanServers { .. })
     });
     spots.sort_by_key(|spot| spot.interval.map(|interval| -interval.length()));
     for spot in spots.iter().take(LISTED_BLIND_SPOTS) {
         let (why, _) = wording::blind_spot(spot, summary.inventory.platform == Platform::Hosted);
         let time = spot.interval.unwrap_or_default().describe(summary.inventory.offset);
         let log = spot.server.as_ref().map(|log| format!(" in {log}")).unwrap_or_default();
-        lines.push(format!("requests may be missing{log}, {time}. {why}"));
+        lines.push(format!("a blind spot{log}, {time}: {why}"));
     }
     lines
 }

@@ -105,7 +105,11 @@ pub fn blind_spot(spot: &BlindSpot, is_hosted: bool) -> (String, String) {
         ),
         Blindness::NoReads => (
             "It has no get and no list, so its policy probably logs only writes.".into(),
-            "Use an audit log that has reads too. On AKS that is kube-audit, not kube-audit-admin.",
+            "Use an audit log that has reads too. On AKS that is kube-audit, not kube-audit-admin. On GKE, turn on the Data Access logs.",
+        ),
+        Blindness::NoLengths => (
+            "GKE's audit entries do not say how long a request took, so they cannot show that none was slow.".into(),
+            "Turn on API_SERVER logging, and add that log to the inputs.",
         ),
         Blindness::FewerLogsThanServers { logs, servers } => (
             format!(

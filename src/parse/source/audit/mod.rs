@@ -1,6 +1,8 @@
 //! `audit.k8s.io` events. Bodies and users' claims are stepped over, and never decoded.
 
+pub mod aks;
 mod annotations;
+pub mod gke;
 mod layout;
 pub mod prefilter;
 #[cfg(test)]
@@ -44,6 +46,8 @@ pub struct AuditEvent<'a> {
     interval: Interval,
     values: Values<'a>,
     parts: EventParts<'a>,
+    /// It was made of a provider's summary, which has no query and may have no length.
+    pub is_a_summary: bool,
     /// Only the few events that become records need them all.
     fields: OnceCell<Vec<Field<'a>>>,
 }
@@ -151,6 +155,7 @@ impl<'a> LoggedRequest for AuditEvent<'a> {
             user_agent: bytes(user_agent),
             status: code.and_then(Value::number).filter(|&code| code > 0),
             length: self.interval.length(),
+            is_a_summary: self.is_a_summary,
             has_failed_open: prefilter::may_have_failed_open(self.parts.tail)
                 && !self.annotations().failed_open().is_empty(),
         }
@@ -189,6 +194,7 @@ impl<'a> LoggedRequest for AuditEvent<'a> {
                 .and_then(Value::number),
             failed_open: annotations.failed_open(),
             latencies: annotations.latencies(),
+            is_untimed: self.is_a_summary && !self.interval.length().is_positive(),
             ..RequestRecord::default()
         }
     }
@@ -219,7 +225,14 @@ impl<'a> AuditEvent<'a> {
         let is_whole =
             values.id.and(values.uri).is_some() && (values.verb.is_some() || text.ends_with(b"}"));
         let interval = Interval::new(start, end.max(start));
-        is_whole.then(|| Self { text, interval, values, parts, fields: OnceCell::new() })
+        is_whole.then(|| Self {
+            text,
+            interval,
+            values,
+            parts,
+            is_a_summary: false,
+            fields: OnceCell::new(),
+        })
     }
 
     pub fn end(&self) -> Instant {

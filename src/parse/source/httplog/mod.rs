@@ -113,6 +113,7 @@ impl LoggedRequest for HttplogLine<'_> {
             user_agent: Cow::Borrowed(&self.user_agent),
             status: self.status,
             length: self.latency,
+            is_a_summary: false,
             has_failed_open: false,
         }
     }
