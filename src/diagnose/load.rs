@@ -50,33 +50,46 @@ pub struct LoadLog {
     first: Option<Instant>,
     /// For each kind of log, since one kind must be enough to count a second.
     repeats: [RepeatedRequests; 2],
+    /// By their hashes. They are looked up anew each minute, since names that seem unused are forgotten.
+    known_labels: HashMap<u64, RequesterNames>,
+    known_since: Instant,
 }
 
 impl LoadLog {
     pub fn add(&mut self, seen: &Observation, load: &Load, names: &mut Names) {
         let start = seen.interval.start.floor(SECOND);
         self.first.get_or_insert(start);
-        let mut usages: Vec<_> = load.labels.iter().map(|it| (it, Usage::default())).collect();
+        if (start - self.known_since).abs() > MINUTE {
+            self.known_labels.clear();
+            self.known_since = start;
+        }
+        let mut usages =
+            Vec::from_iter(load.labels.indices().map(|it| (Some(it), Usage::default())));
         for request in self.repeats[load.log as usize].unseen(seen, &load.requests) {
             usages[usize::from(request.label)].1 += Usage::of(request);
         }
         usages.retain(|(_, usage)| usage.requests > 0);
         keep_the_busiest(&mut usages);
-        let shares = usages.into_iter().map(|(label, usage)| {
+        let mut name = |label: Label<'_>| {
             let [client, user] = [label.client, label.user].map(|it| names.intern_given(it));
-            (RequesterNames { client, user, is_exempt: label.is_exempt }, usage)
-        });
+            RequesterNames { client, user, is_exempt: label.is_exempt }
+        };
+        let share = |(label, usage): (Option<u16>, Usage)| match label {
+            Some(index) => {
+                let known = self.known_labels.entry(load.labels.hash(index));
+                (*known.or_insert_with(|| name(load.labels.get(index))), usage)
+            }
+            None => (name(Label { client: OTHERS, ..Label::default() }), usage),
+        };
+        let shares = Vec::from_iter(usages.into_iter().map(share));
         let second = self.second_at(start, load.log);
         second.has_stored |= load.has_stored;
-        let earlier = second.shares.len();
-        second.shares.reserve_exact(shares.len());
-        for (asker, usage) in shares {
-            match second.shares[..earlier].iter_mut().find(|(known, _)| *known == asker) {
-                Some((_, sum)) => *sum += usage,
-                None => second.shares.push((asker, usage)),
-            }
+        // A name may then stand twice, which only adding up the seconds has to mind.
+        if second.shares.is_empty() {
+            second.shares = shares;
+        } else {
+            second.shares.extend(shares);
         }
-        second.shares.shrink_to_fit();
     }
 
     /// One second's load may come in several parts, and from several servers.
@@ -187,12 +200,12 @@ fn whole_seconds(time: Interval) -> Interval {
     Interval::new(time.start.floor(SECOND), time.end.floor(SECOND) + SECOND)
 }
 
-/// They are ranked by their part of the requests or of the time, whichever is more.
-fn keep_the_busiest(usages: &mut Vec<(Label<'_>, Usage)>) {
+/// They are ranked by their part of the requests or of the time, whichever is more. The rest have no label.
+fn keep_the_busiest(usages: &mut Vec<(Option<u16>, Usage)>) {
     if usages.len() <= NAMED_REQUESTERS {
         return;
     }
-    let sum = |usages: &[(Label<'_>, Usage)]| {
+    let sum = |usages: &[(Option<u16>, Usage)]| {
         let mut sum = Usage::default();
         usages.iter().for_each(|&(_, usage)| sum += usage);
         sum
@@ -203,7 +216,7 @@ fn keep_the_busiest(usages: &mut Vec<(Label<'_>, Usage)>) {
     };
     usages.sort_by(|(_, one), (_, other)| weight(other).total_cmp(&weight(one)));
     let rest = usages.split_off(NAMED_REQUESTERS);
-    usages.push((Label { client: OTHERS, ..Label::default() }, sum(&rest)));
+    usages.push((None, sum(&rest)));
 }
 
 #[cfg(test)]
@@ -212,13 +225,12 @@ mod tests {
 
     #[test]
     fn a_crowded_second_keeps_its_total_and_its_heaviest_name() {
-        let named = |client| Label { client, ..Label::default() };
         let usage =
             |millis| Usage { requests: 1, time: Duration::millis(millis), ..Usage::default() };
-        let mut usages = vec![(named("light"), usage(1)); 200];
-        usages.insert(100, (named("heavy"), usage(90)));
+        let mut usages = vec![(Some(0), usage(1)); 200];
+        usages.insert(100, (Some(1), usage(90)));
         keep_the_busiest(&mut usages);
-        assert_eq!((usages.len(), usages[0].0.client), (NAMED_REQUESTERS + 1, "heavy"));
+        assert_eq!((usages.len(), usages[0].0), (NAMED_REQUESTERS + 1, Some(1)));
         assert_eq!(usages.iter().map(|(_, usage)| usage.requests).sum::<u64>(), 201);
     }
 }

@@ -56,7 +56,9 @@ impl Content {
             Body::Load(load) => {
                 self.requests += load.requests.len() as u64;
                 self.is_of_the_core |= load.has_core_requests;
-                let by_users = || load.labels.iter().find_map(|it| Platform::of_user(it.user));
+                let by_users = || {
+                    load.labels.indices().find_map(|it| Platform::of_user(load.labels.get(it).user))
+                };
                 self.platform = self.platform.or_else(by_users);
             }
             _ => {}

@@ -13,7 +13,6 @@ pub enum Finding {
 }
 
 impl Finding {
-    #[cfg(feature = "cli")]
     pub fn evidence(&self) -> &[Observation] {
         match self {
             Self::Trace(trace) => &trace.evidence,

@@ -1,5 +1,7 @@
 //! Every request, quick ones too, with just enough of each to count it.
 
+use std::ops::Range;
+
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use super::{Duration, Instant, Interval, MICROSECOND, Position, RequestLog, RequestRecord};
@@ -47,29 +49,42 @@ pub struct LabelTable {
     layouts: Vec<LabelLayout>,
 }
 
-/// The lengths of a label's names, and whether it is exempt.
-pub type LabelLayout = ([u16; 5], bool);
+#[derive(Clone, Copy, Debug, BorshSerialize, BorshDeserialize)]
+pub struct LabelLayout {
+    /// Of its names. It is the same in every load, so a label that is known need not be read.
+    pub hash: u64,
+    /// Where its names begin, and how long each is, in the order of a label's fields.
+    pub start: u32,
+    pub lengths: [u16; 5],
+    pub is_exempt: bool,
+}
 
 impl LabelTable {
-    /// `names` are those of all labels in turn, each label's in the order of its fields.
     pub fn new(names: String, layouts: Vec<LabelLayout>) -> Self {
         Self { names, layouts }
     }
 
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = Label<'_>> {
-        let mut rest = self.names.as_str();
-        self.layouts.iter().map(move |&(lengths, is_exempt)| {
-            let [user, client, verb, resource, namespace] = lengths.map(|length| {
-                let name;
-                (name, rest) = rest.split_at(length.into());
-                name
-            });
-            Label { user, client, verb, resource, namespace, is_exempt }
-        })
+    pub fn get(&self, index: u16) -> Label<'_> {
+        let LabelLayout { start, lengths, is_exempt, .. } = self.layouts[usize::from(index)];
+        let mut rest = &self.names[start as usize..];
+        let [user, client, verb, resource, namespace] = lengths.map(|length| {
+            let name;
+            (name, rest) = rest.split_at(length.into());
+            name
+        });
+        Label { user, client, verb, resource, namespace, is_exempt }
     }
 
-    pub fn len(&self) -> usize {
-        self.layouts.len()
+    pub fn hash(&self, index: u16) -> u64 {
+        self.layouts[usize::from(index)].hash
+    }
+
+    pub fn indices(&self) -> Range<u16> {
+        0..self.layouts.len() as u16
+    }
+
+    pub fn text_bytes(&self) -> usize {
+        self.names.len() + size_of_val(&*self.layouts)
     }
 }
 

@@ -6,8 +6,8 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Block, Duration, Emitter, EtcdCall, Event, EventKind, Interval, Label, Load, Position,
-    RequestLog, RequestRecord, SECOND, Service, UtcOffset,
+    Block, Duration, Emitter, EtcdCall, Event, EventKind, Interval, Load, Position, RequestLog,
+    RequestRecord, SECOND, Service, UtcOffset,
 };
 
 #[derive(Clone, Debug)]
@@ -141,9 +141,7 @@ impl Body {
                 steps + call.method.name().len() + bytes(&[&call.key, &call.range_end, &call.error])
             }
             Self::Event(event) => event.text.len(),
-            Self::Load(load) => {
-                size_of_val(&*load.requests) + load.labels.len() * size_of::<Label>()
-            }
+            Self::Load(load) => size_of_val(&*load.requests) + load.labels.text_bytes(),
             Self::Edge => 0,
         }
     }

@@ -113,10 +113,13 @@ impl<'a> Target<'a> {
     }
 
     /// A quick look at a path, which spares nearly all of them being taken apart.
+    #[inline]
     pub fn may_be_a_stream(path: &[u8]) -> bool {
-        // No subresource stands before the fifth slash, as in `/api/v1/nodes/n1/proxy`.
-        let mut starts = scan::all(path, b'/').skip(4).map(|slash| &path[slash + 1..]);
-        starts.any(|rest| STREAMS.iter().any(|name| rest.starts_with(name.as_bytes())))
+        // Only a proxied request has more after its subresource.
+        let is_proxied = |x: usize| path[..x].ends_with(b"/pro");
+        STREAMS.iter().any(|name| path.ends_with(name.as_bytes()))
+            || path.ends_with(b"/")
+            || scan::all(path, b'x').any(is_proxied)
     }
 
     /// `Patch pods/status`.

@@ -91,10 +91,15 @@ pub fn sieve(
     let (mut at, mut is_settled) = (first_line, false);
     while at < last_line {
         let line = first_of(&chunk[at..last_line]);
-        let grain = grain(line);
+        let (envelope, text) = split(line);
+        let grain = grain(line, text);
         sieve.position.offset = (rest.len() + at - left_from) as u64;
         sieve.position.last_offset = sieve.position.offset;
-        let taken = if is_settled { sieve.take(line, grain, &chunk[at..last_line]) } else { None };
+        let taken = if is_settled {
+            sieve.take((envelope, text), grain, &chunk[at..last_line], line.len())
+        } else {
+            None
+        };
         let (lines, length) = taken.unwrap_or((1, line.len() + 1));
         if taken.is_some() {
             rest.extend_from_slice(&chunk[left_from..at]);
@@ -103,7 +108,7 @@ pub fn sieve(
         } else if line.trim_ascii_end().ends_with(b"==") && envelope::section(line, log).is_some() {
             return None;
         }
-        is_settled = taken.is_some() || is_the_last_of_its_record(line, grain);
+        is_settled = taken.is_some() || is_the_last_of_its_record(text, grain);
         sieve.position.line += lines as u64;
         at += length;
     }
@@ -124,13 +129,14 @@ fn first_of(lines: &[u8]) -> &[u8] {
 }
 
 /// The runtime's stamp, if the line has one, and the text after it.
+#[inline(always)]
 fn split(line: &[u8]) -> (&[u8], &[u8]) {
     let line = line.strip_suffix(b"\r").unwrap_or(line);
     line.split_at(envelope::stamp_length(line))
 }
 
-fn grain(line: &[u8]) -> Grain {
-    let (_, text) = split(line);
+/// `text` is the line without its stamp.
+fn grain(line: &[u8], text: &[u8]) -> Grain {
     if text.starts_with(audit::OPENING) {
         return if text.ends_with(b"}") { Grain::Event } else { Grain::Unknown };
     }
@@ -150,11 +156,11 @@ fn grain(line: &[u8]) -> Grain {
 }
 
 /// After any other line, the next may continue a block's error or a line that a runtime has split.
-fn is_the_last_of_its_record(line: &[u8], grain: Grain) -> bool {
+fn is_the_last_of_its_record(text: &[u8], grain: Grain) -> bool {
     match grain {
         Grain::Unknown => {
-            split(line).1.starts_with(marker::OPENING)
-                && line.trim_ascii_end().ends_with(marker::LAST_LINE_END)
+            text.starts_with(marker::OPENING)
+                && text.trim_ascii_end().ends_with(marker::LAST_LINE_END)
         }
         Grain::Block(_) => false,
         _ => true,
@@ -162,19 +168,24 @@ fn is_the_last_of_its_record(line: &[u8], grain: Grain) -> bool {
 }
 
 impl Sieve<'_> {
-    /// How many lines it took from the start of `lines`, and how many bytes.
-    fn take(&mut self, line: &[u8], grain: Grain, lines: &[u8]) -> Option<(usize, usize)> {
-        let (envelope, text) = split(line);
+    /// How many lines it took from the start of `lines`, and how many bytes. The first is `length` long.
+    fn take(
+        &mut self,
+        (envelope, text): (&[u8], &[u8]),
+        grain: Grain,
+        lines: &[u8],
+        length: usize,
+    ) -> Option<(usize, usize)> {
         let (selection, log, position) = (AUDIT_EVENT, self.log, self.position);
         let bare = Line { selection, text, envelope, log, position };
         let is_taken = match grain {
             Grain::Event => self.take_event(&bare),
-            Grain::WrappedEvent => self.take_wrapped_event(&lines[..=line.len()]),
+            Grain::WrappedEvent => self.take_wrapped_event(&lines[..=length]),
             Grain::Httplog(end, caller) => self.take_httplog(&bare, end, caller),
             Grain::Block(end) => return self.pass_over_block(text, end, lines),
             Grain::Message | Grain::Unknown => false,
         };
-        is_taken.then_some((1, line.len() + 1))
+        is_taken.then_some((1, length + 1))
     }
 
     /// `id` gives a text that starts with its audit-id.

@@ -1,10 +1,10 @@
-//! The second pass. It takes each observation all the way to its finding while it is in the CPU's
-//! cache. Handing it from thread to thread costs more than the stages do.
+//! The second pass. One thread merges and correlates, and the caller's takes the findings.
 
 use std::io;
 use std::ops::ControlFlow;
 
 use super::Summary;
+use super::handover::{self, Give};
 use super::spool::Spool;
 use crate::correlate::{Correlator, Counts};
 use crate::diagnose::{Collector, REACH, Report, ReportOptions, Setting};
@@ -16,6 +16,7 @@ use crate::read::input::InputError;
 pub struct Evidence {
     pub(super) spool: Spool,
     pub(super) placements: Vec<Placement>,
+    pub(super) threads: usize,
     /// As far as the first pass can give it.
     pub summary: Summary,
 }
@@ -31,8 +32,45 @@ impl Evidence {
         Ok(filter)
     }
 
-    /// Calls `take` with each observation, in the order of their ends, while it returns true.
-    pub(super) fn observations(&self, mut take: impl FnMut(Observation) -> bool) -> io::Result<()> {
+    /// Calls `take` with each observation, in the order of their ends.
+    pub(super) fn observations(&self, mut take: impl FnMut(Observation)) -> io::Result<()> {
+        let read = |give: &mut Give<'_, Observation>| {
+            self.merge(|seen| {
+                let bytes = seen.body.text_bytes();
+                give(seen, bytes).is_continue()
+            })
+        };
+        handover::run(self.threads, read, |seen| {
+            take(seen);
+            ControlFlow::Continue(())
+        })
+    }
+
+    /// Calls `take` with each finding, until it asks to stop.
+    pub fn findings(&self, take: impl FnMut(Finding) -> ControlFlow<()>) -> io::Result<Counts> {
+        handover::run(self.threads, |give| self.correlate(give), take)
+    }
+
+    fn correlate(&self, give: &mut Give<'_, Finding>) -> io::Result<Counts> {
+        let mut give = |finding: Finding| {
+            let bytes = finding.evidence().iter().map(|seen| seen.body.text_bytes()).sum();
+            give(finding, bytes)
+        };
+        let mut correlator = Correlator::default();
+        let mut flow = ControlFlow::Continue(());
+        self.merge(|seen| {
+            correlator.push(seen);
+            flow = correlator.findings().try_for_each(&mut give);
+            flow.is_continue()
+        })?;
+        if flow.is_continue() {
+            correlator.finish();
+            _ = correlator.findings().try_for_each(give);
+        }
+        Ok(correlator.counts())
+    }
+
+    fn merge(&self, mut take: impl FnMut(Observation) -> bool) -> io::Result<()> {
         self.spool.merge(&self.placements, |mut seen| {
             // All times are shown on one clock, so that they can be compared by eye.
             if seen.clock.basis == ZoneBasis::Absolute {
@@ -40,22 +78,6 @@ impl Evidence {
             }
             take(seen)
         })
-    }
-
-    /// Calls `take` with each finding, until it asks to stop.
-    pub fn findings(&self, mut take: impl FnMut(Finding) -> ControlFlow<()>) -> io::Result<Counts> {
-        let mut correlator = Correlator::default();
-        let mut flow = ControlFlow::Continue(());
-        self.observations(|seen| {
-            correlator.push(seen);
-            flow = correlator.findings().try_for_each(&mut take);
-            flow.is_continue()
-        })?;
-        if flow.is_continue() {
-            correlator.finish();
-            _ = correlator.findings().try_for_each(take);
-        }
-        Ok(correlator.counts())
     }
 
     pub fn report(&mut self, filter: Filter, options: ReportOptions) -> (Report, Summary) {

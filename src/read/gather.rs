@@ -60,7 +60,12 @@ impl Reader {
         let useful = useful_families(&passages);
         summary.unused = shares.iter().flat_map(|it| it.named_but_not_among(&useful)).collect();
         let (inventory, placements) = Inventory::take(&passages, self.zone, |it| spool.probes(it));
-        Evidence { spool, placements, summary: Summary { inventory, ..summary } }
+        Evidence {
+            spool,
+            placements,
+            threads: gathering.threads,
+            summary: Summary { inventory, ..summary },
+        }
     }
 }
 

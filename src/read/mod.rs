@@ -8,6 +8,7 @@ mod evidence;
 mod gather;
 #[cfg(feature = "cli")]
 mod guess;
+mod handover;
 pub mod input;
 mod parser;
 #[cfg(feature = "cli")]

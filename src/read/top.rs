@@ -42,7 +42,6 @@ pub fn count(
                 summary.coverage.note(&seen);
             }
             requests.add(seen, &mut take);
-            true
         })?;
         requests.finish(&mut take);
         Ok(())

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
 use crate::diagnose::distinct::Selected;
-use crate::model::{CountedKind, CountedRequest, Duration, Instant, Label, MINUTE};
+use crate::model::{CountedKind, CountedRequest, Duration, Instant, Label, LabelTable, MINUTE};
 
 /// A way of asking is a habit if it recurs often enough within one such time.
 const WINDOW: Duration = Duration::seconds(600);
@@ -64,17 +64,17 @@ impl HabitKind {
 }
 
 impl HabitLog {
-    pub fn add(&mut self, selected: &Selected<'_>, labels: &[Label<'_>]) {
+    pub fn add(&mut self, selected: &Selected<'_>) {
         let now = selected.seen.interval.end;
         for request in selected.requests {
             for kind in HabitKind::of(request).into_iter().flatten() {
-                self.note(kind, &labels[usize::from(request.label)], now);
+                self.note(kind, &selected.load.labels, request.label, now);
             }
         }
     }
 
-    fn note(&mut self, kind: HabitKind, label: &Label<'_>, now: Instant) {
-        let Label { client, user, resource, .. } = *label;
+    fn note(&mut self, kind: HabitKind, labels: &LabelTable, label: u16, now: Instant) {
+        let Label { client, user, resource, .. } = labels.get(label);
         let key = FixedState::default().hash_one((kind, client, user, resource));
         if self.0.len() >= MOST_FOLLOWED && !self.0.contains_key(&key) {
             self.forget_the_lesser_half();

@@ -51,9 +51,8 @@ impl TopCounter {
             self.covered
                 .push(Interval::new(goes_on.unwrap_or(second.end).min(second.start), second.end));
         }
-        let labels = Vec::from_iter(selected.load.labels.iter());
-        self.rows.add(selected, &labels, &self.by, self.split);
-        self.habits.add(selected, &labels);
+        self.rows.add(selected, &self.by, self.split);
+        self.habits.add(selected);
     }
 
     /// `range` is the time that was asked about.

@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
+use foldhash::HashMap;
 use foldhash::quality::FixedState;
 use indexmap::IndexMap;
 
@@ -52,32 +53,30 @@ pub struct RowFigures {
 pub struct TopRows {
     /// By a hash of their names.
     rows: IndexMap<u64, TopRow, foldhash::fast::RandomState>,
+    /// The index of the row for a label on a server, with a status.
+    known: HashMap<(u64, u16), usize>,
     dropped: Option<TopRow>,
 }
 
 impl TopRows {
-    pub fn add(
-        &mut self,
-        selected: &Selected<'_>,
-        labels: &[Label<'_>],
-        by: &[Dimension],
-        split: Option<Instant>,
-    ) {
+    pub fn add(&mut self, selected: &Selected<'_>, by: &[Dimension], split: Option<Instant>) {
         let (server, second) = (&*selected.seen.origin.server, selected.seen.interval.start);
-        // For each label, the status that it last had and the row of the two.
-        let mut known: Vec<Option<(u16, usize)>> = vec![None; labels.len()];
+        let (labels, of_the_server) =
+            (&selected.load.labels, FixedState::default().hash_one(server));
         for request in selected.requests {
-            let label = usize::from(request.label);
-            let row = match known[label] {
-                Some((status, row)) if status == request.status => row,
-                _ => self.row_of(&labels[label], request.status, server, by),
-            };
-            known[label] = Some((request.status, row));
+            let key = (labels.hash(request.label) ^ of_the_server, request.status);
+            let row = self.known.get(&key).copied().unwrap_or_else(|| {
+                let row = self.row_of(&labels.get(request.label), request.status, server, by);
+                *self.known.entry(key).or_insert(row)
+            });
             let is_after = split.is_some_and(|split| request.interval(second).start >= split);
             self.rows[row].sides[usize::from(is_after)].add(request);
         }
         if self.rows.len() > MOST_ROWS {
             self.drop_the_lesser_half();
+            self.known.clear();
+        } else if self.known.len() > MOST_ROWS {
+            self.known.clear();
         }
     }
 

@@ -40,13 +40,13 @@ pub fn duration(text: &[u8]) -> Option<Duration> {
 }
 
 /// `15:04:05`, with any fraction, as the time since midnight.
-#[inline]
+#[inline(always)]
 pub fn clock(text: &[u8]) -> Option<Duration> {
     <&[u8; 15]>::try_from(text).ok().and_then(clock_to_the_microsecond).or_else(|| any_clock(text))
 }
 
 /// klog and the audit log both write it so, in nearly every line. It is read with no branch.
-#[inline]
+#[inline(always)]
 fn clock_to_the_microsecond(text: &[u8; 15]) -> Option<Duration> {
     const LEAST: &[u8; 15] = b"00:00:00.000000";
     const MOST: &[u8; 15] = b"29:59:59.999999";

@@ -52,7 +52,7 @@ fn check_limits(reading: &Undated) {
             record.failed_open.len() <= LIST_ITEMS
                 && are_short(&[Some(&record.path), record.query.as_deref(), record.user.as_deref()])
         }
-        Body::Load(load) => load.labels.len() <= TALLIED_NAMES,
+        Body::Load(load) => load.labels.indices().len() <= TALLIED_NAMES,
         _ => false,
     };
     assert!(is_within_limits && reading.length >= Duration::ZERO, "{reading:?}");

@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, Hasher};
 
 use foldhash::HashMap;
-use foldhash::fast::FixedState;
+use foldhash::quality::FixedState;
 
 use crate::model::{LabelLayout, LabelTable, redact};
 use crate::parse::source::limits::NAME_BYTES;
@@ -42,8 +42,9 @@ impl LabelCollector {
     ) -> u16 {
         let mut hasher = FixedState::default().build_hasher();
         names.iter().for_each(|name| hasher.write(name));
-        *self.indices.entry(hasher.finish()).or_insert_with(|| {
-            let mut lengths = [0; 5];
+        let hash = hasher.finish();
+        *self.indices.entry(hash).or_insert_with(|| {
+            let (start, mut lengths) = (self.names.len() as u32, [0; 5]);
             for (length, name) in lengths.iter_mut().zip(names) {
                 let start = self.names.len();
                 if name.len() <= NAME_BYTES {
@@ -53,7 +54,7 @@ impl LabelCollector {
                 }
                 *length = (self.names.len() - start) as u16;
             }
-            self.layouts.push((lengths, is_exempt()));
+            self.layouts.push(LabelLayout { hash, start, lengths, is_exempt: is_exempt() });
             self.layouts.len() as u16 - 1
         })
     }
@@ -68,12 +69,15 @@ impl LabelCollector {
             Err(invalid) => invalid.into_bytes(),
         };
         let (mut rest, mut names) = (&logged[..], String::with_capacity(logged.len()));
-        for length in self.layouts.iter_mut().flat_map(|(lengths, _)| lengths) {
-            let name;
-            (name, rest) = rest.split_at(usize::from(*length));
-            let name = text::name(name);
-            names += &name;
-            *length = name.len() as u16;
+        for layout in &mut self.layouts {
+            layout.start = names.len() as u32;
+            for length in &mut layout.lengths {
+                let name;
+                (name, rest) = rest.split_at(usize::from(*length));
+                let name = text::name(name);
+                names += &name;
+                *length = name.len() as u16;
+            }
         }
         LabelTable::new(names, self.layouts)
     }

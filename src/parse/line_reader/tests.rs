@@ -154,7 +154,7 @@ fn counted(log: &str) -> Vec<String> {
     let mut found = Vec::new();
     for (end, load) in loads(log) {
         for request in &load.requests {
-            let requester = load.labels.iter().nth(request.label.into()).unwrap();
+            let requester = load.labels.get(request.label);
             let marks = [
                 (requester.is_exempt, " exempt"),
                 (

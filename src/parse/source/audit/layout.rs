@@ -5,6 +5,8 @@
 
 use std::sync::LazyLock;
 
+use crate::model::time::parse;
+use crate::model::{Duration, scan};
 use crate::parse::envelope::Needle;
 use crate::parse::log_line::{Fields, Value, quoted};
 
@@ -25,13 +27,16 @@ pub struct Values<'a> {
 }
 
 /// An export fills in the keys that an event lacks, and may put each value in a list.
-#[inline]
 pub fn stated(value: Value<'_>) -> Option<Value<'_>> {
-    let is_a_list = matches!(value, Value::Bare([b'[', ..]));
-    match if is_a_list { value.elements().next().unwrap_or(value) } else { value } {
-        Value::Quoted(b"" | b"-") | Value::Bare(b"null" | [b'{' | b'[', ..]) => None,
+    match value.elements().next().unwrap_or(value) {
+        Value::Quoted(text) if is_a_filler(text) => None,
+        Value::Bare(b"null" | [b'{' | b'[', ..]) => None,
         value => Some(value),
     }
+}
+
+fn is_a_filler(text: &[u8]) -> bool {
+    matches!(text, b"" | b"-")
 }
 
 struct LayoutNeedles {
@@ -49,11 +54,11 @@ static NEEDLES: LazyLock<LayoutNeedles> = LazyLock::new(|| LayoutNeedles {
 });
 
 /// The id, the stage and what follows them.
-#[inline]
+#[inline(always)]
 pub fn opening(event: &[u8]) -> Option<[&[u8]; 3]> {
-    let (_, rest) = quoted(event.strip_prefix(OPENING)?)?;
-    let (id, rest) = quoted(rest.strip_prefix(b",\"auditID\":")?)?;
-    let (stage, rest) = quoted(rest.strip_prefix(b",\"stage\":")?)?;
+    let (_, rest) = unescaped(event.strip_prefix(OPENING)?)?;
+    let (id, rest) = unescaped(rest.strip_prefix(b",\"auditID\":")?)?;
+    let (stage, rest) = unescaped(rest.strip_prefix(b",\"stage\":")?)?;
     Some([id, stage, rest])
 }
 
@@ -68,18 +73,23 @@ pub fn is_whole(rest: &[u8]) -> bool {
 pub struct EventParts<'a> {
     /// From its URI to its user agent, with the user's groups between them.
     pub head: &'a [u8],
+    /// Whether its URI, its verb, its user or its user agent may need unescaping.
+    pub may_have_escapes: bool,
     /// Its annotations.
     pub tail: &'a [u8],
 }
 
 impl<'a> EventParts<'a> {
     pub fn anywhere_in(event: &'a [u8]) -> Self {
-        Self { head: event, tail: event }
+        Self { head: event, may_have_escapes: true, tail: event }
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn values([id, stage, head]: [&[u8]; 3]) -> Option<(Values<'_>, EventParts<'_>)> {
+    let mut may_have_escapes = false;
+    let mut quoted =
+        |text| unescaped(text).or_else(|| quoted(text).inspect(|_| may_have_escapes = true));
     let (uri, rest) = quoted(head.strip_prefix(b",\"requestURI\":")?)?;
     let (verb, rest) = quoted(rest.strip_prefix(b",\"verb\":")?)?;
     let (user, rest) = quoted(rest.strip_prefix(b",\"user\":{\"username\":")?)?;
@@ -93,7 +103,7 @@ pub fn values([id, stage, head]: [&[u8]; 3]) -> Option<(Values<'_>, EventParts<'
     }
     let (code, after_code) = code(rest)?;
     let ([received, completed], tail) = times(after_code)?;
-    let stated = |text| stated(Value::Quoted(text));
+    let stated = |text| Some(Value::Quoted(text)).filter(|_| !is_a_filler(text));
     let values = Values {
         id: stated(id),
         stage: stated(stage),
@@ -105,11 +115,19 @@ pub fn values([id, stage, head]: [&[u8]; 3]) -> Option<(Values<'_>, EventParts<'
         received: stated(received),
         completed: stated(completed),
     };
-    Some((values, EventParts { head: &head[..head.len() - rest.len()], tail }))
+    Some((values, EventParts { head: &head[..head.len() - rest.len()], may_have_escapes, tail }))
+}
+
+/// As [`quoted`], for a string with no escape.
+#[inline(always)]
+fn unescaped(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let inside = text.strip_prefix(b"\"")?;
+    let (contents, rest) = inside.split_at(scan::first(inside, *b"\"\\\n")?);
+    Some((contents, rest.strip_prefix(b"\"")?))
 }
 
 /// The code of the response's status, and a place after its start.
-#[inline]
+#[inline(always)]
 pub fn code(rest: &[u8]) -> Option<(Option<Value<'_>>, &[u8])> {
     let status = NEEDLES.status.after(rest)?;
     Some(
@@ -125,11 +143,22 @@ pub fn code(rest: &[u8]) -> Option<(Option<Value<'_>>, &[u8])> {
 
 /// When the request was received, and when it got this far, from the end of an event that is whole.
 /// What follows them is given too.
-#[inline]
+#[inline(always)]
 pub fn times(end: &[u8]) -> Option<([&[u8; TIMESTAMP]; 2], &[u8])> {
     let with_no_bodies = end.strip_prefix(b",\"requestReceivedTimestamp\":\"");
     let (received, rest) =
         with_no_bodies.or_else(|| NEEDLES.received.after(end))?.split_first_chunk()?;
     let (completed, rest) = rest.strip_prefix(b"\",\"stageTimestamp\":\"")?.split_first_chunk()?;
     rest.starts_with(b"\"").then_some(([received, completed], rest))
+}
+
+/// The time of day of the second stamp, and how long after the first it is. Nothing unless both are
+/// of one day, in the apiserver's own form.
+#[inline(always)]
+pub fn end_and_length(start: &[u8], end: &[u8]) -> Option<(Duration, Duration)> {
+    const DATE: usize = "2026-01-02T".len();
+    let [start, end]: [&[u8; TIMESTAMP]; 2] = [start.try_into().ok()?, end.try_into().ok()?];
+    let clock = |stamp: &[u8; TIMESTAMP]| parse::clock(stamp[DATE..].strip_suffix(b"Z")?);
+    let (began, ended) = (clock(start)?, clock(end)?);
+    (start[..DATE] == end[..DATE]).then_some((ended, ended - began))
 }

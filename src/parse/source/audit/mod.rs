@@ -19,7 +19,6 @@ use super::text;
 use crate::model::redact::Sensitivity;
 use crate::model::{
     Duration, Instant, Interval, Operation, RequestLog, RequestRecord, Target, is_server_trouble,
-    scan,
 };
 use crate::parse::log_line::{Field, Fields, Value};
 use xxhash_rust::xxh3::xxh3_64;
@@ -91,6 +90,7 @@ pub fn parse(text: &[u8]) -> Result<AuditEvent<'_>, Skip> {
 }
 
 /// Nothing unless `text` is one whole event, laid out just as the apiserver writes it.
+#[inline(always)]
 pub fn parse_plain(text: &[u8]) -> Option<Result<AuditEvent<'_>, Skip>> {
     let opening @ [_, stage, rest] = layout::opening(text)?;
     if stage == RECEIVED {
@@ -100,7 +100,7 @@ pub fn parse_plain(text: &[u8]) -> Option<Result<AuditEvent<'_>, Skip>> {
     Some(judge(text, values, parts))
 }
 
-#[inline]
+#[inline(always)]
 fn judge<'a>(
     text: &'a [u8],
     values: Values<'a>,
@@ -135,18 +135,17 @@ pub fn is_only_a_mention(text: &[u8]) -> bool {
 }
 
 impl<'a> LoggedRequest for AuditEvent<'a> {
-    #[inline]
+    #[inline(always)]
     fn outline(&self) -> Outline<'_> {
         let Values { id, uri, verb, user, user_agent, code, .. } = self.values;
-        let has_escapes = scan::first(self.parts.head, *b"\\").is_some();
         let bytes = |value: Option<Value<'a>>| match value {
-            Some(value) if has_escapes => value.bytes(),
+            Some(value) if self.parts.may_have_escapes => value.bytes(),
             _ => value.map_or(&[][..], Value::raw).into(),
         };
         let ((path, query), verb) = (request::split_uri(uri.map_or(&[], Value::raw)), bytes(verb));
         Outline {
             log: RequestLog::Audit,
-            id: id.map(Value::bytes).unwrap_or_default(),
+            id: bytes(id),
             operation: operation(&verb),
             verb,
             path: bytes(Some(Value::Quoted(path))),
@@ -219,9 +218,12 @@ impl<'a> LoggedRequest for AuditEvent<'a> {
 }
 
 impl<'a> AuditEvent<'a> {
-    #[inline]
+    #[inline(always)]
     fn new(text: &'a [u8], values: Values<'a>, parts: EventParts<'a>) -> Option<Self> {
-        let (start, end) = (values.received?.instant()?, values.completed?.instant()?);
+        let (received, completed) = (values.received?, values.completed?);
+        let end = completed.instant()?;
+        let length = layout::end_and_length(received.raw(), completed.raw());
+        let start = length.map(|(_, length)| end - length).or_else(|| received.instant())?;
         let is_whole =
             values.id.and(values.uri).is_some() && (values.verb.is_some() || text.ends_with(b"}"));
         let interval = Interval::new(start, end.max(start));

@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 
 use super::layout;
 use crate::model::Duration;
-use crate::model::time::parse;
 use crate::parse::envelope::Needle;
 use crate::parse::log_line::{Value, quoted};
 use crate::parse::source::request::is_notable;
@@ -71,18 +70,15 @@ pub fn glance(event: &[u8]) -> Option<(&[u8], Duration, Duration)> {
 }
 
 fn quick_request(stage: &[u8], rest: &[u8]) -> Option<(Duration, Duration)> {
-    const DATE: usize = "2026-01-02T".len();
     if rest.len() > LONGEST || !layout::is_whole(rest) {
         return None;
     }
     let (code, rest) = if stage == b"RequestReceived" { (None, rest) } else { layout::code(rest)? };
     let ([received, completed], annotations) = layout::times(rest)?;
-    let clock = |stamp: &[u8]| parse::clock(stamp[DATE..].strip_suffix(b"Z")?);
-    let (start, end) = (clock(received)?, clock(completed)?);
-    let is_quick = received[..DATE] == completed[..DATE]
-        && !is_notable(end - start, code.and_then(Value::number))
-        && !may_have_failed_open(annotations);
-    is_quick.then_some((end, end - start))
+    let (end, length) = layout::end_and_length(received, completed)?;
+    let is_quick =
+        !is_notable(length, code.and_then(Value::number)) && !may_have_failed_open(annotations);
+    is_quick.then_some((end, length))
 }
 
 pub fn may_have_failed_open(event: &[u8]) -> bool {
