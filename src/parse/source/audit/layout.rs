@@ -6,11 +6,12 @@
 use std::sync::LazyLock;
 
 use crate::model::time::parse;
-use crate::model::{Duration, scan};
+use crate::model::{Duration, Interval, UtcOffset, scan};
 use crate::parse::envelope::Needle;
 use crate::parse::log_line::{Fields, Value, quoted};
 
 pub const OPENING: &[u8] = br#"{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"#;
+const DATE: usize = "2026-01-02T".len();
 const TIMESTAMP: usize = "2026-01-02T15:04:05.000000Z".len();
 
 #[derive(Debug, Default, PartialEq)]
@@ -97,8 +98,11 @@ pub fn values([id, stage, head]: [&[u8]; 3]) -> Option<(Values<'_>, EventParts<'
         return None;
     }
     let (user_agent, rest) = quoted(NEEDLES.user_agent.after(rest)?)?;
-    // In a body, the same key would be followed by others.
-    if !(rest.starts_with(b",\"objectRef\":") || rest.starts_with(b",\"responseStatus\":")) {
+    // Among the user's extra keys it would be followed by others, and in a body it would follow the status.
+    let head = &head[..head.len() - rest.len()];
+    if !(rest.starts_with(b",\"objectRef\":") || rest.starts_with(b",\"responseStatus\":"))
+        || NEEDLES.status.is_in(head)
+    {
         return None;
     }
     let (code, after_code) = code(rest)?;
@@ -115,7 +119,7 @@ pub fn values([id, stage, head]: [&[u8]; 3]) -> Option<(Values<'_>, EventParts<'
         received: stated(received),
         completed: stated(completed),
     };
-    Some((values, EventParts { head: &head[..head.len() - rest.len()], may_have_escapes, tail }))
+    Some((values, EventParts { head, may_have_escapes, tail }))
 }
 
 /// As [`quoted`], for a string with no escape.
@@ -146,19 +150,29 @@ pub fn code(rest: &[u8]) -> Option<(Option<Value<'_>>, &[u8])> {
 #[inline(always)]
 pub fn times(end: &[u8]) -> Option<([&[u8; TIMESTAMP]; 2], &[u8])> {
     let with_no_bodies = end.strip_prefix(b",\"requestReceivedTimestamp\":\"");
-    let (received, rest) =
-        with_no_bodies.or_else(|| NEEDLES.received.after(end))?.split_first_chunk()?;
+    // A body may have the same key, so the last is the event's own.
+    let after = |text| NEEDLES.received.after(text);
+    let last = || std::iter::successors(after(end), |&rest| after(rest)).last();
+    let (received, rest) = with_no_bodies.or_else(last)?.split_first_chunk()?;
     let (completed, rest) = rest.strip_prefix(b"\",\"stageTimestamp\":\"")?.split_first_chunk()?;
     rest.starts_with(b"\"").then_some(([received, completed], rest))
+}
+
+/// From one stamp to the other, where [`end_and_length`] can read them.
+#[inline(always)]
+pub fn interval(start: &[u8], end: &[u8]) -> Option<Interval> {
+    let (time_of_day, length) = end_and_length(start, end)?;
+    let day = parse::date(end[..DATE].strip_suffix(b"T")?)?;
+    let end = (day + time_of_day).in_zone(UtcOffset::UTC);
+    Some(Interval { start: end - length, end })
 }
 
 /// The time of day of the second stamp, and how long after the first it is. Nothing unless both are
 /// of one day, in the apiserver's own form.
 #[inline(always)]
 pub fn end_and_length(start: &[u8], end: &[u8]) -> Option<(Duration, Duration)> {
-    const DATE: usize = "2026-01-02T".len();
     let [start, end]: [&[u8; TIMESTAMP]; 2] = [start.try_into().ok()?, end.try_into().ok()?];
-    let clock = |stamp: &[u8; TIMESTAMP]| parse::clock(stamp[DATE..].strip_suffix(b"Z")?);
-    let (began, ended) = (clock(start)?, clock(end)?);
+    let began = parse::clock(start[DATE..].strip_suffix(b"Z")?)?;
+    let ended = parse::clock(end[DATE..].strip_suffix(b"Z")?)?;
     (start[..DATE] == end[..DATE]).then_some((ended, ended - began))
 }

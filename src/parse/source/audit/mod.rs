@@ -221,9 +221,10 @@ impl<'a> AuditEvent<'a> {
     #[inline(always)]
     fn new(text: &'a [u8], values: Values<'a>, parts: EventParts<'a>) -> Option<Self> {
         let (received, completed) = (values.received?, values.completed?);
-        let end = completed.instant()?;
-        let length = layout::end_and_length(received.raw(), completed.raw());
-        let start = length.map(|(_, length)| end - length).or_else(|| received.instant())?;
+        let (start, end) = match layout::interval(received.raw(), completed.raw()) {
+            Some(Interval { start, end }) => (start, end),
+            None => (received.instant()?, completed.instant()?),
+        };
         let is_whole =
             values.id.and(values.uri).is_some() && (values.verb.is_some() || text.ends_with(b"}"));
         let interval = Interval::new(start, end.max(start));
