@@ -35,14 +35,10 @@ impl LabelCollector {
 
     /// `names` are a label's first few, in the order of its fields.
     #[inline]
-    pub fn index_of<const N: usize>(
-        &mut self,
-        names: [&[u8]; N],
-        is_exempt: impl Fn() -> bool,
-    ) -> u16 {
+    pub fn index_of<const N: usize>(&mut self, names: [&[u8]; N], is_exempt: bool) -> u16 {
         let mut hasher = FixedState::default().build_hasher();
         names.iter().for_each(|name| hasher.write(name));
-        let hash = hasher.finish();
+        let hash = hasher.finish() ^ u64::from(is_exempt);
         *self.indices.entry(hash).or_insert_with(|| {
             let (start, mut lengths) = (self.names.len() as u32, [0; 5]);
             for (length, name) in lengths.iter_mut().zip(names) {
@@ -54,7 +50,7 @@ impl LabelCollector {
                 }
                 *length = (self.names.len() - start) as u16;
             }
-            self.layouts.push(LabelLayout { hash, start, lengths, is_exempt: is_exempt() });
+            self.layouts.push(LabelLayout { hash, start, lengths, is_exempt });
             self.layouts.len() as u16 - 1
         })
     }

@@ -44,7 +44,7 @@ impl LoadCounter {
     pub fn add(&mut self, request: Countable<'_, impl LoggedRequest>) -> &mut CountedRequest {
         let Countable { outline, end, mut kind, detail, .. } = request;
         let (user, agent) = (&*outline.user, &*outline.user_agent);
-        let (client, is_exempt) = (&agent[..program_length(agent)], || request.logged.is_exempt());
+        let client = &agent[..program_length(agent)];
         let label = match detail {
             Some(&InquiryDetail::Label { has_user, has_namespace }) => {
                 let path = text::lossy(&outline.path);
@@ -54,9 +54,9 @@ impl LoadCounter {
                 let user = if has_user || may_be_a_habit(kind, outline) { user } else { &[] };
                 let namespace = target.namespace.filter(|_| has_namespace).unwrap_or_default();
                 let [resource, namespace] = [target.resource, namespace].map(str::as_bytes);
-                self.labels.index_of([user, client, verb(outline), resource, namespace], || false)
+                self.labels.index_of([user, client, verb(outline), resource, namespace], false)
             }
-            _ => self.labels.index_of([user, client], is_exempt),
+            _ => self.labels.index_of([user, client], request.logged.is_exempt()),
         };
         let counted = CountedRequest {
             identity: outline.identity(end),
