@@ -56,9 +56,7 @@ impl Content {
             Body::Load(load) => {
                 self.requests += load.requests.len() as u64;
                 self.is_of_the_core |= load.has_core_requests;
-                let by_users = || {
-                    load.labels.indices().find_map(|it| Platform::of_user(load.labels.get(it).user))
-                };
+                let by_users = || load.labels.users().find_map(Platform::of_user);
                 self.platform = self.platform.or_else(by_users);
             }
             _ => {}

@@ -75,6 +75,10 @@ impl LabelTable {
         Label { user, client, verb, resource, namespace, is_exempt }
     }
 
+    pub fn users(&self) -> impl Iterator<Item = &str> {
+        self.layouts.iter().map(|it| &self.names[it.start as usize..][..it.lengths[0].into()])
+    }
+
     pub fn hash(&self, index: u16) -> u64 {
         self.layouts[usize::from(index)].hash
     }

@@ -20,13 +20,13 @@ pub fn first<const N: usize>(text: &[u8], wanted: [u8; N]) -> Option<usize> {
     None
 }
 
-/// The index of each `wanted` byte.
+/// The index of each of the `wanted` bytes.
 #[inline(always)]
-pub fn all(text: &[u8], wanted: u8) -> impl Iterator<Item = usize> {
+pub fn all<const N: usize>(text: &[u8], wanted: [u8; N]) -> impl Iterator<Item = usize> {
     let (mut next, mut found) = (0, 0_u32);
     std::iter::from_fn(move || {
         while found == 0 && next < text.len() {
-            (found, next) = (matches_from(text, next, [wanted]), next + BLOCK);
+            (found, next) = (matches_from(text, next, wanted), next + BLOCK);
         }
         let index = (found != 0).then(|| next - BLOCK + found.trailing_zeros() as usize);
         found &= found.wrapping_sub(1);
@@ -72,7 +72,7 @@ mod tests {
         for length in (0..100).flat_map(|length| [length; 20]) {
             let text = Vec::from_iter((0..length).map(|_| random.u8(0..24)));
             let ones = (0..length).filter(|&at| text[at] == 1);
-            assert!(all(&text, 1).eq(ones), "{text:?}");
+            assert!(all(&text, [1]).eq(ones), "{text:?}");
             assert_eq!(first(&text, [1, 2]), text.iter().position(|it| [1, 2].contains(it)));
         }
     }

@@ -44,7 +44,7 @@ impl<'a> Target<'a> {
     pub fn of(path: &'a str) -> Self {
         let (mut all, mut count) = ([""; Self::SEGMENTS], 0);
         let (inner, mut start) = (path.trim_start_matches('/').trim_end_matches('/'), 0);
-        for slash in scan::all(inner.as_bytes(), b'/').take(Self::SEGMENTS - 1) {
+        for slash in scan::all(inner.as_bytes(), *b"/").take(Self::SEGMENTS - 1) {
             (all[count], count, start) = (&inner[start..slash], count + 1, slash + 1);
         }
         (all[count], count) = (&inner[start..], count + 1);
@@ -119,7 +119,7 @@ impl<'a> Target<'a> {
         let is_proxied = |x: usize| path[..x].ends_with(b"/pro");
         STREAMS.iter().any(|name| path.ends_with(name.as_bytes()))
             || path.ends_with(b"/")
-            || scan::all(path, b'x').any(is_proxied)
+            || scan::all(path, *b"x").any(is_proxied)
     }
 
     /// `Patch pods/status`.
@@ -144,7 +144,7 @@ impl<'a> Target<'a> {
 #[inline]
 fn segments(path: &str) -> impl Iterator<Item = &str> {
     let mut start = 0;
-    let ends = scan::all(path.as_bytes(), b'/').chain([path.len()]);
+    let ends = scan::all(path.as_bytes(), *b"/").chain([path.len()]);
     ends.map(move |end| &path[std::mem::replace(&mut start, end + 1)..end])
 }
 

@@ -1,5 +1,7 @@
 //! Go's spellings of durations and times, read from bytes.
 
+use wide::u8x16;
+
 use super::{
     DAY, Duration, HOUR, Instant, LocalTime, MICROSECOND, MILLISECOND, MINUTE, NANOSECOND, SECOND,
     UtcOffset, Yearless,
@@ -48,10 +50,10 @@ pub fn clock(text: &[u8]) -> Option<Duration> {
 /// klog and the audit log both write it so, in nearly every line. It is read with no branch.
 #[inline(always)]
 fn clock_to_the_microsecond(text: &[u8; 15]) -> Option<Duration> {
-    const LEAST: &[u8; 15] = b"00:00:00.000000";
-    const MOST: &[u8; 15] = b"29:59:59.999999";
-    let is_in_form =
-        (0..15).fold(true, |all, at| all & (LEAST[at] <= text[at]) & (text[at] <= MOST[at]));
+    const LEAST: [u8; 16] = *b"00:00:00.0000000";
+    const MOST: [u8; 16] = *b"29:59:59.9999999";
+    let padded = u8x16::from(std::array::from_fn(|at| *text.get(at).unwrap_or(&b'0')));
+    let is_in_form = padded.max(LEAST.into()).min(MOST.into()) == padded;
     let two = |at: usize| i64::from(text[at] & 0xf) * 10 + i64::from(text[at + 1] & 0xf);
     let seconds = two(0) * 3600 + two(3) * 60 + two(6);
     let microseconds = seconds * 1_000_000 + two(9) * 10_000 + two(11) * 100 + two(13);
@@ -116,12 +118,6 @@ pub fn leading_local_time(text: &[u8]) -> Option<(LocalTime, &[u8])> {
 
 /// RFC 3339 at the start of `text`, or one of the looser spellings that also state their zone.
 pub fn leading_instant(text: &[u8]) -> Option<Instant> {
-    if let Some(stamp @ [.., b'Z']) = text.first_chunk::<27>()
-        && stamp[10] == b'T'
-        && let Some(time) = clock(&stamp[11..26])
-    {
-        return Some((date(&stamp[..10])? + time).in_zone(UtcOffset::UTC));
-    }
     let (local, rest) = leading_local_time(text)?;
     let zone = rest.strip_prefix(b" ").unwrap_or(rest);
     let offset = [6, 5, 3, 1].into_iter().find_map(|length| offset(zone.get(..length)?))?;
@@ -173,7 +169,7 @@ pub fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
 
 /// `digits` are known to be digits.
 fn billionths(digits: &[u8]) -> i64 {
-    let digit = |place| digits.get(place).map_or(0, |digit| i64::from(digit - b'0'));
+    let digit = |place| digits.get(place).map_or(0, |&digit: &u8| i64::from(digit - b'0'));
     (0..9).fold(0, |value, place| value * 10 + digit(place))
 }
 

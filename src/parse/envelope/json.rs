@@ -12,13 +12,14 @@ const PEEK: usize = 32;
 /// The length of a backslash-quoted string's contents. A line break ends an unclosed string.
 #[inline]
 pub fn string_length(text: &[u8]) -> usize {
-    let mut at = 0;
-    while let Some(found) = text.get(at..).and_then(|rest| scan::first(rest, *b"\"\\\n")) {
-        at += found;
-        if text[at] != b'\\' {
-            return at;
+    let mut escaped = usize::MAX;
+    for at in scan::all(text, *b"\"\\\n") {
+        match text[at] {
+            b'\n' => return at,
+            _ if at == escaped => {}
+            b'"' => return at,
+            _ => escaped = at + 1,
         }
-        at += if text.get(at + 1) == Some(&b'\n') { 1 } else { 2 };
     }
     text.len()
 }

@@ -33,7 +33,7 @@ pub struct Line<'a> {
 impl Line<'_> {
     /// Who wrote it, by its envelope or else by its log's banner or path.
     pub fn emitter(&self) -> Emitter {
-        naming::emitter(&String::from_utf8_lossy(self.envelope), self.log)
+        naming::emitter(&self.envelope.to_str_lossy(), self.log)
     }
 
     /// Whether it has no envelope but a runtime's stamp, which names nothing.
@@ -44,7 +44,8 @@ impl Line<'_> {
 
     /// The name that grep, compose or `oc adm node-logs` put first on the line.
     pub fn stream_label(&self) -> Option<&str> {
-        streams::label(self.envelope.utf8_chunks().next()?.valid())
+        let valid_start = || Some(self.envelope.utf8_chunks().next()?.valid());
+        streams::label(str::from_utf8(self.envelope).ok().or_else(valid_start)?)
     }
 
     /// `server.go:150`, if the envelope has fields for the source file and its line.

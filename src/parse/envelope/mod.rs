@@ -42,7 +42,7 @@ pub use naming::{are_different_servers, emitter, log_at, section};
 pub use needle::Needle;
 pub use paste::trim_padding;
 pub use quoting::unescape;
-pub use records::CandidateLines;
+pub use records::{CandidateLines, is_dated};
 pub use runtime::{may_be_partial, stamp_length};
 pub use stamp::{STAMP_DELAY, instants};
 pub use unwrapper::Unwrapper;

@@ -67,6 +67,10 @@ impl Unwrapper {
         is_bare.then(|| self.records.end())
     }
 
+    pub fn has_fragments_inside_envelopes(&self) -> bool {
+        self.habits.fragments.are_inside_an_envelope()
+    }
+
     /// Takes the text so far as ended: what follows does not continue its last line.
     pub fn interrupt(&mut self, sinks: &mut Sinks<'_, impl BlockReader>) {
         self.scan(Supply::Ended, sinks);

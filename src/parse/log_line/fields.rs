@@ -5,7 +5,6 @@
 use std::borrow::Cow;
 
 use bstr::ByteSlice;
-use memchr::memchr;
 
 use crate::model::time::parse;
 use crate::model::{Duration, Instant, scan};
@@ -37,7 +36,7 @@ impl<'a> Value<'a> {
     }
 
     pub fn instant(self) -> Option<Instant> {
-        parse::leading_instant(self.raw()).or_else(|| parse::leading_instant(&self.bytes()))
+        parse::leading_instant(&self.bytes())
     }
 
     /// Exports also write a number as a string, or with a fraction.
@@ -168,9 +167,10 @@ fn bracketed_length(text: &[u8]) -> Option<usize> {
     }
 }
 
+#[inline]
 fn pair(text: &[u8]) -> Option<(Field<'_>, &[u8])> {
     let text = text.trim_ascii_start();
-    let (key, rest) = text.split_at(text.iter().position(|byte| matches!(byte, b'=' | b' '))?);
+    let (key, rest) = text.split_at(scan::first(text, *b"= ")?);
     let rest = rest.strip_prefix(b"=")?;
     let length = match rest.first() {
         Some(b'"') => {
@@ -178,7 +178,7 @@ fn pair(text: &[u8]) -> Option<(Field<'_>, &[u8])> {
             return Some((Field { key, value: Value::Quoted(contents) }, rest));
         }
         Some(b'{' | b'[') => bracketed_length(rest)?,
-        _ => memchr(b' ', rest).unwrap_or(rest.len()),
+        _ => scan::first(rest, *b" ").unwrap_or(rest.len()),
     };
     Some((Field { key, value: Value::Bare(&rest[..length]) }, &rest[length..]))
 }

@@ -22,7 +22,8 @@ pub const GKE_ENTRY: Selection = Selection::Anchor(2);
 const PASTED_PADDING: &str = "\u{a0}\u{a0}";
 
 /// Each stands for several phrases, since the fast search takes only 64 patterns.
-const STEMS: [&str; 5] = ["alarm ", "became ", "read index", "shutting down", "starting "];
+const STEMS: [&str; 7] =
+    [" lease", "nable to ", "alarm ", "became ", "read index", "shutting down", "starting "];
 
 pub fn read(line: &LogLine<'_>, earlier: &mut EarlierLines) -> Option<Statement> {
     SOURCES.iter().filter(|source| (source.may_have_written)(line)).find_map(|source| {

@@ -155,9 +155,12 @@ pub(crate) fn chunks(
     mut take: impl FnMut(&mut Vec<u8>) -> io::Result<()>,
 ) -> io::Result<()> {
     loop {
-        buffer.resize(CHUNK, 0);
         let (mut filled, mut outcome) = (0, Ok(true));
         while filled < CHUNK && matches!(outcome, Ok(true)) {
+            // Most files are small, and clearing a whole chunk for each would take longer than reading it.
+            if filled == buffer.len() {
+                buffer.resize((filled * 2).clamp(CHUNK / 16, CHUNK), 0);
+            }
             outcome = match text.read(&mut buffer[filled..]) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => Ok(true),
                 read => read.inspect(|length| filled += length).map(|length| length > 0),

@@ -2,26 +2,28 @@
 
 use std::ops::Range;
 
-use memchr::memchr;
+use crate::model::scan;
 
 /// Undoes the escapes. What is no escape stays as it is.
-pub fn unescape(mut text: &[u8]) -> Vec<u8> {
-    let mut plain = Vec::with_capacity(text.len());
-    while let Some(backslash) = memchr(b'\\', text) {
-        plain.extend_from_slice(&text[..backslash]);
-        text = &text[backslash + 1..];
-        if let Some((byte, length)) = byte_escape(text) {
+pub fn unescape(text: &[u8]) -> Vec<u8> {
+    let (mut plain, mut copied) = (Vec::with_capacity(text.len()), 0);
+    for backslash in scan::all(text, *b"\\") {
+        // One that is itself escaped has been dealt with.
+        let Some(before) = text.get(copied..backslash) else { continue };
+        plain.extend_from_slice(before);
+        copied = backslash + 1;
+        if let Some((byte, length)) = byte_escape(&text[copied..]) {
             plain.push(byte);
-            text = &text[length..];
-        } else if let Some((code, length)) = code_point_escape(text) {
+            copied += length;
+        } else if let Some((code, length)) = code_point_escape(&text[copied..]) {
             let character = char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER);
             plain.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
-            text = &text[length..];
+            copied += length;
         } else {
             plain.push(b'\\');
         }
     }
-    plain.extend_from_slice(text);
+    plain.extend_from_slice(&text[copied..]);
     plain
 }
 
