@@ -8,9 +8,9 @@ use foldhash::HashMap;
 use super::detector::{Detector, Intake, Marks, Settled};
 use super::etcd::is_a_call;
 use super::figure_counter::FigureCounter;
-use super::figures::{self, Tally};
+use super::figures;
 use super::incident::errors;
-use super::{Call, Incident, Lease, LoggedError, Name, Occurrence, Report, leases};
+use super::{Call, Incident, Lease, LoggedError, Occurrence, Report, leases};
 use crate::inventory::{BlindSpot, Blindness, Inventory, Visibility};
 use crate::model::{Duration, Filter, Finding, Interval, Times, Trace};
 
@@ -49,7 +49,7 @@ struct Kept {
     figures: FigureCounter,
     /// From the first call to the last.
     range: Option<Interval>,
-    other_programs: HashMap<Name, Tally>,
+    other_programs: figures::Tallies,
     /// By their numbers, each with whether it is wanted.
     incidents: BTreeMap<u32, (Incident, bool)>,
     events: Vec<Occurrence>,
@@ -58,7 +58,7 @@ struct Kept {
     long_spells: Vec<Interval>,
     /// The times of the incidents in the range that the filters leave out.
     left_out: Vec<Interval>,
-    etcd_members: HashMap<Name, Tally>,
+    etcd_members: figures::Tallies,
     traces: u64,
     parts: u64,
     streams: u64,

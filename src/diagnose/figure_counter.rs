@@ -1,22 +1,18 @@
 //! Adds up a report's figures as its calls go by, and keeps only the length of each.
 
-use foldhash::HashMap;
-
 use super::clients::{self, Namesakes};
-use super::figures::{Figures, Percentiles, Tally, ranked};
+use super::figures::{Figures, Percentiles, Tallies, Tally, ranked};
 use super::{Call, Name, Names};
 use crate::model::{Cause, Duration, SLOW};
 
 const SLOWEST: usize = 20;
-
-type Tallies = HashMap<Name, Tally>;
 
 #[derive(Default)]
 pub struct FigureCounter {
     figures: Figures,
     lengths: Vec<Duration>,
     /// A client with no name of its own comes with its user and its address, which may give it one.
-    clients: HashMap<(Name, [Option<Name>; 2]), Tally>,
+    clients: Tallies<(Name, [Option<Name>; 2])>,
     servers: Tallies,
     users: Tallies,
     resources: Tallies,
@@ -76,9 +72,8 @@ impl FigureCounter {
     }
 
     pub fn finish(mut self, namesakes: &Namesakes, names: &mut Names) -> Figures {
-        let (mut marked, mut clients) = (Vec::from_iter(self.clients), Tallies::default());
-        marked.sort_by_key(|&(key, _)| key);
-        for ((client, marks), tally) in marked {
+        let mut clients = Tallies::default();
+        for ((client, marks), tally) in self.clients {
             clients.entry(namesakes.name_of(client, marks, names)).or_default().absorb(tally);
         }
         namesakes.tell_apart(&mut self.figures.slowest, names);

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 
 use super::{Call, Name, WebhookUse};
 use crate::model::{Cause, Duration, Split};
@@ -46,11 +47,13 @@ pub struct Ranked {
     pub tally: Tally,
 }
 
+pub(super) type Tallies<Key = Name> = IndexMap<Key, Tally, RandomState>;
+
 pub(super) fn rank<'a>(
     calls: impl IntoIterator<Item = &'a Call>,
     key: impl Fn(&Call) -> Option<Name>,
 ) -> Vec<Ranked> {
-    let mut tallies: HashMap<Name, Tally> = HashMap::default();
+    let mut tallies = Tallies::default();
     for call in calls {
         if let Some(name) = key(call) {
             tallies.entry(name).or_default().add(call.duration(), call.has_failed);
@@ -61,17 +64,18 @@ pub(super) fn rank<'a>(
 
 /// The rows of two rankings, added up by their names.
 pub(super) fn merged(one: &[Ranked], other: &[Ranked]) -> Vec<Ranked> {
-    let mut tallies: HashMap<Name, Tally> = HashMap::default();
+    let mut tallies = Tallies::default();
     for &Ranked { name, tally } in one.iter().chain(other) {
         tallies.entry(name).or_default().absorb(tally);
     }
     ranked(tallies)
 }
 
-pub(super) fn ranked(tallies: HashMap<Name, Tally>) -> Vec<Ranked> {
+/// Equal rows stay in the order of their first calls. That of their names depends on what else was read.
+pub(super) fn ranked(tallies: Tallies) -> Vec<Ranked> {
     let mut rows: Vec<_> =
         tallies.into_iter().map(|(name, tally)| Ranked { name, tally }).collect();
-    rows.sort_by_key(|row| (-row.tally.total, row.name));
+    rows.sort_by_key(|row| -row.tally.total);
     rows
 }
 
@@ -132,7 +136,7 @@ pub(super) fn rank_webhooks<'a>(
     uses: impl Iterator<Item = &'a WebhookUse>,
     cause: Cause,
 ) -> Vec<Ranked> {
-    let mut tallies: HashMap<Name, Tally> = HashMap::default();
+    let mut tallies = Tallies::default();
     for used in uses.filter(|used| used.cause == cause) {
         tallies.entry(used.name).or_default().add_webhook_call(used);
     }

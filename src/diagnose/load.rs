@@ -144,8 +144,13 @@ impl LoadLog {
     }
 
     /// The busiest askers of an incident, by the most time. `calm_since` is the end of the one before.
-    pub fn change(&self, incident: Interval, calm_since: Instant) -> Vec<UsageChange> {
-        let mut changes = self.all_changes(incident, calm_since);
+    pub fn change(
+        &self,
+        incident: Interval,
+        calm_since: Instant,
+        names: &Names,
+    ) -> Vec<UsageChange> {
+        let mut changes = self.all_changes(incident, calm_since, names);
         // A flood of quick requests takes little time, and must not drop off the list.
         let busiest = changes.iter().map(|change| change.during.requests).max();
         let mut place = 0;
@@ -157,7 +162,12 @@ impl LoadLog {
         changes
     }
 
-    pub fn all_changes(&self, incident: Interval, calm_since: Instant) -> Vec<UsageChange> {
+    pub fn all_changes(
+        &self,
+        incident: Interval,
+        calm_since: Instant,
+        names: &Names,
+    ) -> Vec<UsageChange> {
         let during = whole_seconds(incident);
         let earliest = self.first.unwrap_or(Instant::MAX).max(calm_since).floor(SECOND) + SECOND;
         let before = Interval::new(earliest.max(during.start - BASELINE), during.start);
@@ -176,7 +186,9 @@ impl LoadLog {
                 .then(|| earlier.get(&asker).copied().unwrap_or_default().scaled(scale)),
         };
         let mut changes: Vec<_> = self.totals(during, log).into_iter().map(change).collect();
-        changes.sort_by_key(|change| (-change.during.time, change.client, change.user));
+        changes.sort_by_key(|it| {
+            (-it.during.time, names.get(it.client), names.get(it.user), it.is_exempt)
+        });
         changes
     }
 

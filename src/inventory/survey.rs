@@ -10,8 +10,8 @@ use super::clock::Probe;
 use super::content::{Content, kind_of};
 use super::sample::LowestRanked;
 use crate::model::{
-    Body, Clock, Duration, Instant, Interval, LogKind, MINUTE, Observation, Origin, RequestLog,
-    YearBasis, ZoneBasis,
+    Body, Clock, CountedKind, Duration, Instant, Interval, LogKind, MINUTE, Observation, Origin,
+    RequestLog, YearBasis, ZoneBasis,
 };
 
 /// Lines come this far out of order. After a longer step back, the clock was set or another log begins.
@@ -30,6 +30,8 @@ pub struct Passage {
     pub origin: Arc<Origin>,
     /// How often its writer's time had gone back in that file before it.
     pub part: usize,
+    /// Its writer's time goes back somewhere in that file.
+    pub is_out_of_order: bool,
     /// Nothing for a log's first and last lines, which say only how far it reaches.
     pub kind: Option<LogKind>,
     pub clock: Clock,
@@ -140,7 +142,9 @@ impl Survey {
     pub fn finish(mut self) -> Vec<Passage> {
         for passage in &mut self.passages {
             let writer = (passage.origin.file.clone(), passage.origin.server.clone());
-            if self.flows[self.by_writer[&writer]].steps_back.len() == MOST_STEPS_BACK {
+            let steps_back = self.flows[self.by_writer[&writer]].steps_back.len();
+            passage.is_out_of_order = steps_back > 0;
+            if steps_back == MOST_STEPS_BACK {
                 passage.part = 0;
                 passage.silences.clear();
             }
@@ -153,7 +157,8 @@ impl TimeFlow {
     fn follow(&mut self, seen: &Observation) -> Succession {
         let (offset, end) = (seen.position.offset, seen.interval.end);
         // httplog counts the start of a watch at the line that ends it.
-        let is_backdated = matches!(&seen.body, Body::Load(it) if it.log == RequestLog::Httplog);
+        let is_backdated = matches!(&seen.body, Body::Load(load) if load.log == RequestLog::Httplog
+            && load.requests.first().is_some_and(|it| it.kind == CountedKind::InitialList));
         if offset < self.offset || is_backdated {
             // Blocks are held back a while, and come after later lines.
             let is_past = |step: &&StepBack| {
@@ -208,6 +213,7 @@ impl Passage {
         Self {
             origin,
             part,
+            is_out_of_order: false,
             kind,
             clock,
             range,

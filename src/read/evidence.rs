@@ -17,6 +17,8 @@ pub struct Evidence {
     pub(super) spool: Spool,
     pub(super) placements: Vec<Placement>,
     pub(super) threads: usize,
+    /// Time steps back in a log of requests, so its parts may be of different servers.
+    pub(super) has_a_step_back: bool,
     /// As far as the first pass can give it.
     pub summary: Summary,
 }

@@ -11,7 +11,7 @@ use super::share::{ShareOutcome, ShareReader};
 use super::spool::Spool;
 use super::{Evidence, Reader, Summary, outcome_of};
 use crate::inventory::{Inventory, Passage, Survey};
-use crate::model::{Focus, Instant, Log};
+use crate::model::{Focus, Instant, Log, LogKind};
 use crate::parse::{Decoder, Demand};
 use crate::read::input::{InputError, Share};
 
@@ -64,6 +64,9 @@ impl Reader {
             spool,
             placements,
             threads: gathering.threads,
+            has_a_step_back: passages
+                .iter()
+                .any(|it| it.is_out_of_order && it.kind <= Some(LogKind::Audit)),
             summary: Summary { inventory, ..summary },
         }
     }

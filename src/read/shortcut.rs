@@ -60,7 +60,8 @@ pub fn answer<T>(
         match &focus {
             Some(used) if !reading.is_enough(used, &grounds) => {
                 // It may only have been on another clock. An incident may go on and on.
-                focus = is_a_guess.then(|| reading.focus_for(used, &grounds));
+                let may_narrow = is_a_guess && !reading.needs_every_line;
+                focus = may_narrow.then(|| reading.focus_for(used, &grounds));
                 is_a_guess = false;
             }
             _ => return Ok(Answered { answer, evidence, filter }),
@@ -74,8 +75,8 @@ struct PartialReading {
     /// Those on which the logs write their times.
     clocks: BTreeSet<UtcOffset>,
     has_only_apiservers: bool,
-    /// Some lines are in the hour that autumn repeats, where each takes its zone from the one before.
-    has_a_repeated_hour: bool,
+    /// Where time steps back, or autumn repeats an hour, a line's server or zone depends on all others.
+    needs_every_line: bool,
 }
 
 impl PartialReading {
@@ -84,7 +85,8 @@ impl PartialReading {
         let clocks = Vec::from_iter(evidence.placements.iter().flat_map(|it| it.clocks()));
         Self {
             range: range.unwrap_or_default(),
-            has_a_repeated_hour: clocks.iter().any(|clock| clock.basis == ZoneBasis::Repeated),
+            needs_every_line: evidence.has_a_step_back
+                || clocks.iter().any(|clock| clock.basis == ZoneBasis::Repeated),
             clocks: clocks.iter().map(|clock| clock.offset).collect(),
             has_only_apiservers: logs
                 .iter()
@@ -97,7 +99,7 @@ impl PartialReading {
     }
 
     fn is_enough(&self, focus: &Focus, grounds: &Grounds) -> bool {
-        !self.has_a_repeated_hour
+        !self.needs_every_line
             && (!focus.skips_blocks || self.may_skip_blocks(grounds))
             && self.needed(grounds, REACH).all(|(time, clock)| focus.covers(time, clock))
     }

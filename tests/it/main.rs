@@ -42,12 +42,14 @@ mod replay;
 mod report;
 mod search;
 mod secrets;
+mod shortcut;
 #[cfg(unix)]
 mod snapshots;
 mod stock;
 mod support;
 #[cfg(unix)]
 mod tail;
+mod threads;
 mod top;
 mod tracks;
 mod unfinished;

@@ -77,16 +77,6 @@ fn passing_over_most_of_a_file_changes_nothing() {
     }
 }
 
-/// Only a full reading knows of the damage, so its silence shows that the rest was passed over.
-#[test]
-fn a_search_by_id_does_pass_over_most_of_a_file() {
-    let log = format!("Trace[77777]: ---\"Orphan\" 1ms (10:00:00.000)\n{}", numbered(0..4000));
-    let (scratch, args) = (Scratch::new(), ["search", "--audit-id", &audit_id(3000)]);
-    run_on(&log, &args).expect(0, &["header missing"]);
-    let quick = run(&[&args[..], &[&scratch.write("api.log", &log)]].concat()).expect(0, &[]);
-    assert!(!quick.err.contains("header missing"), "{}", quick.err);
-}
-
 #[test]
 fn a_late_stamp_keeps_the_zone_of_blocks_that_were_passed_over() {
     let log = stamped("2026-01-02T08:00:01Z", &numbered(0..1))

@@ -214,3 +214,14 @@ fn names_stay_text() {
     let json = run_on(&log, &["top", "--json"]).out;
     assert_eq!(json_lines(&json)[0]["client"], "a\x1b[2J\u{202e}");
 }
+
+#[test]
+fn each_of_fifty_thousand_users_has_its_row() {
+    let event = |number: usize| PlainEvent {
+        user: format!("system:node:n{}", number % 50_000),
+        ..PlainEvent::numbered(number).ending(number as i64, 3)
+    };
+    let rows = top(&String::from_iter((0..60_000).map(|it| event(it).text())), &["--by", "user"]);
+    let twice = rows.iter().filter(|row| row["requests"] == 2).count();
+    assert_eq!((rows.len(), twice), (50_000, 10_000));
+}

@@ -68,7 +68,7 @@ impl<'a> Scene<'a> {
             etcd: near(&facts.etcd.records, stretch, |record| record.interval),
             restarts: history.restarts.iter().filter(|it| is_its(stretch, it.down)).collect(),
             interregnums,
-            load: facts.load.change(interval, calm_since),
+            load: facts.load.change(interval, calm_since, facts.names),
         }
     }
 

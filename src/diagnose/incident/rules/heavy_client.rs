@@ -83,7 +83,11 @@ pub fn lists_at_a_kill(scene: &Scene<'_>) -> Option<Diagnosis> {
 
 /// The client that made far more objects than before, and than any other, just before `alarm`.
 pub fn filler(scene: &Scene<'_>, alarm: Instant) -> Option<UsageChange> {
-    let mut changes = scene.facts.load.all_changes(Interval::ending(alarm, FILLING), Instant::MIN);
+    let mut changes = scene.facts.load.all_changes(
+        Interval::ending(alarm, FILLING),
+        Instant::MIN,
+        scene.facts.names,
+    );
     changes.sort_by_key(|change| Reverse(change.during.creates));
     let (top, next) = (*changes.first()?, changes.get(1).map_or(0, |it| it.during.creates));
     let least = (LEAST_FLOOD * 2).max(top.before?.creates * GROWTH).max(next * 2);
