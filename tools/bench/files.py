@@ -42,6 +42,7 @@ FORMS: dict[str, Callable[[], Iterable[str]]] = {
     "incident": lambda: bare(logs.incident()),
     "verbose": lambda: bare(logs.verbose()),
     "audit": lambda: bare(logs.audit()),
+    "slow-audit": lambda: bare(logs.slow_audit()),
     "etcd": lambda: bare(logs.etcd()),
     "one-line": lambda: (f"{text} " for _, text in logs.incident()),
     "cri": lambda: cri(logs.incident()),
@@ -66,7 +67,7 @@ def make(folder: Path, form: str, megabytes: int) -> Path:
 
 def rotated(folder: Path, paths: Iterable[Path]) -> Path:
     """The logs cut into gzipped rotations of 50 MB, as logrotate numbers them."""
-    rotations = folder / "rotated"
+    rotations = folder / "plane-rotated"
     if not rotations.exists():
         draft = folder / "rotated.tmp"
         draft.mkdir(exist_ok=True)

@@ -156,6 +156,12 @@ def audit() -> Iterator[Line]:
             yield fast.end, audit_event(fast, f"system:node:n{other.number % 20}")
 
 
+def slow_audit() -> Iterator[Line]:
+    """Events of slow requests alone, from 50,000 users."""
+    for request in requests():
+        yield request.end, audit_event(request, f"system:node:n{request.number % 50_000}")
+
+
 def etcd_records(request: Request) -> Iterator[dict[str, object]]:
     """What etcd 3.5 logs of the call that a request waited for."""
     key, number = f"/registry{request.key}", request.block_id

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures klogspan beside its peers, and prints the tables of docs/performance.md.
 
-Needs Linux, cargo, Go, ripgrep, hyperfine and GNU time, and 9 GB in the cache folder.
+Needs Linux, cargo, Go, ripgrep, hyperfine, GNU time, Python's duckdb, and 13 GB in the cache folder.
 """
 
 from __future__ import annotations
@@ -17,9 +17,11 @@ import urllib.request
 from collections.abc import Callable
 from pathlib import Path
 
+import duck
 import files
 import logs
 import measure
+import plane
 from collector import STACK, discarding_receiver, filelog_seconds
 from measure import Command
 
@@ -57,23 +59,46 @@ def grep() -> None:
     for form in ("verbose", "verbose-cri", "verbose-docker"):
         path = log(form, 500)
         compare(f"replay, {form}", ["replay", path, *DISCARD], [*count, "Trace[", path])
-    for form in ("incident", "cri"):
-        path = log(form, 200)
-        compare(f"report, {form}", ["report", path], [*count, "Trace[", path])
 
 
-def plane() -> None:
-    paths = control_plane()
-    compare("report, control plane", ["report", *paths], ["rg", "-cF", "Trace[", *paths], rounds=2)
-    row("report, control plane", measure.usage([KLOGSPAN, "report", *paths]))
-    folder = files.rotated(CACHE, paths)
+def busy() -> None:
+    folder = plane.make(CACHE, 1000)
+    audit_log, wanted = folder / "audit.log", plane.slow_audit_id(hour=3)
+    works: dict[str, Command] = {
+        "top": ["top", audit_log],
+        "report": ["report", folder],
+        "replay": ["replay", folder, *DISCARD],
+        "search --name": ["search", folder, "--name", "shop/settings", "--verb", "get"],
+    }
+    for work, arguments in works.items():
+        command = [KLOGSPAN, *arguments]
+        # They take turns, since machines drift.
+        turns = [(measure.usage(command), duck.query_seconds(audit_log)) for _ in range(7)]
+        ours = sorted((used for used, _ in turns), key=lambda used: used.seconds)[3]
+        peer = statistics.median(seconds for _, seconds in turns)
+        cores = f"{ours.cpu_seconds / ours.seconds:.1f} cores"
+        row(work, ours, f"{peer:.2f} s", f"{ours.seconds / peer:.2f}", cores)
+    count: Command = ["rg", "-cF", wanted, folder]
+    compare("search --audit-id", ["search", folder, "--audit-id", wanted], count, rounds=3)
+    ten_minutes = ["--since", "2026-03-01T02:28:00Z", "--until", "2026-03-01T02:38:00Z"]
+    compare("report of ten minutes", ["report", folder, *ten_minutes], count, rounds=3)
+    packed = files.rotated(CACHE, sorted(folder.iterdir()))
     # With -t, gzip does the work of -dc without the cost of a pipe.
-    unpack: Command = ["gzip", "-t", *sorted(folder.iterdir())]
-    compare("report, rotated and gzipped", ["report", folder], unpack, rounds=1)
+    unpack: Command = ["gzip", "-t", *sorted(packed.iterdir())]
+    compare("report, rotated and gzipped", ["report", packed], unpack, rounds=1)
+
+
+def troubled() -> None:
+    row("report, incident log", measure.usage([KLOGSPAN, "report", log("incident", 200)]))
+    row("report, troubled plane", measure.usage([KLOGSPAN, "report", *control_plane()]))
     for share in (10, 1):
         used = measure.usage([KLOGSPAN, "replay", *control_plane(share), *DISCARD])
         joins = (line for line in used.said.splitlines() if "log:" in line)
         row(f"replay, 1/{share} of it", used, *joins)
+    slow = log("slow-audit", 2500)
+    row("report, 3 million slow requests", measure.usage([KLOGSPAN, "report", slow]))
+    for by in ("client", "user"):
+        row(f"top --by {by}, 50,000 users", measure.usage([KLOGSPAN, "top", slow, "--by", by]))
 
 
 def shipping() -> None:
@@ -188,7 +213,8 @@ def long_tail() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (grep, plane, shipping, memory, tail, long_tail)}
+    groups = (busy, grep, troubled, shipping, memory, tail, long_tail)
+    parts = {part.__name__: part for part in groups}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append", help="default: all")
     chosen = parser.parse_args().only or parts
