@@ -51,7 +51,7 @@ fn what_was_searched(summary: &Summary) -> Option<String> {
         };
         return Some(format!("nothing matched among {traces}, {}{only}", describe(summary.range?)));
     };
-    let and_traces = (summary.traces > 0).then(|| format!(" and {traces}")).unwrap_or_default();
+    let and_traces = if summary.traces > 0 { format!(" and {traces}") } else { String::new() };
     Some(format!(
         "nothing matched among {}{and_traces}; the logs run from {}",
         counted(requests, "request"),

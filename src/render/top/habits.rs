@@ -15,9 +15,10 @@ pub fn draw(out: &mut impl Write, habits: &[Habit]) -> io::Result<()> {
         let (listed, rest) = alike.split_at(alike.len().min(LISTED_OF_A_KIND));
         for Habit { client, user, resource, count, .. } in listed {
             let about = if resource.is_empty() { "no resource" } else { resource };
-            let by = (!client.is_empty()).then(|| format!(", by {client}")).unwrap_or_default();
-            let user = (!user.is_empty()).then(|| format!(", as {user}")).unwrap_or_default();
-            writeln!(out, "{:>9}  {}", number(*count), safe(&format!("{about}{by}{user}")))?;
+            let who =
+                [(", by ", client), (", as ", user)].into_iter().filter(|it| !it.1.is_empty());
+            let who: String = who.flat_map(|(word, name)| [word, name]).collect();
+            writeln!(out, "{:>9}  {}", number(*count), safe(&format!("{about}{who}")))?;
         }
         if !rest.is_empty() {
             let (count, more) = (rest.iter().map(|it| it.count).sum(), number(rest.len() as u64));
