@@ -5,8 +5,10 @@ from __future__ import annotations
 import argparse
 import sys
 import time
+from pathlib import Path
 
-from cluster.apiserver import ONE_OF_SEVERAL, Apiserver
+from cluster import access
+from cluster.apiserver import ADMIN, ONE_OF_SEVERAL, VIEWER, Apiserver
 from cluster.etcd import leader_of, start_members
 from cluster.process import binary_version, open_site
 from cluster.webhooks import WebhookServer
@@ -21,17 +23,25 @@ FAULT_SECONDS = 8.0
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=1, help="picks the requests")
+    parser.add_argument(
+        "--kubelets", type=Path, metavar="SOCKET", help="turn RBAC on, and reach the nodes there"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
     with open_site(args.out) as site:
         members = start_members(site, args.etcd, [f"etcd-{node}" for node in NODES])
+        flags = [ONE_OF_SEVERAL, *(access.flags(site, args.kubelets) if args.kubelets else [])]
         servers = [
-            Apiserver(site, args.apiserver, f"apiserver-{node}", [member.url], [ONE_OF_SEVERAL])
+            Apiserver(site, args.apiserver, f"apiserver-{node}", [member.url], flags)
             for node, member in zip(NODES, members, strict=True)
         ]
         for server in servers:
             server.start()
+        if args.kubelets:
+            access.grant(servers[0].setup)
+            print(f"administrator: {servers[0].write_kubeconfig(ADMIN)}")
+            print(f"viewer: {servers[0].write_kubeconfig(VIEWER)}")
         population.install(servers[0].setup, WebhookServer(site, args.seed))
         traffic = Traffic(servers, args.seed)
         with traffic.running(population.everyday_actors(binary_version(args.apiserver))):
