@@ -18,6 +18,11 @@ pub enum Status {
     Unknown = 3,
 }
 
+/// An error that has been put into words already.
+#[derive(Debug, thiserror::Error)]
+#[error("see above")]
+pub struct Told;
+
 /// Writes one line to standard error. It may hold text from a log or a receiver.
 pub fn say(line: &str) {
     // With standard error gone, there is nobody to tell.

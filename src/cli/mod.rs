@@ -1,7 +1,9 @@
 //! The command line. It only wires the stages together, and words what they report.
 
 mod console;
+mod fetch;
 mod flags;
+mod logs;
 mod moment;
 mod output;
 mod progress;
@@ -20,11 +22,12 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 
-use console::{Status, say};
+use console::{Status, Told, say};
 
 const EXAMPLES: &str = "\
 Examples:
-  klogspan report kube-apiserver.log --open        what went wrong
+  klogspan report --from-cluster --since 30m       what went wrong
+  klogspan report kube-apiserver.log --open
   klogspan search must-gather.tar.gz --audit-id 72484ab7
   klogspan top audit.log                           who makes the load
   klogspan replay /var/log/pods/                   send to Jaeger
@@ -80,6 +83,7 @@ pub fn main() -> ExitCode {
         {
             Status::Done
         }
+        Err(error) if error.is::<Told>() => Status::Failed,
         Err(error) => {
             say(&format!("error: {error:#}"));
             Status::Failed

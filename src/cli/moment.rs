@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 
 use crate::model::time::parse;
-use crate::model::{Duration, Instant, Moment, Zone};
+use crate::model::{DAY, Duration, Filter, Instant, Interval, Moment, NANOSECOND, UtcOffset, Zone};
 
 /// Which of its two instants a time in autumn's repeated hour stands for.
 #[derive(Clone, Copy)]
@@ -59,4 +59,39 @@ fn on_the_calendar(text: &str, zone: Option<Zone>, repeated: RepeatedHour) -> Op
 fn ago(text: &str) -> Option<Moment> {
     let length = humantime::parse_duration(text.trim_end_matches(" ago")).ok()?;
     Some(Moment::Instant((now() - Duration::from(length)).max(Instant::default())))
+}
+
+pub fn offset(zone: Option<Zone>, now: Instant) -> UtcOffset {
+    zone.map_or(UtcOffset::UTC, |zone| zone.offsets(now.at(UtcOffset::UTC)).first_time)
+}
+
+/// With no log to date them, `--since 23:50` is the last such time, and `--until` the next after it.
+pub fn without_a_log(
+    filter: &Filter,
+    zone: Option<Zone>,
+    now: Instant,
+) -> Result<(Option<Instant>, Option<Instant>)> {
+    let offset = offset(zone, now);
+    let in_the_day_from = |start: Instant, moment: Option<Moment>| -> Result<Option<Instant>> {
+        let Some(moment) = moment else { return Ok(None) };
+        Ok(moment.dated(Interval::new(start, start + DAY - NANOSECOND), offset)?.instant(offset))
+    };
+    let since = in_the_day_from(now - DAY, filter.since)?;
+    let today = now.at(offset).midnight().in_zone(offset);
+    Ok((since, in_the_day_from(since.unwrap_or(today), filter.until)?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{HOUR, LocalTime};
+
+    #[test]
+    fn a_time_of_day_is_in_the_given_zone_and_starts_in_the_past() {
+        let now = LocalTime::date(2026, 1, 2).unwrap().in_zone(UtcOffset::UTC) + HOUR;
+        let [since, until] = [23, 2].map(|hour| Some(Moment::TimeOfDay(HOUR * hour)));
+        let filter = Filter { since, until, ..Filter::default() };
+        let found = without_a_log(&filter, "+02:00".parse().ok(), now).unwrap();
+        assert_eq!(found, (Some(now - HOUR * 4), Some(now - HOUR)));
+    }
 }

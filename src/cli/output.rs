@@ -10,7 +10,7 @@ use same_file::Handle;
 use tempfile::NamedTempFile;
 
 use super::console::{Status, say};
-use super::signals::RemovedOnSignal;
+use super::signals;
 use crate::read::input::{HEAD, Input, Listing, is_own_output};
 
 /// A path that may be written.
@@ -88,7 +88,7 @@ enum OutputFile {
     /// There was nothing to lose.
     InPlace(File),
     /// `earlier` has its links resolved, so that a link stays one.
-    Beside { draft: NamedTempFile, guard: RemovedOnSignal, earlier: PathBuf },
+    Beside { draft: NamedTempFile, earlier: PathBuf },
 }
 
 impl OutputFile {
@@ -97,9 +97,9 @@ impl OutputFile {
         let folder = earlier.parent().unwrap_or(&earlier);
         let draft =
             tempfile::Builder::new().prefix("klogspan-").suffix(".part").tempfile_in(folder)?;
-        let guard = RemovedOnSignal::new(draft.path().into())?;
+        signals::remove_on_signal(draft.path())?;
         draft.as_file().set_permissions(fs::metadata(&earlier)?.permissions())?;
-        Ok(Self::Beside { draft, guard, earlier })
+        Ok(Self::Beside { draft, earlier })
     }
 }
 
@@ -128,9 +128,9 @@ impl Writing {
                 fs::canonicalize(path).and_then(fs::remove_file).map(|()| OutputState::Discarded)
             }
             OutputFile::InPlace(_) => Ok(OutputState::Kept),
-            OutputFile::Beside { draft, guard, earlier } if status == Status::Done => {
+            OutputFile::Beside { draft, earlier } if status == Status::Done => {
                 // Ctrl-C also ends the program that fed us, and that looks like the input's end.
-                guard.end_if_signalled();
+                signals::end_if_signalled();
                 draft.persist(earlier).map(|_| OutputState::Kept).map_err(Into::into)
             }
             OutputFile::Beside { .. } => {

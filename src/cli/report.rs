@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 
 use super::console::{Status, conclude_with, say, stdout, write_json};
 use super::flags::ReadFlags;
+use super::logs::OpenLogs;
 use super::output::{Output, OutputState, cannot_write};
 use super::progress;
 use crate::diagnose::{Health, Report, ReportOptions};
@@ -22,6 +23,7 @@ use crate::render::terminal;
 
 const EXAMPLES: &str = "\
 Examples:
+  klogspan report --from-cluster --since 30m
   klogspan report kube-apiserver.log
   klogspan report must-gather.tar.gz --open
   klogspan report logs/ audit.log --since 2h --html incident.html
@@ -52,10 +54,9 @@ pub struct ReportFlags {
 }
 
 pub fn run(flags: ReportFlags) -> Result<Status> {
-    let reader = flags.read.reader()?;
     let output = flags.html.as_deref().map(|path| flags.read.claim_output(path)).transpose()?;
-    let bar = progress::bar(&reader);
-    let (filter, has_page) = (flags.read.filter.filter()?, flags.html.is_some() || flags.open);
+    let logs = OpenLogs::of(&flags.read, "report")?;
+    let (bar, has_page) = (progress::bar(&logs.reader), flags.html.is_some() || flags.open);
     let most_calls = if has_page { page::MOST_ROWS } else { 0 };
     let options =
         ReportOptions { renew_deadline: flags.renew_deadline.map(Into::into), most_calls };
@@ -65,15 +66,19 @@ pub fn run(flags: ReportFlags) -> Result<Status> {
         ((report, summary), grounds)
     };
     let Answered { answer: (mut report, summary), evidence, .. } =
-        shortcut::answer(&reader, &filter, || Demand::WithLoad, ask)?;
+        shortcut::answer(&logs.reader, &logs.filter, || Demand::WithLoad, ask)?;
     flags.read.check_filters(&summary);
-    report.filters = flags.read.filter.as_flags();
+    report.filters = logs.filter_flags(&flags.read);
     drop(bar);
 
     // First, so that a closed pipe does not keep the page from being written.
     let page = if has_page {
         let status = if summary.errors.is_empty() { Status::Done } else { Status::Failed };
-        write_page(output, &render_page(&report, &evidence, &flags.read)?, status)?
+        write_page(
+            output,
+            &render_page(&report, &evidence, &logs.arguments(&flags.read)?)?,
+            status,
+        )?
     } else {
         None
     };
@@ -105,7 +110,7 @@ pub fn run(flags: ReportFlags) -> Result<Status> {
     })
 }
 
-fn render_page(report: &Report, evidence: &Evidence, flags: &ReadFlags) -> Result<String> {
+fn render_page(report: &Report, evidence: &Evidence, inputs: &[String]) -> Result<String> {
     let mut page = Page::new(report);
     evidence.findings(|finding| {
         if let Finding::Trace(trace) = finding {
@@ -113,7 +118,7 @@ fn render_page(report: &Report, evidence: &Evidence, flags: &ReadFlags) -> Resul
         }
         ControlFlow::Continue(())
     })?;
-    Ok(page.html(&flags.input_arguments())?)
+    Ok(page.html(inputs)?)
 }
 
 /// Returns where the page is, unless an earlier one was kept because the run failed.

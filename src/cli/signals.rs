@@ -1,8 +1,8 @@
 //! Ctrl-C and SIGTERM.
 
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 use std::{fs, io, thread};
 
@@ -21,34 +21,34 @@ pub fn stop_flag() -> io::Result<Arc<AtomicBool>> {
     Ok(stop)
 }
 
-/// A file that is removed if a signal ends the process.
-#[derive(Clone)]
-pub struct RemovedOnSignal {
-    path: PathBuf,
-    signal: Arc<AtomicUsize>,
-}
+/// The files and folders that must not outlive the process.
+static LEFTOVERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
-impl RemovedOnSignal {
-    pub fn new(path: PathBuf) -> io::Result<Self> {
-        let file = Self { path, signal: Arc::default() };
+/// Has a file or a folder removed if a signal ends the process.
+pub fn remove_on_signal(path: &Path) -> io::Result<()> {
+    let mut leftovers = LEFTOVERS.lock().unwrap_or_else(PoisonError::into_inner);
+    if leftovers.is_empty() {
         for signal in [SIGINT, SIGTERM] {
-            flag::register_usize(signal, file.signal.clone(), signal as usize)?;
+            flag::register_usize(signal, SIGNAL.clone(), signal as usize)?;
         }
-        let watched = file.clone();
-        thread::Builder::new().spawn(move || {
+        thread::Builder::new().spawn(|| {
             loop {
-                watched.end_if_signalled();
+                end_if_signalled();
                 thread::sleep(POLL);
             }
         })?;
-        Ok(file)
     }
+    leftovers.push(path.into());
+    Ok(())
+}
 
-    pub fn end_if_signalled(&self) {
-        let signal = self.signal.load(Ordering::Relaxed);
-        if signal != 0 {
-            _ = fs::remove_file(&self.path);
-            _ = low_level::emulate_default_handler(signal as i32);
+pub fn end_if_signalled() {
+    let signal = SIGNAL.load(Ordering::Relaxed);
+    if signal != 0 {
+        for path in LEFTOVERS.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+            _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
         }
+        _ = low_level::emulate_default_handler(signal as i32);
     }
 }

@@ -8,6 +8,7 @@ use strum::VariantNames;
 
 use super::console::{Status, conclude, say, stdout, write_json};
 use super::flags::{ReadFlags, how_many};
+use super::logs::OpenLogs;
 use super::moment::{self, RepeatedHour};
 use super::progress;
 use crate::diagnose::top::Dimension;
@@ -45,10 +46,10 @@ pub struct TopFlags {
 }
 
 pub fn run(flags: TopFlags) -> Result<Status> {
-    let (reader, zone) = (flags.read.reader()?, flags.read.filter.timezone);
+    let zone = flags.read.filter.timezone;
     let split = flags.split.as_deref().map(|text| moment::parse(text, zone, RepeatedHour::Earlier));
-    let (split, bar) = (split.transpose()?, progress::bar(&reader));
-    let filter = flags.read.filter.filter()?;
+    let (split, logs) = (split.transpose()?, OpenLogs::of(&flags.read, "top")?);
+    let bar = progress::bar(&logs.reader);
     let ask = |evidence: &mut Evidence, filter: &Filter| {
         let (range, clock) = (evidence.summary.range(), evidence.summary.inventory.offset);
         let split = split.zip(range).map(|(moment, range)| moment.dated(range, clock)).transpose();
@@ -58,7 +59,7 @@ pub fn run(flags: TopFlags) -> Result<Status> {
         (split.map(|_| (top, summary)), grounds)
     };
     let Answered { answer, filter, .. } =
-        shortcut::answer(&reader, &filter, || top::demand(&flags.by, &filter), ask)?;
+        shortcut::answer(&logs.reader, &logs.filter, || top::demand(&flags.by, &logs.filter), ask)?;
     let (top, summary) = answer?;
     let clock = summary.inventory.offset;
     drop(bar);

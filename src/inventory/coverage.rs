@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::bystanders::is_an_add_on;
 use super::content::kind_of;
+use super::fetch::Obstacle;
 use super::logs::range_of;
 use super::runs::{RAGGED_EDGE, Runs, ServerRun, Visibility};
 use crate::model::{
@@ -55,6 +56,8 @@ pub enum Blindness {
     },
     UnreadableEvents(u64),
     UnreadableInput,
+    /// The cluster did not give that log.
+    NotFetched(LogKind, Obstacle),
 }
 
 /// It takes observations in about the order of time, the load among them.

@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | Who is there? | A `survey` cuts the logs into passages. The `census` gives each to one of the `servers`, or finds it to be one of the `bystanders`. |
 //! | What time was it? | `clock` finds the offsets, and a `placement` applies them to a passage. |
-//! | What could we see? | `logs` has each one's range, `runs` what an apiserver would log, and `coverage` the blind spots. |
+//! | What could we see? | `logs` has each one's range, `runs` what an apiserver would log, `fetch` what a cluster did not give, and `coverage` the blind spots. |
 //!
 //! For live logs, a `roster` answers the first and the last as far as it can.
 
@@ -13,6 +13,7 @@ mod census;
 pub mod clock;
 mod content;
 mod coverage;
+mod fetch;
 mod logs;
 mod placement;
 mod platform;
@@ -28,6 +29,7 @@ pub use census::{Drift, Inventory};
 #[cfg(feature = "cli")]
 pub use content::{kind_of, kind_of_service};
 pub use coverage::{BlindSpot, Blindness, Coverage};
+pub use fetch::{FetchGap, FetchRecord, Obstacle};
 pub use logs::{range_of, short_audit_range};
 pub use placement::Placement;
 pub use platform::Platform;

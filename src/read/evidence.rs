@@ -8,7 +8,7 @@ use super::handover::{self, Give};
 use super::spool::Spool;
 use crate::correlate::{Correlator, Counts};
 use crate::diagnose::{Collector, REACH, Report, ReportOptions, Setting};
-use crate::inventory::Placement;
+use crate::inventory::{FetchRecord, Placement};
 use crate::model::{Filter, Finding, Observation, UnclearDay, ZoneBasis};
 use crate::read::input::InputError;
 
@@ -17,6 +17,8 @@ pub struct Evidence {
     pub(super) spool: Spool,
     pub(super) placements: Vec<Placement>,
     pub(super) threads: usize,
+    /// Its range is the default one.
+    pub(super) sole_fetch: Option<FetchRecord>,
     /// Time steps back in a log of requests, so its parts may be of different servers.
     pub(super) has_a_step_back: bool,
     /// As far as the first pass can give it.
@@ -27,6 +29,9 @@ impl Evidence {
     /// The filter with a date for each time of day. It also sets the time in which holes are looked for.
     pub fn dated(&mut self, filter: &Filter) -> Result<Filter, UnclearDay> {
         let (mut filter, offset) = (filter.clone(), self.summary.inventory.offset);
+        if let (Some(fetch), None) = (&self.sole_fetch, filter.since.or(filter.until)) {
+            fetch.set_range_of(&mut filter);
+        }
         if let Some(range) = self.summary.range() {
             filter.date(range, offset)?;
             self.summary.coverage.judged = Some(filter.range_or(range, offset).padded(REACH));

@@ -10,7 +10,7 @@ use std::time::SystemTime;
 use super::share::{ShareOutcome, ShareReader};
 use super::spool::Spool;
 use super::{Evidence, Reader, Summary, outcome_of};
-use crate::inventory::{Inventory, Passage, Survey};
+use crate::inventory::{FetchRecord, Inventory, Passage, Survey};
 use crate::model::{Focus, Instant, Log, LogKind};
 use crate::parse::{Decoder, Demand};
 use crate::read::input::{InputError, Share};
@@ -59,10 +59,13 @@ impl Reader {
         }
         let useful = useful_families(&passages);
         summary.unused = shares.iter().flat_map(|it| it.named_but_not_among(&useful)).collect();
-        let (inventory, placements) = Inventory::take(&passages, self.zone, |it| spool.probes(it));
+        let (mut inventory, placements) =
+            Inventory::take(&passages, self.zone, |it| spool.probes(it));
+        summary.fetches.iter().for_each(|(_, record)| record.vouch_for(&mut inventory.logs));
         Evidence {
             spool,
             placements,
+            sole_fetch: sole_fetch(&summary, &useful),
             threads: gathering.threads,
             has_a_step_back: passages
                 .iter()
@@ -76,6 +79,13 @@ impl Reader {
 fn useful_families(passages: &[Passage]) -> BTreeSet<Arc<str>> {
     let is_useful = |it: &&Passage| it.kind.is_some() || it.origin.emitter.instance.is_some();
     passages.iter().filter(is_useful).map(|passage| passage.origin.family.clone()).collect()
+}
+
+/// The record of the fetch that all of these logs came from, if they did.
+fn sole_fetch(summary: &Summary, families: &BTreeSet<Arc<str>>) -> Option<FetchRecord> {
+    let [(file, record)] = &summary.fetches[..] else { return None };
+    let folder = file.trim_end_matches(|it| !['/', '\\', '!'].contains(&it));
+    families.iter().all(|family| family.starts_with(folder)).then(|| record.clone())
 }
 
 impl Gathering<'_> {
@@ -108,6 +118,7 @@ impl Gathering<'_> {
             sorter: self.spool.sorter(),
             summary: Summary::default(),
         };
-        reader.read(share, &self.reader.progress, self.threads.min(MOST_THREADS_FOR_A_SHARE))
+        let Reader { root, progress, .. } = self.reader;
+        reader.read(share, root, progress, self.threads.min(MOST_THREADS_FOR_A_SHARE))
     }
 }

@@ -3,6 +3,8 @@
 //! A trace's evidence may be anywhere in any input, so `gather` reads them all into a `spool`.
 //! [`Evidence`] then correlates what is there, in the order of time, as often as it is asked to.
 
+#[cfg(feature = "cli")]
+pub mod cluster;
 mod conveyor;
 mod evidence;
 mod gather;
@@ -23,6 +25,7 @@ pub mod top;
 
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -45,6 +48,8 @@ pub struct Reader {
     now: Option<SystemTime>,
     /// Nothing stands for one on each core.
     pub(crate) threads: Option<NonZeroUsize>,
+    /// A temporary folder, whose own name would tell the user nothing. Its files are named from there.
+    pub(crate) root: PathBuf,
     pub(crate) progress: Arc<Progress>,
 }
 

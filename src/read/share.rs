@@ -3,6 +3,7 @@
 //! Its chunks are sieved on all threads. One decoder reads what is left of them, in their order.
 
 use std::io::{self, Read};
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Summary;
@@ -13,7 +14,7 @@ use crate::inventory::{Passage, Survey};
 use crate::model::{Focus, Log};
 use crate::parse::envelope::CandidateLines;
 use crate::parse::{self, Decoder, Demand, Sieved};
-use crate::read::input::{self, InputError, Progress, Share};
+use crate::read::input::{self, InputNotes, Progress, Share};
 
 pub struct ShareOutcome {
     pub summary: Summary,
@@ -58,7 +59,13 @@ impl SpareBuffers {
 }
 
 impl ShareReader<'_> {
-    pub fn read(mut self, share: &Share, progress: &Progress, threads: usize) -> ShareOutcome {
+    pub fn read(
+        mut self,
+        share: &Share,
+        root: &Path,
+        progress: &Progress,
+        threads: usize,
+    ) -> ShareOutcome {
         let (demand, focus, spare) = (self.demand, self.focus, &SpareBuffers::default());
         let look = |piece: Piece<Arc<Log>>| match piece {
             Piece::Start(log) => Piece::Start(log),
@@ -71,10 +78,10 @@ impl ShareReader<'_> {
             }
             Piece::Cut => Piece::Cut,
         };
-        let cut_into_pieces = |put: &mut Put<'_, _>| pieces(share, progress, spare, put);
-        let (errors, spooled) =
+        let cut_into_pieces = |put: &mut Put<'_, _>| pieces(share, root, progress, spare, put);
+        let (notes, spooled) =
             conveyor::run(threads, cut_into_pieces, look, |piece| self.decode(piece, spare));
-        self.finish(errors, spooled)
+        self.finish(notes, spooled)
     }
 
     fn decode(&mut self, piece: Piece<ChunkLook>, spare: &SpareBuffers) -> io::Result<()> {
@@ -106,11 +113,11 @@ impl ShareReader<'_> {
         })
     }
 
-    fn finish(mut self, errors: Vec<InputError>, spooled: io::Result<()>) -> ShareOutcome {
+    fn finish(mut self, notes: InputNotes, spooled: io::Result<()>) -> ShareOutcome {
         self.decoder.finish();
         let spooled = spooled.and_then(|()| self.spool());
         let Self { mut summary, mut decoder, sorter, survey, .. } = self;
-        summary.errors = errors;
+        (summary.errors, summary.fetches) = (notes.errors, notes.fetches);
         summary.audit = decoder.lines.audit_counts;
         summary.add_damage(decoder.take_damage());
         ShareOutcome {
@@ -124,12 +131,13 @@ impl ShareReader<'_> {
 /// Each chunk comes with its log.
 fn pieces(
     share: &Share,
+    root: &Path,
     progress: &Progress,
     spare: &SpareBuffers,
     put: &mut Put<'_, Piece<Arc<Log>>>,
-) -> Vec<InputError> {
+) -> InputNotes {
     let mut buffer = Vec::new();
-    share.read(progress, &mut |log: Arc<Log>, text: &mut dyn Read| {
+    share.read(root, progress, &mut |log: Arc<Log>, text: &mut dyn Read| {
         put(Piece::Start(log.clone()))?;
         let outcome = input::chunks(text, &mut buffer, |chunk| {
             put(Piece::Chunk(std::mem::take(chunk), log.clone()))?;

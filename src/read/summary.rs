@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use crate::correlate::Counts;
 use crate::diagnose::Setting;
 use crate::inventory::{
-    self, BlindSpot, Blindness, Coverage, Inventory, ServerRun, UntestedReleases, Visibility,
+    self, BlindSpot, Blindness, Coverage, FetchGap, FetchRecord, Inventory, Obstacle, ServerRun,
+    UntestedReleases, Visibility,
 };
 use crate::model::{Filter, Finding, Interval, LogKind, Trace, UtcOffset, ZoneBasis};
 use crate::parse::{AuditCounts, Damage, DamageKind};
@@ -36,6 +37,8 @@ pub struct Summary {
     pub(crate) inventory: Inventory,
     /// The files that were named, and have no line of use.
     pub(crate) unused: Vec<String>,
+    /// The records of fetches from a cluster, each with the name of its file.
+    pub(crate) fetches: Vec<(String, FetchRecord)>,
     pub(crate) text_bytes: u64,
     pub(crate) coverage: Coverage,
     pub(crate) untested: UntestedReleases,
@@ -85,7 +88,13 @@ impl Summary {
     pub(crate) fn blind_spots(&self, filter: &Filter) -> Vec<BlindSpot> {
         let asked = |logs| filter.range_or(logs, self.inventory.offset);
         let throughout = |why| BlindSpot { server: None, interval: self.range().map(asked), why };
-        let mut spots = self.coverage.blind_spots(&self.inventory.logs, asked);
+        let gaps = self.fetch_gaps().filter(|gap| filter.covers(gap.time, self.inventory.offset));
+        let mut spots = Vec::from_iter(gaps.map(|gap| BlindSpot {
+            server: gap.pod.clone(),
+            interval: Some(asked(gap.time).clipped_to(gap.time)),
+            why: Blindness::NotFetched(gap.log, gap.obstacle.clone()),
+        }));
+        spots.extend(self.coverage.blind_spots(&self.inventory.logs, asked));
         spots.extend(self.inventory.repeated_times.iter().map(|(server, time)| BlindSpot {
             server: Some(server.clone()),
             interval: Some(*time),
@@ -98,6 +107,22 @@ impl Summary {
             spots.push(throughout(Blindness::UnreadableInput));
         }
         spots
+    }
+
+    /// What a cluster did not give, less what the user has got in another way.
+    pub(crate) fn fetch_gaps(&self) -> impl Iterator<Item = &FetchGap> {
+        let count = |kind| self.inventory.logs.iter().filter(|log| log.kind == kind).count();
+        let has_all_requests = count(LogKind::Audit) >= count(LogKind::Apiserver).max(1)
+            || self.coverage.has_httplog(&self.inventory.logs);
+        let is_made_up_for = move |gap: &FetchGap| match (&gap.obstacle, gap.log) {
+            (Obstacle::NoPod, _) => self.has(LogKind::Etcd) || self.has(LogKind::Kine),
+            (Obstacle::Gone | Obstacle::TooLarge | Obstacle::Failed(_), _) => false,
+            (_, log) => log == LogKind::Audit && has_all_requests,
+        };
+        self.fetches
+            .iter()
+            .flat_map(|(_, record)| &record.gaps)
+            .filter(move |it| !is_made_up_for(it))
     }
 
     /// At best. Only the load shows the holes in a log of requests.
@@ -146,6 +171,7 @@ impl Summary {
     pub(crate) fn add_share(&mut self, share: Self) {
         self.add_damage(share.damage);
         self.errors.extend(share.errors);
+        self.fetches.extend(share.fetches);
         self.text_bytes += share.text_bytes;
         self.audit += share.audit;
     }

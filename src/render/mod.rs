@@ -10,6 +10,8 @@ pub mod wording;
 #[cfg(feature = "cli")]
 pub mod account;
 #[cfg(feature = "cli")]
+pub mod dead_end;
+#[cfg(feature = "cli")]
 pub mod delivery;
 #[cfg(feature = "cli")]
 pub mod list;

@@ -1,5 +1,6 @@
 //! The flags that commands share.
 
+pub mod cluster;
 mod count;
 mod filter;
 mod read;

@@ -1,16 +1,16 @@
 //! Which logs a batch command reads.
 
-use std::io::IsTerminal;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
 use super::FilterFlags;
+use super::cluster::ClusterFlags;
 use crate::cli::console::say;
 use crate::cli::output::Output;
 use crate::model::LogKind;
-use crate::{Input, Reader, Summary};
+use crate::{Input, Summary};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -23,30 +23,36 @@ pub struct ReadFlags {
     audit_logs: Vec<PathBuf>,
     /// How many threads read a log [default: one for each core]
     #[arg(long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
+    pub threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub cluster: ClusterFlags,
     #[command(flatten)]
     pub filter: FilterFlags,
 }
 
 impl ReadFlags {
-    pub fn reader(&self) -> Result<Reader> {
-        ensure!(
-            !self.inputs.is_empty() || !std::io::stdin().is_terminal(),
-            "no log to read; name a file, a folder or an archive, or pipe one in"
-        );
-        let inputs = self.logs();
+    pub fn names_a_log(&self) -> bool {
+        !self.inputs.is_empty()
+    }
+
+    pub fn reads_the_cluster(&self) -> Result<bool> {
+        self.cluster.is_wanted(self.names_a_log() || !self.audit_logs.is_empty())
+    }
+
+    /// With neither a log nor a cluster named, that is standard input.
+    pub fn inputs(&self) -> Result<Vec<Input>> {
+        let mut inputs = Vec::from_iter(self.inputs.iter().map(Input::from));
+        if inputs.is_empty() && !self.reads_the_cluster()? {
+            inputs.push(Input::Stdin);
+        }
         let reads_stdin_twice = inputs.iter().any(|input| matches!(input, Input::Stdin))
             && self.audit_logs.contains(&"-".into());
         ensure!(
             !reads_stdin_twice,
             "the log and the audit log cannot both come from standard input"
         );
-        let mut reader = self.audit_logs.iter().fold(Reader::new(inputs), Reader::audit_log);
-        if let Some(zone) = self.filter.timezone {
-            reader = reader.timezone(zone);
-        }
-        reader.threads = self.threads;
-        Ok(reader)
+        inputs.extend(self.audit_logs.iter().map(Input::from));
+        Ok(inputs)
     }
 
     /// Says so if a filter needs a log that is not there.
@@ -59,25 +65,6 @@ impl ReadFlags {
 
     /// Refuses an output that would cost an input, or any other file that is not ours.
     pub fn claim_output(&self, path: &Path) -> Result<Output> {
-        let mut inputs = self.logs();
-        inputs.extend(self.audit_logs.iter().map(Input::from));
-        Output::claim(path, &inputs)
-    }
-
-    /// The arguments with which another command would read the same logs. `LOG` stands for a pipe.
-    pub fn input_arguments(&self) -> Vec<String> {
-        let inputs = self.logs().into_iter().chain(self.audit_logs.iter().map(Input::from));
-        let names = inputs.map(|input| match &input {
-            Input::Path(path) if !input.is_pipe() => path.display().to_string(),
-            _ => "LOG".into(),
-        });
-        names.chain(self.filter.timezone.map(|zone| format!("--timezone={zone}"))).collect()
-    }
-
-    fn logs(&self) -> Vec<Input> {
-        if self.inputs.is_empty() {
-            return vec![Input::Stdin];
-        }
-        self.inputs.iter().map(Input::from).collect()
+        Output::claim(path, &self.inputs()?)
     }
 }

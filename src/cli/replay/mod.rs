@@ -10,6 +10,7 @@ use indicatif::ProgressBar;
 
 use super::console::{Status, conclude, say};
 use super::flags::ReadFlags;
+use super::logs::OpenLogs;
 use super::moment::now;
 use super::output::{Output, OutputState, Writing};
 use super::progress;
@@ -51,18 +52,19 @@ pub struct ReplayFlags {
 }
 
 pub fn run(flags: ReplayFlags) -> Result<Status> {
-    let (reader, jaeger) = (flags.read.reader()?, Jaeger::new(&flags.jaeger)?);
+    let jaeger = Jaeger::new(&flags.jaeger)?;
     let output = flags.send.output_file().map(|path| flags.read.claim_output(path)).transpose()?;
     let resources = flags.send.resources()?;
+    let logs = OpenLogs::of(&flags.read, "replay")?;
     let writing = output.map(Output::create).transpose()?;
     let patience = flags.retry_for.map_or(Patience::Default, Patience::For);
     let (_background, shipper) =
         flags.send.shipper(writing.as_ref().map(Writing::file), patience)?;
 
     let is_data_on_screen = flags.send.output.as_deref() == Some("-".as_ref());
-    let bar = if is_data_on_screen { ProgressBar::hidden() } else { progress::bar(&reader) };
-    let (filter, mut evidence) = (flags.read.filter.filter()?, reader.gather(&Demand::WithLoad));
-    let filter = evidence.dated(&filter)?;
+    let bar = if is_data_on_screen { ProgressBar::hidden() } else { progress::bar(&logs.reader) };
+    let mut evidence = logs.reader.gather(&Demand::WithLoad);
+    let filter = evidence.dated(&logs.filter)?;
     flags.read.check_filters(&evidence.summary);
     let shift =
         if flags.shift_to_now { shift_to_now(&evidence, &filter)? } else { time::Duration::ZERO };

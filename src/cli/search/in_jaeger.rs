@@ -7,9 +7,9 @@ use anyhow::Result;
 use super::screen::Screen;
 use crate::cli::console::{Status, say};
 use crate::cli::flags::FilterFlags;
-use crate::cli::moment::now;
+use crate::cli::moment::{self, now};
 use crate::diagnose::witnesses;
-use crate::model::{DAY, Duration, Filter, Instant, Interval, Moment, NANOSECOND, UtcOffset, Zone};
+use crate::model::{DAY, Duration, Interval};
 use crate::otlp::jaeger::{EARLIEST, Jaeger, SEARCH_DEPTH};
 use crate::render::terminal::joint_incidents;
 use crate::render::text::number;
@@ -24,13 +24,14 @@ pub fn search(
     mut screen: Screen<impl Write>,
 ) -> Result<Status> {
     let filter = flags.filter()?;
-    let range = range(&filter, flags.timezone, now())?;
+    let (since, until) = moment::without_a_log(&filter, flags.timezone, now())?;
+    let range = Interval::new(since.unwrap_or(EARLIEST), until.unwrap_or(now() + DAY));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     if filter.audit_ids.is_empty() {
         let (pieces, is_cut) = runtime.block_on(jaeger.incidents(range, filter.since.is_some()))?;
         let mut incidents = witnesses::join(pieces);
         incidents.retain(|incident| incident.interval.overlaps(range));
-        screen.incidents(&incidents, offset(flags.timezone, now()))?;
+        screen.incidents(&incidents, moment::offset(flags.timezone, now()))?;
         if is_cut {
             say(
                 "warning: Jaeger has more incidents than it gives in one answer; narrow the time with --since and --until",
@@ -67,36 +68,4 @@ pub fn search(
         }
     }
     Ok(if screen.shown > 0 { Status::Done } else { Status::NothingFound })
-}
-
-fn offset(zone: Option<Zone>, now: Instant) -> UtcOffset {
-    zone.map_or(UtcOffset::UTC, |zone| zone.offsets(now.at(UtcOffset::UTC)).first_time)
-}
-
-/// With no log to date them, `--since 23:50` is the last such time, and `--until` the next after it.
-fn range(filter: &Filter, zone: Option<Zone>, now: Instant) -> Result<Interval> {
-    let offset = offset(zone, now);
-    let in_the_day_from = |start: Instant, moment: Option<Moment>| -> Result<Option<Instant>> {
-        let Some(moment) = moment else { return Ok(None) };
-        Ok(moment.dated(Interval::new(start, start + DAY - NANOSECOND), offset)?.instant(offset))
-    };
-    let since = in_the_day_from(now - DAY, filter.since)?;
-    let today = now.at(offset).midnight().in_zone(offset);
-    let until = in_the_day_from(since.unwrap_or(today), filter.until)?;
-    Ok(Interval::new(since.unwrap_or(EARLIEST), until.unwrap_or(now + DAY)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::model::{HOUR, LocalTime};
-
-    #[test]
-    fn a_time_of_day_is_in_the_given_zone_and_starts_in_the_past() {
-        let now = LocalTime::date(2026, 1, 2).unwrap().in_zone(UtcOffset::UTC) + HOUR;
-        let [since, until] = [23, 2].map(|hour| Some(Moment::TimeOfDay(HOUR * hour)));
-        let filter = Filter { since, until, ..Filter::default() };
-        let found = range(&filter, "+02:00".parse().ok(), now).unwrap();
-        assert_eq!(found, Interval::new(now - HOUR * 4, now - HOUR));
-    }
 }

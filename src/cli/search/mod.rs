@@ -10,6 +10,7 @@ use anyhow::Result;
 
 use super::console::{Status, conclude, say, stdout};
 use super::flags::{ReadFlags, how_many};
+use super::logs::OpenLogs;
 use super::{progress, sending};
 use crate::diagnose::Slowest;
 use crate::model::criteria::CRITERIA;
@@ -71,7 +72,8 @@ enum Order {
 
 fn only_for_logs() -> impl Iterator<Item = &'static str> {
     let others = ["inputs", "audit_logs", "slowest", "sort", "in_flight", "min_duration"];
-    others.into_iter().chain(CRITERIA.iter().map(|criterion| criterion.flag))
+    let of_a_cluster = ["from_cluster", "context", "kubeconfig", "save"];
+    others.into_iter().chain(of_a_cluster).chain(CRITERIA.iter().map(|criterion| criterion.flag))
 }
 
 pub fn run(flags: SearchFlags) -> Result<Status> {
@@ -80,9 +82,10 @@ pub fn run(flags: SearchFlags) -> Result<Status> {
         let screen = Screen::new(stdout(), flags.json, &[]);
         return in_jaeger::search(&Jaeger::new(address)?, &service, &flags.read.filter, screen);
     }
-    let (reader, filter) = (flags.read.reader()?, flags.read.filter.filter()?);
+    let logs = OpenLogs::of(&flags.read, "search")?;
+    let (reader, filter) = (&logs.reader, &logs.filter);
     let mut screen = Screen::new(stdout(), flags.json, &filter.audit_ids);
-    let bar = progress::bar(&reader);
+    let bar = progress::bar(reader);
     let (is_by_id, is_by_time) = (!filter.audit_ids.is_empty(), flags.sort == Some(Order::Time));
     let slowest = match flags.slowest {
         None if is_by_id || is_by_time => flags.in_flight.then_some(HELD_MATCHES),
@@ -97,7 +100,7 @@ pub fn run(flags: SearchFlags) -> Result<Status> {
         (results, grounds)
     };
     let Answered { answer: results, evidence, filter } =
-        shortcut::answer(&reader, &filter, || query.demand(&filter), ask)?;
+        shortcut::answer(reader, filter, || query.demand(filter), ask)?;
     drop(bar);
     flags.read.check_filters(&results.summary);
     show(&flags, needs_incidents, (&evidence, &filter), &results, &mut screen)?;

@@ -23,7 +23,7 @@ pub(crate) use own_output::is_own_output;
 #[cfg(feature = "cli")]
 pub(crate) use unpack::HEAD;
 use unpack::Unpacker;
-pub(crate) use unpack::Visit;
+pub(crate) use unpack::{InputNotes, Visit};
 
 impl<P: AsRef<Path>> From<P> for Input {
     /// `-` is standard input.
@@ -98,15 +98,16 @@ impl Share {
         files.iter().map(FoundFile::bytes).sum()
     }
 
-    /// Shows `visit` each of its texts. A log's rotated files come oldest first.
-    pub fn read(&self, progress: &Progress, visit: &mut Visit<'_>) -> Vec<InputError> {
+    /// Shows `visit` each of its texts. A log's rotated files come oldest first. Those in `root`
+    /// are named from there.
+    pub fn read(&self, root: &Path, progress: &Progress, visit: &mut Visit<'_>) -> InputNotes {
         let mut unpacker = Unpacker::new(visit);
         let Self::Files(files) = self else {
             unpacker.stream(STDIN, &mut Counted(io::stdin(), progress));
-            return unpacker.into_errors();
+            return unpacker.notes;
         };
         for FoundFile { path, is_named } in files {
-            let name = path.display().to_string();
+            let name = path.strip_prefix(root).unwrap_or(path).display().to_string();
             // The kubelet's path names the pod, however the user spelled it.
             let real =
                 fs::canonicalize(path).map_or(name.clone(), |real| real.display().to_string());
@@ -115,7 +116,7 @@ impl Share {
                 Err(cause) => unpacker.fail(&name, cause),
             }
         }
-        unpacker.into_errors()
+        unpacker.notes
     }
 }
 

@@ -19,6 +19,12 @@ pub fn is_own_state(head: &[u8]) -> bool {
     after_version.is_some_and(|(_, rest)| rest.starts_with(br#","logs":["#))
 }
 
+/// Whether a file that starts with `head` is the record of a fetch from a cluster.
+pub fn is_fetch_record(head: &[u8]) -> bool {
+    let object = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head).strip_prefix(b"{");
+    object.is_some_and(|members| members.trim_ascii_start().starts_with(br#""klogspan_fetch""#))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

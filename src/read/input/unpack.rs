@@ -7,8 +7,9 @@ use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::document::is_document;
-use super::own_output::is_own_state;
+use super::own_output::{is_fetch_record, is_own_state};
 use super::{InputError, is_own_output};
+use crate::inventory::FetchRecord;
 use crate::model::Log;
 use crate::model::rotation::{self, Rotation};
 use crate::parse::envelope;
@@ -20,6 +21,7 @@ pub const HEAD: u64 = 4096;
 /// A zip's index is at its end. One that we cannot seek in is held in memory up to this size.
 const ZIP_IN_MEMORY: u64 = 32 << 20;
 const XZ_MEMORY: u64 = 128 << 20;
+const LONGEST_FETCH_RECORD: u64 = 16 << 20;
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 
 /// Takes one text. An error of the kind `BrokenPipe` ends all reading.
@@ -67,7 +69,7 @@ pub enum Format {
     Compressed(Codec),
     Zip,
     Tar,
-    /// Spans, a page or a state file. Reading them as a log would feed on our own words.
+    /// Spans, a page, a state file or the record of a fetch. Reading them as a log would feed on our own words.
     OwnOutput,
     Binary,
     Text,
@@ -79,7 +81,9 @@ impl Format {
             Some(compression) => Self::Compressed(compression),
             None if head.starts_with(ZIP_MAGIC) => Self::Zip,
             None if head.get(257..262) == Some(b"ustar") && head[..257].contains(&0) => Self::Tar,
-            None if is_own_output(head) || is_own_state(head) => Self::OwnOutput,
+            None if is_own_output(head) || is_own_state(head) || is_fetch_record(head) => {
+                Self::OwnOutput
+            }
             None if is_binary(head) => Self::Binary,
             None => Self::Text,
         }
@@ -100,26 +104,30 @@ struct Provenance<'a> {
     depth: usize,
 }
 
+/// What the inputs had besides text.
+#[derive(Default)]
+pub struct InputNotes {
+    pub errors: Vec<InputError>,
+    /// Each with the name of its file.
+    pub fetches: Vec<(String, FetchRecord)>,
+}
+
 pub struct Unpacker<'a, 'b> {
     visit: &'a mut Visit<'b>,
-    errors: Vec<InputError>,
+    pub notes: InputNotes,
     is_cancelled: bool,
     last: Option<Rotation>,
 }
 
 impl<'a, 'b> Unpacker<'a, 'b> {
     pub fn new(visit: &'a mut Visit<'b>) -> Self {
-        Self { visit, errors: Vec::new(), is_cancelled: false, last: None }
-    }
-
-    pub fn into_errors(self) -> Vec<InputError> {
-        self.errors
+        Self { visit, notes: InputNotes::default(), is_cancelled: false, last: None }
     }
 
     pub fn fail(&mut self, name: &str, cause: io::Error) {
         self.is_cancelled |= cause.kind() == io::ErrorKind::BrokenPipe;
         if !self.is_cancelled {
-            self.errors.push(InputError { name: name.into(), cause });
+            self.notes.errors.push(InputError { name: name.into(), cause });
         }
     }
 
@@ -165,6 +173,11 @@ impl<'a, 'b> Unpacker<'a, 'b> {
             Format::Compressed(compression) => self.open(inner, &mut compression.decoder(bytes)?),
             Format::Zip => self.unseekable_zip(place, &mut bytes),
             Format::Tar => self.tar(place, &mut bytes),
+            Format::OwnOutput if is_fetch_record(&head) => {
+                let record = serde_json::from_reader(decode(bytes.take(LONGEST_FETCH_RECORD)))?;
+                self.notes.fetches.push((place.name.into(), record));
+                Ok(())
+            }
             Format::OwnOutput | Format::Binary if !place.is_named => Ok(()),
             Format::OwnOutput | Format::Binary | Format::Text => {
                 self.text(place, &head, &mut bytes)

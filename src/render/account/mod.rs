@@ -7,9 +7,12 @@ use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use indexmap::{IndexMap, IndexSet};
+
 use crate::inventory::{UntestedRelease, Visibility};
 use crate::model::{Bystander, Interval, LogKind, UsedLog, UtcOffset, ZoneBasis};
 use crate::render::text::{counted, number};
+use crate::render::wording;
 use crate::{Damage, DamageKind, Summary};
 use little::Remedy;
 
@@ -18,7 +21,8 @@ const LISTED_LOGS: usize = 5;
 
 /// `matched` is the number of results.
 pub fn lines(summary: &Summary, matched: u64, remedy: Remedy) -> Vec<String> {
-    let mut lines = logs(&summary.inventory.logs, summary.inventory.offset);
+    let mut lines = fetches(summary);
+    lines.extend(logs(&summary.inventory.logs, summary.inventory.offset));
     lines.extend(bystanders(&summary.inventory.bystanders));
     lines.extend(unused(summary));
     if summary.duplicates > 0 {
@@ -37,6 +41,24 @@ pub fn lines(summary: &Summary, matched: u64, remedy: Remedy) -> Vec<String> {
         let most = if remedy == Remedy::Given { 1 } else { usize::MAX };
         lines.extend(little::explain(summary, matched).into_iter().take(most));
     }
+    lines
+}
+
+/// The pods that lack a log for the same reason share a line.
+fn fetches(summary: &Summary) -> Vec<String> {
+    let mut lines = Vec::from_iter(summary.fetches.iter().map(|(_, record)| {
+        let range = record.range.describe(summary.inventory.offset);
+        format!("fetched from the context {}: {range}", record.context)
+    }));
+    let mut pods_by_why: IndexMap<String, IndexSet<&str>> = IndexMap::new();
+    for gap in summary.fetch_gaps() {
+        let (why, _) = wording::not_fetched(gap.log, &gap.obstacle);
+        pods_by_why.entry(why).or_default().extend(gap.pod.as_deref());
+    }
+    lines.extend(pods_by_why.into_iter().map(|(why, pods)| match &Vec::from_iter(pods)[..] {
+        [] => format!("a blind spot: {why}"),
+        pods => format!("a blind spot in {}: {why}", some_of(pods, "more pod")),
+    }));
     lines
 }
 

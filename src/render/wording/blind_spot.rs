@@ -2,6 +2,7 @@
 
 use super::ReportWording;
 use super::advice::START_WITH_BLOCKS;
+use super::not_fetched::not_fetched;
 #[cfg(feature = "cli")]
 use crate::diagnose::Health;
 use crate::inventory::{BlindSpot, Blindness, Visibility};
@@ -123,6 +124,7 @@ pub fn blind_spot(spot: &BlindSpot, is_hosted: bool) -> (String, String) {
             format!("{} could not be read.", counted(count, "audit event")),
             "Get the audit log as the apiserver wrote it, at the Metadata level.",
         ),
+        Blindness::NotFetched(log, ref obstacle) => return not_fetched(log, obstacle),
         Blindness::UnreadableInput => (
             "An input could not be read to its end.".into(),
             "Mend the error that is reported with it, and run this again.",

@@ -9,6 +9,7 @@ mod incident;
 #[cfg(feature = "cli")]
 mod incident_span;
 mod lease;
+mod not_fetched;
 mod reason;
 mod servers;
 #[cfg(feature = "cli")]
@@ -27,6 +28,8 @@ pub use incident::IncidentText;
 pub use incident_span::incident_span;
 #[cfg(feature = "cli")]
 pub use lease::risk;
+#[cfg(feature = "cli")]
+pub use not_fetched::not_fetched;
 
 use crate::diagnose::{Backdrop, Name, Report};
 use crate::model::{Cause, Instant, LogKind, Split};
