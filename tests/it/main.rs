@@ -6,6 +6,8 @@ mod audit;
 #[cfg(unix)]
 mod browser;
 mod clocks;
+#[cfg(unix)]
+mod cluster;
 mod coverage;
 mod damaged;
 mod delivery;

@@ -3,26 +3,15 @@
 //! The quiet part needs a machine that nothing else keeps busy, so `.ci/run` runs this by itself.
 
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::process::Command;
 
 use serde_json::{Value, json};
 
 use crate::real::Stack;
-use crate::stock::{lab, setting};
+use crate::stock::{Lab, lab, setting};
 use crate::support::process::{Process, eventually, free_port, http};
 use crate::support::rig::Scrape;
 use crate::support::{Scratch, klogspan, list, run};
-
-/// The lab stops its servers when its input ends. A kill would leave them running.
-struct Cluster(Process);
-
-impl Drop for Cluster {
-    fn drop(&mut self) {
-        drop(self.0.child.stdin.take());
-        _ = self.0.child.wait();
-    }
-}
 
 /// With the project's own rules.
 struct Prometheus {
@@ -60,9 +49,7 @@ impl Prometheus {
 #[ignore = "needs Jaeger, the Collector, Prometheus, kube-apiserver, etcd and strace"]
 fn a_slow_disk_on_one_node_pages_with_its_reason_and_is_one_incident_in_jaeger() {
     let (stack, scratch) = (Stack::start(), Scratch::new());
-    let cluster = Cluster(Process::start(&mut lab("nodes", &scratch.path("logs"))));
-    let cluster = &cluster.0;
-    cluster.wait_for("ready");
+    let cluster = Lab::start(&mut lab("nodes", &scratch.path("logs")));
     let scrapes = [(); 3].map(|()| Scrape::new());
     let start_tail = |(node, scrape): (u8, &Scrape)| {
         let logs = [
@@ -84,10 +71,7 @@ fn a_slow_disk_on_one_node_pages_with_its_reason_and_is_one_incident_in_jaeger()
     assert_eq!(prometheus.query("count_over_time(ALERTS[5m])"), Vec::<Value>::new());
     search().expect(1, &["no incident"]);
 
-    writeln!(cluster.child.stdin.as_ref().unwrap()).unwrap();
-    cluster.wait_for("slow: ");
-    let member =
-        cluster.output().split_once("slow: ").unwrap().1.lines().next().unwrap().to_owned();
+    let member = cluster.inject();
     let alert = format!(
         r#"ALERTS{{alertname="ControlPlaneIncident",alertstate="firing",reason="etcd-disk",subject="{member}"}}"#
     );

@@ -28,9 +28,42 @@ pub fn lab(command: &str, out: &str) -> Command {
     lab
 }
 
+/// A command of the lab's that keeps its servers running, and injects a fault for each line of input.
+pub struct Lab(Process);
+
+impl Lab {
+    pub fn start(command: &mut Command) -> Self {
+        let lab = Self(Process::start(command));
+        lab.0.wait_for("ready");
+        lab
+    }
+
+    /// Returns what the lab says was slow.
+    pub fn inject(&self) -> String {
+        let earlier = self.said("slow: ").len();
+        writeln!(self.0.child.stdin.as_ref().unwrap()).unwrap();
+        eventually("the fault is over", || self.said("slow: ").len() > earlier);
+        self.said("slow: ").remove(earlier)
+    }
+
+    /// What follows `label` in each whole line of its output.
+    pub fn said(&self, label: &str) -> Vec<String> {
+        let rest = |line: &str| Some(line.strip_prefix(label)?.strip_suffix('\n')?.into());
+        self.0.output().split_inclusive('\n').filter_map(rest).collect()
+    }
+}
+
+impl Drop for Lab {
+    /// The end of its input makes the lab stop its servers, which would outlive a kill.
+    fn drop(&mut self) {
+        drop(self.0.child.stdin.take());
+        _ = self.0.child.wait();
+    }
+}
+
 /// kube-apiserver with an audit log, and etcd.
 pub struct ControlPlane {
-    lab: Process,
+    lab: Lab,
     scratch: Scratch,
 }
 
@@ -41,9 +74,7 @@ impl ControlPlane {
         if !apiserver_flags.is_empty() {
             command.arg("--").args(apiserver_flags);
         }
-        let plane = Self { lab: Process::start(&mut command), scratch };
-        plane.lab.wait_for("ready: ");
-        plane
+        Self { lab: Lab::start(&mut command), scratch }
     }
 
     /// The path of `apiserver.log`, `etcd.log` or `audit.jsonl`.
@@ -53,27 +84,14 @@ impl ControlPlane {
 
     /// Updates a ConfigMap while each sync of etcd's disk takes 1.2 s. Returns the audit-id.
     pub fn slow_request(&mut self) -> String {
-        let earlier = self.said("slow: ").len();
-        writeln!(self.lab.child.stdin.as_ref().unwrap()).unwrap();
-        eventually("the request is answered", || self.said("slow: ").len() > earlier);
-        self.said("slow: ").remove(earlier)
+        self.lab.inject()
     }
 
     fn kubectl(&self) -> Command {
         let mut kubectl = Command::new(lab_program("kubectl"));
-        kubectl.args(["--kubeconfig", &self.said("ready: ")[0]]);
+        kubectl.args(["--kubeconfig", &self.lab.said("ready: ")[0]]);
         kubectl.args(["--cache-dir", &self.scratch.path("cache")]);
         kubectl
-    }
-
-    /// What follows `label` in each whole line of the lab's output.
-    fn said(&self, label: &str) -> Vec<String> {
-        self.lab
-            .output()
-            .split_inclusive('\n')
-            .filter_map(|line| line.strip_prefix(label)?.strip_suffix('\n'))
-            .map(String::from)
-            .collect()
     }
 
     /// A request is audited after its block is logged, so no block of it is still to come.
@@ -83,14 +101,6 @@ impl ControlPlane {
         });
         let spans = run(&["replay", &self.log("apiserver.log"), "--output", "-"]).spans();
         blocks(&spans).into_iter().cloned().collect()
-    }
-}
-
-impl Drop for ControlPlane {
-    /// The end of its input makes the lab stop its servers, which would outlive a kill.
-    fn drop(&mut self) {
-        drop(self.lab.child.stdin.take());
-        _ = self.lab.child.wait();
     }
 }
 

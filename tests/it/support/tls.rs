@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::pki_types::PrivateKeyDer;
 use rustls::server::WebPkiClientVerifier;
+use rustls::server::danger::ClientCertVerifier;
 
 use super::Scratch;
 use super::process::crypto;
@@ -51,14 +52,23 @@ impl Authority {
         let mut roots = rustls::RootCertStore::empty();
         roots.add(self.issuer.der().clone()).unwrap();
         let clients = WebPkiClientVerifier::builder_with_provider(Arc::new(roots), crypto().into());
-        let key = PrivateKeyDer::Pkcs8(self.key.serialize_der().into());
-        let mut config = rustls::ServerConfig::builder_with_provider(crypto().into())
-            .with_safe_default_protocol_versions()
-            .unwrap()
-            .with_client_cert_verifier(clients.build().unwrap())
-            .with_single_cert(vec![self.certificate.der().clone()], key)
-            .unwrap();
+        let mut config = self.config_with(clients.build().unwrap());
         config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
         config
+    }
+
+    /// For a server that takes any client.
+    pub fn open_server_config(&self) -> rustls::ServerConfig {
+        self.config_with(WebPkiClientVerifier::no_client_auth())
+    }
+
+    fn config_with(&self, clients: Arc<dyn ClientCertVerifier>) -> rustls::ServerConfig {
+        let key = PrivateKeyDer::Pkcs8(self.key.serialize_der().into());
+        rustls::ServerConfig::builder_with_provider(crypto().into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_client_cert_verifier(clients)
+            .with_single_cert(vec![self.certificate.der().clone()], key)
+            .unwrap()
     }
 }
