@@ -38,6 +38,8 @@ jobs:
         run: |
           mkdir -p klogspan/completions
           cp "target/release/klogspan${{ matrix.extension }}" README.md LICENSE klogspan
+          # kubectl finds a plugin by this name. A hard link adds nothing to the archive's size.
+          ln "klogspan/klogspan${{ matrix.extension }}" "klogspan/kubectl-klogspan${{ matrix.extension }}"
           target/release/klogspan man klogspan/man
           for shell in bash zsh fish powershell; do
             target/release/klogspan completions "$shell" > "klogspan/completions/klogspan.$shell"
