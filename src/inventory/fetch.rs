@@ -40,6 +40,8 @@ pub enum Obstacle {
     Failed(String),
     /// The node has nothing of that time.
     Gone,
+    /// The container has ended, and has not been started again.
+    Stopped,
     TooLarge,
     NoAuditFile,
     /// It holds the audit log's path on the node.

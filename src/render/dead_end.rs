@@ -18,6 +18,9 @@ pub fn lines(
         (DeadEnd::Failed(error), _) if error.status() == Some(401) => {
             format!("{cluster} does not accept your credentials; log in again")
         }
+        (DeadEnd::Failed(error @ FetchError::Refused { retry_after: Some(wait), .. }), _) => {
+            format!("{cluster} is too busy, and asks for a wait of {} s: {error}", wait.as_secs())
+        }
         (DeadEnd::Failed(error), _) => format!("cannot reach {cluster}: {error}"),
         (DeadEnd::Blocked(obstacle), _) => {
             format!("{cluster} gave no log. {}", not_fetched(LogKind::Other, obstacle).0)

@@ -33,7 +33,10 @@ impl FetchError {
     /// `right` is the one that the request needed.
     pub fn obstacle(&self, right: &str) -> Obstacle {
         match self {
-            Self::Refused { status: 403, .. } => Obstacle::Forbidden(right.into()),
+            // In those words a kubelet refuses the apiserver, which no right of the user's would mend.
+            Self::Refused { status: 403, words, .. } if !words.contains("Forbidden (user=") => {
+                Obstacle::Forbidden(right.into())
+            }
             Self::TooLarge => Obstacle::TooLarge,
             other => Obstacle::Failed(other.to_string()),
         }
@@ -92,7 +95,10 @@ fn login_failure(error: &AuthError) -> String {
         }
         AuthError::ReadTokenFile(cause, path) => format!("cannot read {}: {cause}", path.display()),
         AuthError::AuthExecRun { cmd, out } => {
-            format!("the kubeconfig's credential plugin {cmd} failed with {}", out.status)
+            format!(
+                "the kubeconfig's credential plugin {cmd} failed with {}; kubectl version shows what it says",
+                out.status
+            )
         }
         _ => "the kubeconfig gives no usable credential; see whether kubectl can log in".into(),
     }

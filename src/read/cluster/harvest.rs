@@ -46,7 +46,11 @@ impl Harvest<'_> {
         };
         let missing = missing::times(self.range, &starts, &haul.beginnings);
         let gaps = missing.iter().map(|it| self.gap(self.pod.kind, it.time, obstacle(it)));
-        Harvested { gaps: gaps.collect(), running }
+        let stopped = self.pod.stopped.filter(|&end| end < self.range.end).map(|end| {
+            let time = Interval::new(end.max(self.range.start), self.range.end);
+            self.gap(self.pod.kind, time, Obstacle::Stopped)
+        });
+        Harvested { gaps: gaps.chain(stopped).collect(), running }
     }
 
     /// The pod's status may be stale in an outage, so the kubelet is asked whether there was a restart.

@@ -140,8 +140,9 @@ impl<'a> Cluster<'a> {
             record.gaps.extend(gaps);
             record.running.extend(running.map(|pod| (pod, window.end.min(now))));
         }
-        let failure =
-            record.gaps.iter().find(|it| it.pod.is_some() && it.obstacle != Obstacle::Gone);
+        let failure = record.gaps.iter().find(|it| {
+            it.pod.is_some() && !matches!(it.obstacle, Obstacle::Gone | Obstacle::Stopped)
+        });
         if let Some(gap) = failure.filter(|gap| gap.log != LogKind::Audit && folder.has_no_log()) {
             folder.clear();
             return Err(DeadEnd::Blocked(gap.obstacle.clone()));

@@ -13,8 +13,8 @@ use super::job::FetchJob;
 use crate::model::Instant;
 use crate::model::time::parse;
 
-/// An audit event has its times after its bodies, so a sample must hold a long line.
-const SAMPLE: u64 = 32 << 10;
+/// An audit event has its times after its bodies, so a sample grows until it holds a whole one.
+const SAMPLES: [u64; 3] = [32 << 10, 1 << 20, 32 << 20];
 /// One more request to halve this much would cost more than it saves.
 const SMALLEST_HALVED: u64 = 1 << 20;
 /// A request that goes on from an earlier one asks again for this much, to see that it is the same file.
@@ -69,9 +69,23 @@ impl NodeFile<'_> {
     }
 
     async fn sample(&self, offset: u64) -> Result<Option<FileSample>, FetchError> {
+        let mut sample = None;
+        for size in SAMPLES {
+            sample = self.sample_of(size, offset).await?;
+            let is_too_short = |it: &FileSample| {
+                it.time.is_none() && it.offset + it.bytes.len() as u64 == offset + size
+            };
+            if !sample.as_ref().is_some_and(is_too_short) {
+                break;
+            }
+        }
+        Ok(sample)
+    }
+
+    async fn sample_of(&self, size: u64, offset: u64) -> Result<Option<FileSample>, FetchError> {
         let (FetchJob { api, window, .. }, url) = (self.job, url(self.node, self.path));
         let headers = [
-            (RANGE, format!("bytes={offset}-{}", offset + SAMPLE - 1)),
+            (RANGE, format!("bytes={offset}-{}", offset + size - 1)),
             (IF_MODIFIED_SINCE, httpdate::fmt_http_date(window.start.into())),
         ];
         api.persist(async |_| {
@@ -84,7 +98,7 @@ impl NodeFile<'_> {
             };
             let range = reply.header(CONTENT_RANGE);
             let file_length = range.and_then(|it| it.rsplit_once('/')?.1.parse().ok());
-            let mut bytes = reply.up_to(SAMPLE as usize).await?;
+            let mut bytes = reply.up_to(size as usize).await?;
             let cut = bytes.find_byte(b'\n').map_or(bytes.len(), |end| end + 1);
             let offset = offset + bytes.drain(..if offset > 0 { cut } else { 0 }).len() as u64;
             Ok(Some(FileSample { offset, time: self.first_time(&bytes), bytes, file_length }))
@@ -100,7 +114,7 @@ impl NodeFile<'_> {
         let mut unpacked = Vec::new();
         if self.is_compressed() {
             // It is only the file's beginning, so an error is to be expected.
-            _ = GzDecoder::new(bytes).take(SAMPLE).read_to_end(&mut unpacked);
+            _ = GzDecoder::new(bytes).take(SAMPLES[2]).read_to_end(&mut unpacked);
         }
         let of_an_event =
             |line: &[u8]| parse::leading_instant(line.rsplit_once_str(r#""stageTimestamp":""#)?.1);

@@ -1,7 +1,5 @@
 //! Goes back through the files of one log on a node, until the window is covered.
 
-use std::cmp::Reverse;
-
 use tokio::sync::OnceCell;
 
 use super::failure::FetchError;
@@ -47,11 +45,11 @@ impl<'a> NodeLogs<'a> {
         let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
         let rank = |other: &str| {
             let Rotation { live_name, age, .. } = Rotation::of(other);
-            (live_name == name && age != Age::Live).then_some(age)
+            (live_name == name && age != Age::Live).then_some((age, Instant::default()))
         };
         // The live file comes before the listing, so that a rotation between the two loses nothing.
         in_rounds(async || {
-            if !self.take(path, haul).await? {
+            if !self.take(path, Instant::default(), haul).await? {
                 self.go_back(folder, rank, haul).await?;
             }
             Ok(())
@@ -60,13 +58,16 @@ impl<'a> NodeLogs<'a> {
     }
 
     pub async fn pod_log(&self, pod: &ControlPlanePod, haul: &mut Haul) -> Result<(), FetchError> {
-        // The kubelet names a file by its container's number of restarts.
-        let rank = |name: &str| {
-            let Rotation { live_name, age, .. } = Rotation::of(name);
-            Some((live_name.strip_suffix(".log")?.parse::<u64>().ok()?, age))
-        };
         let prefix = pod.folder_prefix();
         for folder in self.pod_folders().await?.iter().filter(|it| it.starts_with(&prefix)) {
+            let is_an_older_pods = !folder.ends_with(&pod.uid);
+            // The kubelet names a file by its container's number of restarts.
+            let rank = |name: &str| {
+                let Rotation { live_name, age, .. } = Rotation::of(name);
+                let run = live_name.strip_suffix(".log")?.parse::<u64>().ok()?;
+                let start = pod.start_of_run(pod.restarts.saturating_sub(run));
+                Some(((run, age), if is_an_older_pods { Instant::default() } else { start }))
+            };
             let folder = format!("pods/{folder}/{}/", pod.container);
             in_rounds(async || self.go_back(&folder, rank, haul).await).await?;
         }
@@ -77,18 +78,19 @@ impl<'a> NodeLogs<'a> {
         self.pod_folders.get_or_init(|| self.list("pods/")).await.as_deref().map_err(Clone::clone)
     }
 
-    /// `rank` is greater for a newer file, and absent for one that is not of this log.
+    /// `rank` gives a file's rank, which is greater for a newer one, and the start of the run that wrote
+    /// it. It gives nothing for a file that is not of this log.
     async fn go_back<Rank: Ord>(
         &self,
         folder: &str,
-        rank: impl Fn(&str) -> Option<Rank>,
+        rank: impl Fn(&str) -> Option<(Rank, Instant)>,
         haul: &mut Haul,
     ) -> Result<(), FetchError> {
-        let mut names = self.list(folder).await?;
-        names.retain(|name| rank(name).is_some());
-        names.sort_by_cached_key(|name| Reverse(rank(name)));
-        for name in names {
-            if self.take(&format!("{folder}{name}"), haul).await? {
+        let names = self.list(folder).await?;
+        let mut files = Vec::from_iter(names.iter().filter_map(|name| Some((rank(name)?, name))));
+        files.sort();
+        for ((_, start_of_run), name) in files.into_iter().rev() {
+            if self.take(&format!("{folder}{name}"), start_of_run, haul).await? {
                 break;
             }
         }
@@ -96,10 +98,16 @@ impl<'a> NodeLogs<'a> {
     }
 
     /// Returns whether no older file is needed.
-    async fn take(&self, path: &str, haul: &mut Haul) -> Result<bool, FetchError> {
+    async fn take(
+        &self,
+        path: &str,
+        start_of_run: Instant,
+        haul: &mut Haul,
+    ) -> Result<bool, FetchError> {
         let (file, window) = (NodeFile { job: self.job, node: self.node, path }, self.job.window);
         let Some(head) = file.head().await? else {
-            haul.beginnings.push(window.start);
+            // It ended before the window. That covers its own run, and says nothing of a later one.
+            haul.beginnings.push(start_of_run.min(window.start));
             return Ok(true);
         };
         let first = head.time;

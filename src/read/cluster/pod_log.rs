@@ -83,7 +83,8 @@ impl<'a> ContainerLog<'a> {
         }
         saved.file.as_mut().map_or(Ok(()), Write::flush)?;
         if self.end().is_some_and(|end| end < window.start) {
-            return Ok(Some(window.start));
+            // That covers its own run, and says nothing of the run after it.
+            return Ok(Some(self.pod.start_of_run(self.is_previous.into()).min(window.start)));
         }
         // This comes last, so that a rotation in the meantime shows as lines that are missing.
         Ok(parse::leading_instant(&api.read(&self.url("limitBytes=64"), 64).await?))

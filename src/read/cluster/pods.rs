@@ -60,6 +60,8 @@ pub struct ControlPlanePod {
     pub is_running: bool,
     /// When its last container started, and the one before that.
     pub starts: Vec<Instant>,
+    /// When its last container ended, if none has been started since.
+    pub stopped: Option<Instant>,
     /// Its path under `/var/log`. It is absent if no file is to be looked for.
     pub audit_log: Option<Result<String, Obstacle>>,
 }
@@ -146,7 +148,9 @@ impl ControlPlanePod {
         let status = items(&pod["status"]["containerStatuses"]).find(|it| it["name"] == container);
         let (status, metadata) = (status.unwrap_or(&Value::Null), &pod["metadata"]);
         let states = ["/state/running", "/state/terminated", "/lastState/terminated"];
-        let start = |state| status.pointer(state)?["startedAt"].as_str().map(str::as_bytes);
+        let time =
+            |state, key| parse::leading_instant(status.pointer(state)?[key].as_str()?.as_bytes());
+        let is_running = status["state"]["running"].is_object();
         // The API shows a mirror of a static pod, which has another uid than the pod itself.
         let uids = [&metadata["annotations"]["kubernetes.io/config.mirror"], &metadata["uid"]];
         let is_a_uid = |it: &String| uuid::Uuid::try_parse(it).is_ok();
@@ -158,14 +162,20 @@ impl ControlPlanePod {
             container,
             kind,
             restarts: status["restartCount"].as_u64().unwrap_or(0),
-            is_running: status["state"]["running"].is_object(),
-            starts: states
+            is_running,
+            starts: states.into_iter().filter_map(|state| time(state, "startedAt")).collect(),
+            stopped: states
                 .into_iter()
-                .filter_map(start)
-                .filter_map(parse::leading_instant)
-                .collect(),
+                .find_map(|state| time(state, "finishedAt"))
+                .filter(|_| !is_running),
             audit_log: audit_log(pod, spec, layout).filter(|_| kind == LogKind::Apiserver),
         })
+    }
+
+    /// The start of the container that ran `age` restarts ago. For one that the status no longer
+    /// knows, it is a time before all that it does.
+    pub fn start_of_run(&self, age: u64) -> Instant {
+        self.starts.get(age as usize).copied().unwrap_or_default()
     }
 
     /// How the names of its folders in `/var/log/pods` begin. A changed manifest makes a new one.

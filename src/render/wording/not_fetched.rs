@@ -24,9 +24,14 @@ pub fn not_fetched(log: LogKind, obstacle: &Obstacle) -> (String, String) {
             "Try again, or run klogspan on that node.",
         ),
         Obstacle::Gone => (
-            "The log does not reach back that far. Older files were removed, or the pod is newer."
-                .into(),
+            format!(
+                "{what} does not reach back that far. Older files were removed, or the pod is newer."
+            ),
             "If a shipper keeps these logs, add its copy to the inputs. Otherwise give a later --since.",
+        ),
+        Obstacle::Stopped => (
+            "The pod's status says that its container has stopped, so the log ends there.".into(),
+            "Find out why with kubectl describe pod, and read the last lines of its log.",
         ),
         Obstacle::TooLarge => (
             format!("{what} has over 1 GiB in that range, so its older part was not fetched."),

@@ -93,7 +93,8 @@ fn an_administrator_and_a_viewer_both_get_the_root_cause() {
         }
     };
     // `arrange` makes the slow member's files of its lines up to the last slow sync, and of the rest.
-    let run_pods = |arrange: fn(Vec<Stamped>, Vec<Stamped>) -> Vec<Vec<Vec<Stamped>>>| {
+    type Runs = Vec<Vec<Vec<Stamped>>>;
+    let run_pods = |arrange: fn(Vec<Stamped>, Vec<Stamped>) -> Runs| {
         for number in 1..=3 {
             let lines = |name| {
                 stamped(

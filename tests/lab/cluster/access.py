@@ -13,7 +13,7 @@ RBAC = "/apis/rbac.authorization.k8s.io/v1"
 
 
 def flags(site: Site, kubelets: Path) -> list[str]:
-    """The node proxy refuses a loopback address, so the nodes are reached by CONNECT on a socket."""
+    """The node proxy refuses a loopback address, so nodes are reached by CONNECT on a socket."""
     connection = {"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": str(kubelets)}}}
     egress = {
         "apiVersion": "apiserver.k8s.io/v1beta1",
