@@ -37,7 +37,7 @@ spec:
       enableServiceLinks: false
       containers:
         - name: klogspan
-          image: klogspan:0.1.0
+          image: klogspan:0.3.0
           args:
             - tail
             - /var/log/pods/kube-system_kube-apiserver-*/kube-apiserver/*.log

@@ -3,8 +3,7 @@
 use std::io::{self, Write};
 
 use crate::Summary;
-use crate::render::account;
-use crate::render::account::little::Remedy;
+use crate::render::account::{self, Occasion};
 use crate::render::text::safe;
 
 /// The exit status.
@@ -39,14 +38,10 @@ pub fn write_json(out: &mut impl Write, value: &impl serde::Serialize) -> io::Re
     writeln!(out)
 }
 
-/// Ends a reading with its account. `matched` is the number of results.
-pub fn conclude(summary: &Summary, matched: u64) -> Status {
-    conclude_with(summary, matched, Remedy::Wanted)
-}
-
-pub fn conclude_with(summary: &Summary, matched: u64, remedy: Remedy) -> Status {
-    account::lines(summary, matched, remedy).iter().for_each(|line| say(line));
-    match (summary.errors.is_empty(), matched) {
+/// Ends a reading with its account.
+pub fn conclude(summary: &Summary, occasion: &Occasion<'_>) -> Status {
+    account::lines(summary, occasion).iter().for_each(|line| say(line));
+    match (summary.errors.is_empty(), occasion.matched) {
         (false, _) => Status::Failed,
         (true, 0) => Status::NothingFound,
         (true, _) => Status::Done,

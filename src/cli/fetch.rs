@@ -7,10 +7,11 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use super::console::{Told, say};
+use super::flags::FilterFlags;
 use super::flags::cluster::ClusterFlags;
 use super::{moment, progress, signals};
 use crate::inventory::FetchRecord;
-use crate::model::{Filter, HOUR, Instant, Interval, UtcOffset, Zone};
+use crate::model::{HOUR, Instant, Interval, UtcOffset};
 use crate::read::cluster::{Cluster, FetchFolder, FetchProgress};
 use crate::render::dead_end;
 
@@ -22,12 +23,7 @@ pub struct Fetched {
 }
 
 /// `command` is the one that the user ran, such as `report`.
-pub fn run(
-    flags: &ClusterFlags,
-    filter: &Filter,
-    zone: Option<Zone>,
-    command: &str,
-) -> Result<Fetched> {
+pub fn run(flags: &ClusterFlags, filter: &FilterFlags, command: &str) -> Result<Fetched> {
     let (path, temporary) = match &flags.save {
         Some(path) => (path.clone(), None),
         None => {
@@ -41,7 +37,7 @@ pub fn run(
     let folder =
         FetchFolder::claim(&path).with_context(|| format!("cannot save in {}", path.display()))?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let outcome = runtime.block_on(fetch(flags, |now| range(filter, zone, now), &folder, command));
+    let outcome = runtime.block_on(fetch(flags, |now| range(filter, now), &folder, command));
     // A lookup of the cluster's name may still hang.
     runtime.shutdown_background();
     let record = outcome?;
@@ -81,8 +77,9 @@ async fn fetch(
     })
 }
 
-fn range(filter: &Filter, zone: Option<Zone>, now: Instant) -> Result<Interval> {
-    let (since, until) = moment::without_a_log(filter, zone, now)?;
+/// `now` is on the server's clock once that is known, since a laptop's may be wrong.
+fn range(filter: &FilterFlags, now: Instant) -> Result<Interval> {
+    let (since, until) = moment::without_a_log(&filter.filter_at(now)?, filter.timezone, now)?;
     let until = until.map_or(now, |until| until.min(now));
     let since = since.unwrap_or(until - HOUR).max(Instant::default());
     let time = now.at(UtcOffset::UTC).format("%F %T");

@@ -21,7 +21,7 @@ impl OpenLogs {
     pub fn of(flags: &ReadFlags, command: &str) -> Result<Self> {
         let (mut filter, mut inputs, zone) =
             (flags.filter.filter()?, flags.inputs()?, flags.filter.timezone);
-        let fetch = || fetch::run(&flags.cluster, &filter, zone, command);
+        let fetch = || fetch::run(&flags.cluster, &flags.filter, command);
         let fetched = flags.reads_the_cluster()?.then(fetch).transpose()?;
         if let Some(Fetched { folder, record, .. }) = &fetched {
             inputs.insert(0, Input::Path(folder.clone()));

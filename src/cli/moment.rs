@@ -18,11 +18,16 @@ pub fn now() -> Instant {
     SystemTime::now().into()
 }
 
-/// A time with no zone is in the log's.
-pub fn parse(text: &str, zone: Option<Zone>, repeated: RepeatedHour) -> Result<Moment> {
+/// A time with no zone is in the log's. A length is counted back from `now`.
+pub fn parse(
+    text: &str,
+    zone: Option<Zone>,
+    repeated: RepeatedHour,
+    now: Instant,
+) -> Result<Moment> {
     let text = text.trim();
     let time_of_day = || clock(text).filter(|_| text.contains(':')).map(Moment::TimeOfDay);
-    on_the_calendar(text, zone, repeated).or_else(time_of_day).or_else(|| ago(text)).with_context(|| {
+    on_the_calendar(text, zone, repeated).or_else(time_of_day).or_else(|| ago(text, now)).with_context(|| {
         format!("{text:?} is no time; write 15:04, '2026-01-02 15:04', 2026-01-02T15:04:05Z, or 30m for that long ago")
     })
 }
@@ -56,9 +61,9 @@ fn on_the_calendar(text: &str, zone: Option<Zone>, repeated: RepeatedHour) -> Op
     Some(Moment::Instant(local.in_zone(offset)))
 }
 
-fn ago(text: &str) -> Option<Moment> {
+fn ago(text: &str, now: Instant) -> Option<Moment> {
     let length = humantime::parse_duration(text.trim_end_matches(" ago")).ok()?;
-    Some(Moment::Instant((now() - Duration::from(length)).max(Instant::default())))
+    Some(Moment::Instant((now - Duration::from(length)).max(Instant::default())))
 }
 
 pub fn offset(zone: Option<Zone>, now: Instant) -> UtcOffset {

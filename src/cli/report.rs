@@ -5,10 +5,10 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
-use super::console::{Status, conclude_with, say, stdout, write_json};
-use super::flags::ReadFlags;
+use super::console::{Status, say, stdout, write_json};
+use super::flags::{ReadFlags, how_many};
 use super::logs::OpenLogs;
 use super::output::{Output, OutputState, cannot_write};
 use super::progress;
@@ -19,7 +19,7 @@ use crate::read::Evidence;
 use crate::read::shortcut::{self, Answered, Grounds};
 use crate::render::account::little::Remedy;
 use crate::render::page::{self, Page};
-use crate::render::terminal;
+use crate::render::{markdown, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,6 +27,7 @@ Examples:
   klogspan report kube-apiserver.log
   klogspan report must-gather.tar.gz --open
   klogspan report logs/ audit.log --since 2h --html incident.html
+  klogspan report logs/ --markdown > post-mortem.md
   journalctl -u k3s | klogspan report --json";
 
 /// Say what went wrong, why, and what to do
@@ -39,6 +40,12 @@ pub struct ReportFlags {
     /// Print JSON instead
     #[arg(long)]
     json: bool,
+    /// Print a post-mortem in Markdown instead, to paste into a ticket
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
+    /// Show only the incident with this number, or show all of them in full
+    #[arg(long, value_name = "N|all", value_parser = how_many, conflicts_with_all = ["json", "markdown"])]
+    incident: Option<usize>,
     /// Exit with 0 if all is clear, 1 for an incident, and 3 if the logs cannot tell
     #[arg(long)]
     check: bool,
@@ -67,7 +74,6 @@ pub fn run(flags: ReportFlags) -> Result<Status> {
     };
     let Answered { answer: (mut report, summary), evidence, .. } =
         shortcut::answer(&logs.reader, &logs.filter, || Demand::WithLoad, ask)?;
-    flags.read.check_filters(&summary);
     report.filters = logs.filter_flags(&flags.read);
     drop(bar);
 
@@ -82,20 +88,14 @@ pub fn run(flags: ReportFlags) -> Result<Status> {
     } else {
         None
     };
-    let mut out = stdout();
-    if flags.json {
-        write_json(&mut out, &report)?;
-    } else {
-        terminal::draw(&mut out, &report)?;
-    }
-    out.flush()?;
+    print(&report, &flags)?;
     // The text has said what the logs cannot show, and what to do about it.
     let remedy = if !flags.json && report.status() == Health::Unknown {
         Remedy::Given
     } else {
         Remedy::Wanted
     };
-    let status = conclude_with(&summary, u64::from(!report.is_empty()), remedy);
+    let status = flags.read.conclude(&summary, u64::from(!report.is_empty()), remedy);
     if let Some(path) = page {
         say(&format!("wrote {}", path.display()));
         if flags.open && !(has_display() && open::that_detached(&path).is_ok()) {
@@ -108,6 +108,19 @@ pub fn run(flags: ReportFlags) -> Result<Status> {
         Health::Incident => Status::NothingFound,
         Health::Unknown => Status::Unknown,
     })
+}
+
+fn print(report: &Report, flags: &ReportFlags) -> Result<()> {
+    let (mut out, all) = (stdout(), report.incidents.len());
+    match flags.incident {
+        _ if flags.json => write_json(&mut out, report)?,
+        _ if flags.markdown => markdown::write(&mut out, report)?,
+        None => terminal::draw(&mut out, report, terminal::IN_FULL)?,
+        Some(usize::MAX) => terminal::draw(&mut out, report, usize::MAX)?,
+        Some(number) if number <= all => terminal::draw_one_incident(&mut out, report, number - 1)?,
+        Some(number) => bail!("there is no incident {number}, since the logs have {all}"),
+    }
+    Ok(out.flush()?)
 }
 
 fn render_page(report: &Report, evidence: &Evidence, inputs: &[String]) -> Result<String> {

@@ -17,6 +17,8 @@ use super::signals;
 use crate::model::Filter;
 use crate::otlp::send::Patience;
 use crate::parse::Demand;
+use crate::render::account::Occasion;
+use crate::render::account::little::Remedy;
 use crate::render::tail_log;
 use crate::render::wording::incident_span;
 use crate::tail::follow::{
@@ -130,7 +132,10 @@ pub fn run(flags: TailFlags) -> Result<Status> {
     Ok(match follower.run(start, &stop)? {
         RunResult::Done => Status::Done,
         RunResult::Failed => Status::Failed,
-        RunResult::NothingInThePipe(summary) => conclude(&summary, 0),
+        RunResult::NothingInThePipe(summary) => {
+            let (remedy, filters) = (Remedy::Wanted, &flags.filter.as_flags());
+            conclude(&summary, &Occasion { matched: 0, remedy, filters, is_verbose: false })
+        }
     })
 }
 

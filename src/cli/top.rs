@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantNames;
 
-use super::console::{Status, conclude, say, stdout, write_json};
+use super::console::{Status, say, stdout, write_json};
 use super::flags::{ReadFlags, how_many};
 use super::logs::OpenLogs;
 use super::moment::{self, RepeatedHour};
@@ -16,6 +16,7 @@ use crate::model::Filter;
 use crate::read::shortcut::{self, Answered, Grounds};
 use crate::read::{Evidence, top};
 use crate::render;
+use crate::render::account::little::Remedy;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -47,7 +48,10 @@ pub struct TopFlags {
 
 pub fn run(flags: TopFlags) -> Result<Status> {
     let zone = flags.read.filter.timezone;
-    let split = flags.split.as_deref().map(|text| moment::parse(text, zone, RepeatedHour::Earlier));
+    let split = flags
+        .split
+        .as_deref()
+        .map(|text| moment::parse(text, zone, RepeatedHour::Earlier, moment::now()));
     let (split, logs) = (split.transpose()?, OpenLogs::of(&flags.read, "top")?);
     let bar = progress::bar(&logs.reader);
     let ask = |evidence: &mut Evidence, filter: &Filter| {
@@ -63,7 +67,6 @@ pub fn run(flags: TopFlags) -> Result<Status> {
     let (top, summary) = answer?;
     let clock = summary.inventory.offset;
     drop(bar);
-    flags.read.check_filters(&summary);
     if let Some(covered) = top.range().filter(|_| split.is_some()) {
         ensure!(
             top.lengths().iter().all(|length| length.is_positive()),
@@ -80,5 +83,6 @@ pub fn run(flags: TopFlags) -> Result<Status> {
     }
     out.flush()?;
     render::top::caveats(&top, shown.len(), &summary, &filter).iter().for_each(|line| say(line));
-    Ok(conclude(&summary, shown.len() as u64))
+    let remedy = if summary.text_bytes == 0 { Remedy::Wanted } else { Remedy::Needless };
+    Ok(flags.read.conclude(&summary, shown.len() as u64, remedy))
 }

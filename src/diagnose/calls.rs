@@ -6,8 +6,8 @@ use super::quotes::Quotes;
 use super::track::TroubleTrack;
 use super::{Citation, Name, Names};
 use crate::model::{
-    Cause, Duration, Interval, Latencies, MICROSECOND, Observation, Operation, Request, RequestLog,
-    SpanAddress, Split, Subject, Target, Trace, redact,
+    Cause, Duration, EventKind, Interval, Latencies, MICROSECOND, Observation, Operation, Request,
+    RequestLog, SpanAddress, Split, Subject, Target, Trace, redact,
 };
 use crate::parse::source;
 
@@ -106,8 +106,9 @@ pub struct WebhookUse {
     pub name: Name,
     /// [`Cause::Webhook`] or [`Cause::Conversion`].
     pub cause: Cause,
-    /// Nothing where the audit event says only that it failed open.
+    /// Nothing where the audit event says only that it failed.
     pub duration: Option<Duration>,
+    pub has_failed_open: bool,
 }
 
 /// Makes calls of traces.
@@ -220,12 +221,22 @@ fn track(
 }
 
 fn webhooks(trace: &Trace, names: &mut Names) -> Box<[WebhookUse]> {
-    let calls =
-        trace.webhook_calls().map(|call| (call.name, call.cause, Some(call.interval.length())));
+    let mut used = |name: &str, cause, duration, has_failed_open| WebhookUse {
+        name: names.intern(name),
+        cause,
+        duration,
+        has_failed_open,
+    };
+    let mut uses = Vec::from_iter(
+        trace.webhook_calls().map(|it| used(it.name, it.cause, Some(it.interval.length()), false)),
+    );
     let ignored = trace.record().into_iter().flat_map(|record| &record.failed_open);
-    let all = calls.chain(ignored.map(|name| (&**name, Cause::Webhook, None)));
-    all.map(|(name, cause, duration)| WebhookUse { name: names.intern(name), cause, duration })
-        .collect()
+    uses.extend(ignored.map(|name| used(name, Cause::Webhook, None, true)));
+    let failure = trace.record().and_then(|it| source::failure_in(it.message.as_deref()?));
+    if let Some(EventKind::WebhookFailed { webhook, .. }) = failure {
+        uses.push(used(&webhook, Cause::Webhook, None, false));
+    }
+    uses.into()
 }
 
 impl Measured {

@@ -60,7 +60,6 @@ struct Kept {
     left_out: Vec<Interval>,
     etcd_members: figures::Tallies,
     traces: u64,
-    parts: u64,
     streams: u64,
     start_up_polls: u64,
 }
@@ -82,7 +81,6 @@ impl Kept {
         }
         let parts = trace.block_count().saturating_sub(1);
         self.traces += 1 + parts;
-        self.parts += parts;
     }
 
     /// The slowest stay, and the slowest few of each incident.
@@ -248,7 +246,6 @@ impl Collector {
             other_programs: figures::ranked(kept.other_programs),
             etcd_members: figures::ranked(kept.etcd_members),
             traces: kept.traces,
-            parts: kept.parts,
             streams: kept.streams,
             start_up_polls: kept.start_up_polls,
             sources: inventory.logs,

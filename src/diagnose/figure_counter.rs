@@ -1,7 +1,7 @@
 //! Adds up a report's figures as its calls go by, and keeps only the length of each.
 
 use super::clients::{self, Namesakes};
-use super::figures::{Figures, Percentiles, Tallies, Tally, ranked};
+use super::figures::{Figures, Percentiles, Tallies, Tally, ranked, tally_webhooks};
 use super::{Call, Name, Names};
 use crate::model::{Cause, Duration, SLOW};
 
@@ -50,7 +50,7 @@ impl FigureCounter {
     }
 
     fn rank(&mut self, call: &Call, names: &Names) {
-        let count = |tally: &mut Tally| tally.add(call.duration(), call.has_failed);
+        let count = |tally: &mut Tally| tally.add_share(call, call.duration());
         for (tallies, name) in [
             (&mut self.servers, call.server),
             (&mut self.users, call.user),
@@ -64,11 +64,8 @@ impl FigureCounter {
             let marks = if is_nameless { [call.user, call.address] } else { [None; 2] };
             count(self.clients.entry((client, marks)).or_default());
         }
-        for used in &call.webhooks {
-            let is_conversion = used.cause == Cause::Conversion;
-            let tallies = if is_conversion { &mut self.conversions } else { &mut self.webhooks };
-            tallies.entry(used.name).or_default().add_webhook_call(used);
-        }
+        tally_webhooks(&mut self.webhooks, call, Cause::Webhook);
+        tally_webhooks(&mut self.conversions, call, Cause::Conversion);
     }
 
     pub fn finish(mut self, namesakes: &Namesakes, names: &mut Names) -> Figures {

@@ -1,11 +1,12 @@
 //! Counts, percentiles and rankings.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::{Call, Name, WebhookUse};
+use super::{Call, Name};
 use crate::model::{Cause, Duration, Split};
 
 /// How often something was involved, and for how long.
@@ -13,6 +14,8 @@ use crate::model::{Cause, Duration, Split};
 pub struct Tally {
     pub count: u64,
     pub failed: u64,
+    /// For a webhook: the requests that went on though it had failed.
+    pub failed_open: u64,
     pub total: Duration,
     pub longest: Duration,
 }
@@ -25,16 +28,23 @@ impl Tally {
         self.longest = self.longest.max(duration);
     }
 
-    pub(super) fn add_webhook_call(&mut self, used: &WebhookUse) {
-        match used.duration {
-            Some(duration) => self.add(duration, false),
-            None => self.failed += 1,
-        }
+    /// A background call adds only its time, so that every ranking counts the same requests.
+    pub(super) fn add_share(&mut self, call: &Call, time: Duration) {
+        self.count += u64::from(call.is_request());
+        self.failed += u64::from(call.is_request() && call.has_failed);
+        self.total += time;
+        self.longest = self.longest.max(time);
+    }
+
+    /// Failures count before seconds.
+    pub fn harm(self) -> (u64, Duration) {
+        (self.failed, self.total)
     }
 
     pub(super) fn absorb(&mut self, other: Self) {
         self.count += other.count;
         self.failed += other.failed;
+        self.failed_open += other.failed_open;
         self.total += other.total;
         self.longest = self.longest.max(other.longest);
     }
@@ -62,13 +72,16 @@ pub(super) fn rank<'a>(
     ranked(tallies)
 }
 
-/// The rows of two rankings, added up by their names.
-pub(super) fn merged(one: &[Ranked], other: &[Ranked]) -> Vec<Ranked> {
+/// The rows of two rankings, added up by their names. Only the `most` who suffered worst are kept.
+pub(super) fn worst_hit(one: &[Ranked], other: &[Ranked], most: usize) -> Vec<Ranked> {
     let mut tallies = Tallies::default();
     for &Ranked { name, tally } in one.iter().chain(other) {
         tallies.entry(name).or_default().absorb(tally);
     }
-    ranked(tallies)
+    let mut rows = ranked(tallies);
+    rows.sort_by_key(|row| Reverse(row.tally.harm()));
+    rows.truncate(most);
+    rows
 }
 
 /// Equal rows stay in the order of their first calls. That of their names depends on what else was read.
@@ -87,8 +100,7 @@ pub struct Percentiles {
     pub max: Duration,
 }
 
-/// Background calls count in the split, and for servers, webhooks and resources. All else is of
-/// API requests alone.
+/// Background calls add to the times. The counts of the rankings are of API requests alone.
 #[derive(Default)]
 pub struct Figures {
     pub requests: u64,
@@ -108,7 +120,6 @@ pub struct Figures {
     /// The slowest first.
     pub slowest: Vec<Call>,
     pub servers: Vec<Ranked>,
-    /// Here `failed` counts the calls that failed open.
     pub webhooks: Vec<Ranked>,
     /// By CRD.
     pub conversions: Vec<Ranked>,
@@ -132,13 +143,18 @@ impl Figures {
     }
 }
 
-pub(super) fn rank_webhooks<'a>(
-    uses: impl Iterator<Item = &'a WebhookUse>,
-    cause: Cause,
-) -> Vec<Ranked> {
-    let mut tallies = Tallies::default();
-    for used in uses.filter(|used| used.cause == cause) {
-        tallies.entry(used.name).or_default().add_webhook_call(used);
+/// `cause` says whether admission webhooks are meant, or those for conversion.
+pub(super) fn tally_webhooks(tallies: &mut Tallies, call: &Call, cause: Cause) {
+    let uses = || call.webhooks.iter().filter(move |used| used.cause == cause);
+    for (index, used) in uses().enumerate() {
+        let (tally, time) =
+            (tallies.entry(used.name).or_default(), used.duration.unwrap_or_default());
+        // A request counts once, however often it called the webhook.
+        if uses().take(index).any(|earlier| earlier.name == used.name) {
+            tally.absorb(Tally { total: time, longest: time, ..Tally::default() });
+        } else {
+            tally.add_share(call, time);
+        }
+        tally.failed_open += u64::from(used.has_failed_open);
     }
-    ranked(tallies)
 }

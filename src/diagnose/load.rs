@@ -25,6 +25,8 @@ pub struct UsageChange {
     /// No FlowSchema can hold it back.
     pub is_exempt: bool,
     pub during: Usage,
+    /// How long that time was, and how much time before it is known.
+    pub lengths: [Duration; 2],
     /// In as long a time before, on average. Nothing if the logs do not reach back.
     pub before: Option<Usage>,
 }
@@ -177,11 +179,13 @@ impl LoadLog {
         };
         let earlier = self.totals(before, log);
         let scale = during.length().ratio(before.length());
+        let lengths = [during.length(), before.length()];
         let change = |(asker, during): (RequesterNames, Usage)| UsageChange {
             client: asker.client,
             user: asker.user,
             is_exempt: asker.is_exempt,
             during,
+            lengths,
             before: (before.length() >= SECOND)
                 .then(|| earlier.get(&asker).copied().unwrap_or_default().scaled(scale)),
         };

@@ -36,7 +36,7 @@ pub mod witnesses;
 pub use backdrop::Backdrop;
 #[cfg(test)]
 pub use calls::samples;
-pub use calls::{Call, WebhookUse, Work};
+pub use calls::{Call, Work};
 pub use citation::Citation;
 pub use collector::{Collector, ReportOptions, Setting};
 pub use detector::REACH;
@@ -45,7 +45,7 @@ pub use detector::{Detector, DetectorMemory, Marks, Outlook, Settled};
 #[cfg(feature = "cli")]
 pub use distinct::{DistinctRequests, Selected};
 pub use events::Occurrence;
-pub use figures::{Figures, Ranked};
+pub use figures::{Figures, Ranked, Tally};
 pub use history::Member;
 pub use incident::errors::LoggedError;
 pub use incident::{Explanation, Incident, Lack};

@@ -36,8 +36,6 @@ pub struct Report {
     pub(crate) etcd_members: Vec<Ranked>,
     /// Every block, and every request that has none.
     pub(crate) traces: u64,
-    /// Blocks that were counted with their requests.
-    pub(crate) parts: u64,
     /// Watches, logs and execs, which are left out of all else.
     pub(crate) streams: u64,
     /// The health polls that a starting server refused. They are in no other figure.
@@ -85,6 +83,12 @@ impl Report {
     /// Such a client is told from its namesakes by all that the logs have of them.
     pub(crate) fn has_a_nameless_client(&self) -> bool {
         self.figures.clients.iter().any(|row| clients::is_nameless(program(&self.names[row.name])))
+    }
+
+    /// Whether its one incident has all of its calls, so that figures of the whole only repeat it.
+    pub(crate) fn is_one_incident(&self) -> bool {
+        let calls = self.figures.calls();
+        matches!(&self.incidents[..], [only] if calls > 0 && only.requests + only.background == calls)
     }
 
     /// The worst first.

@@ -67,7 +67,7 @@ impl IncidentMention {
     ) -> Self {
         let (start, length) = (interval.start.at(clock).format("%T"), interval.length().rough());
         let (reason, why) = root_cause.unzip();
-        let why = why.map(|words| format!(". Why: {words}")).unwrap_or_default();
+        let why = why.map(|words| format!(". Root cause: {words}")).unwrap_or_default();
         let summary = format!("{start} for {length}: {what}{why}");
         Self { summary, interval: Some(interval), reason, subject }
     }

@@ -180,6 +180,10 @@ impl<'a> ReportJson<'a> {
     pub fn new(report: &'a Report) -> Self {
         let (figures, words) = (&report.figures, ReportWording::new(report));
         let ranking = |ranking: &[Ranked]| tallies(report, ranking);
+        let of_webhooks = |rows: &[Ranked]| {
+            let both = ranking(rows).into_iter().zip(rows);
+            both.map(|(json, row)| TallyJson { failed: row.tally.failed_open, ..json }).collect()
+        };
         let causes = figures.causes().into_iter().map(|cause| CauseJson {
             cause: cause.as_str(),
             total_ms: figures.split[cause].as_millis(),
@@ -209,8 +213,8 @@ impl<'a> ReportJson<'a> {
             causes: causes.collect(),
             slow_request_percentiles_ms: percentiles.map(|(key, it)| (key, it.as_millis())).into(),
             servers: ranking(&figures.servers),
-            webhooks: ranking(&figures.webhooks),
-            conversions: ranking(&figures.conversions),
+            webhooks: of_webhooks(&figures.webhooks),
+            conversions: of_webhooks(&figures.conversions),
             clients: ranking(&figures.clients),
             resources: ranking(&figures.resources),
             namespaces: ranking(&figures.namespaces),

@@ -2,18 +2,21 @@
 
 use std::io::{self, Write};
 
-use super::text::{clip, file_name, safe};
+use super::text::{file_name, safe, shortened};
+use super::wording::time_spent_in;
 use crate::model::Trace;
 use crate::render::style;
-use crate::render::style::{BOLD, DIM, WIDTH, fit};
+use crate::render::style::{BOLD, DIM, fit, width};
 
 pub fn draw(out: &mut impl Write, trace: &Trace) -> io::Result<()> {
-    let (took, name) = (length(trace), fit(&trace.name(), 26));
+    let room = width().saturating_sub(54).clamp(16, 44);
+    let (took, name) = (length(trace), fit(&shortened(&trace.name(), room), room));
     // Nothing shows where a quick request's time went.
-    let cause = if trace.is_remarkable { trace.cause().as_str() } else { "" };
+    let cause = if trace.is_remarkable { time_spent_in(trace.cause()) } else { "" };
     let (style, started) = (style::colour(trace.cause()), start(trace, "%F %T"));
     writeln!(out, "{took:>9}  {BOLD}{name}{BOLD:#} {style}{cause:<16}{style:#} {started}")?;
-    writeln!(out, "{:11}{DIM}{}{DIM:#}", "", clip(&details(trace), WIDTH - 11).trim_end())
+    let lines = style::wrap(details(trace).trim_end(), width() - 11);
+    lines.iter().try_for_each(|line| writeln!(out, "{:11}{DIM}{line}{DIM:#}", ""))
 }
 
 /// On one line, with no name cut, so that it can be searched with grep.

@@ -1,4 +1,4 @@
-//! Traces and reports for people and for scripts: the terminal, JSON and the page.
+//! Traces and reports for people and for scripts: the terminal, JSON, Markdown and the page.
 
 pub mod json;
 mod report;
@@ -16,9 +16,15 @@ pub mod delivery;
 #[cfg(feature = "cli")]
 pub mod list;
 #[cfg(feature = "cli")]
+pub mod markdown;
+#[cfg(feature = "cli")]
 pub mod page;
 #[cfg(feature = "cli")]
 pub mod style;
+#[cfg(feature = "cli")]
+mod table;
+#[cfg(feature = "cli")]
+mod tables;
 #[cfg(feature = "cli")]
 pub mod tail_log;
 #[cfg(feature = "cli")]

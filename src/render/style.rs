@@ -1,12 +1,24 @@
 //! Colours and columns on a terminal.
 
+use std::sync::LazyLock;
+
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
 use super::text::{clip, fitting, safe};
 use crate::model::Cause;
 
-pub const WIDTH: usize = 80;
+/// That of `COLUMNS`, or else of the terminal that standard output goes to, or else 80.
+pub fn width() -> usize {
+    static WIDTH: LazyLock<usize> = LazyLock::new(|| {
+        let given =
+            std::env::var("COLUMNS").ok().and_then(|it| it.parse().ok()).filter(|&it| it > 0);
+        let of_the_terminal =
+            || Some(terminal_size::terminal_size_of(std::io::stdout())?.0.0.into());
+        given.or_else(of_the_terminal).unwrap_or(80_usize).clamp(50, 250)
+    });
+    *WIDTH
+}
 
 pub const BOLD: Style = Style::new().bold();
 

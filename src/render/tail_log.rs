@@ -72,7 +72,7 @@ fn about_an_incident(bulletin: Bulletin) -> Option<String> {
     Some(match bulletin {
         Bulletin::Opened(IncidentStatus { whole, clock }) => {
             let (start, why) =
-                (time(whole.interval.start, clock), root_cause(&whole, "Why, so far"));
+                (time(whole.interval.start, clock), root_cause(&whole, "Root cause so far"));
             format!("incident opened: from {start}, {}. {why}", whole.headline)
         }
         Bulletin::Ended(IncidentStatus { whole, clock }) => {
@@ -89,7 +89,7 @@ fn about_an_incident(bulletin: Bulletin) -> Option<String> {
             };
             let why = root_cause(
                 &whole,
-                if whole.piece > 1 { "Why, in its last minutes" } else { "Why" },
+                if whole.piece > 1 { "Root cause in its last minutes" } else { "Root cause" },
             );
             format!("incident ended: it lasted {length} from {start}{requests}. {why}")
         }

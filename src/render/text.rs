@@ -35,6 +35,28 @@ pub fn fitting(text: &str, width: usize) -> &str {
     &text[..text.char_indices().find(is_over).map_or(text.len(), |(at, _)| at)]
 }
 
+/// Safe text of at most `width` columns. A path or a user's name loses its front, where such names
+/// are alike. Any other loses its middle.
+pub fn shortened(name: &str, width: usize) -> String {
+    const SEPARATORS: [char; 3] = ['/', '\\', ':'];
+    let name = safe(name);
+    if name.width() <= width {
+        return name;
+    }
+    let last = |width: usize| {
+        let backwards: String = name.chars().rev().collect();
+        &name[name.len() - fitting(&backwards, width).len()..]
+    };
+    let room = width.saturating_sub(1);
+    if name.contains(SEPARATORS) && !name.contains(' ') {
+        let end = last(room);
+        // A line's number follows a separator too, and must not be all that is left.
+        let whole_parts = end.find(SEPARATORS).filter(|&at| at < end.len() / 2);
+        return format!("…{}", &end[whole_parts.unwrap_or(0)..]);
+    }
+    format!("{}…{}", fitting(&name, room / 2), last(room - room / 2))
+}
+
 /// The last part of a path.
 pub fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\', '!']).next().unwrap_or(path)
@@ -52,6 +74,18 @@ pub fn counted(count: u64, noun: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_name_keeps_the_part_that_tells_it_apart() {
+        for (name, expected) in [
+            ("system:serviceaccount:payments:deployer", "…:payments:deployer"),
+            ("/var/log/pods/etcd-cp1/etcd.log:23", "…/etcd.log:23"),
+            ("verify.images.policy.example", "verify.im…cy.example"),
+            ("kubelet", "kubelet"),
+        ] {
+            assert_eq!(shortened(name, 20), expected);
+        }
+    }
 
     #[test]
     fn terminal_controls_are_written_out() {

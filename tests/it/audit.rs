@@ -23,7 +23,10 @@ fn lines(events: &[Value]) -> String {
 
 fn joined(log: &str, audit_log: impl AsRef<[u8]>, args: &[&str]) -> Run {
     let scratch = Scratch::new();
-    run_on(log, &[args, &["--audit-log", &scratch.write("audit.log", audit_log)]].concat())
+    run_on(
+        log,
+        &[args, &["--verbose", "--audit-log", &scratch.write("audit.log", audit_log)]].concat(),
+    )
 }
 
 const REPLAY: &[&str] = &["replay", "--output", "-"];
@@ -91,7 +94,7 @@ fn a_reused_id_is_told_apart_by_path_and_time() {
     let log: String = blocks.iter().map(Block::text).collect();
     assert_eq!(users(&joined(&log, lines(&events), REPLAY).spans()), ["a", "b", "c", "d"]);
     joined(&reuse(5, 0, 20_000, 600).text(), lines(&events), REPLAY)
-        .expect(0, &["matched 0 of 1 request block; 1 unmatched"]);
+        .expect(0, &["matched 0 of 1 request block to audit events"]);
 }
 
 #[test]
@@ -146,7 +149,7 @@ fn events_are_read_in_any_wrapping() {
 fn the_verdict_says_how_much_the_audit_log_lacks() {
     for (blocks, code, words) in [
         (1, 200, "None failed."),
-        (1, 500, " 1 request failed."),
+        (1, 500, "\"1 request failed."),
         (3, 200, "No failure is known, but the audit log lacks 2 of the requests."),
         (3, 500, "At least 1 request failed; the audit log lacks 2 of the requests."),
     ] {
@@ -202,10 +205,10 @@ fn annotations_may_have_lost_their_dots() {
 fn the_audit_log_shows_the_zone_of_the_blocks() {
     let [log, audit] = ["apiserver.log.gz", "audit.jsonl.gz"]
         .map(|name| format!("tests/fixtures/lab/1.34.3-v2-kolkata/{name}"));
-    run(&["report", &log, "--audit-log", &audit])
+    run(&["report", "-v", &log, "--audit-log", &audit])
         .expect(0, &["inferred UTC+05:30", "lines them up", "matched 132 of"]);
-    run(&["report", &log, "--audit-log", &audit, "--timezone", "UTC"])
-        .expect(0, &["matched 0 of", "do not meet"]);
+    run(&["report", "-v", &log, "--audit-log", &audit, "--timezone", "UTC"])
+        .expect(0, &["matched 0 of", "no block matches an audit event"]);
 }
 
 #[test]
@@ -224,7 +227,7 @@ fn users_and_statuses_filter_and_show() {
         );
     }
     let report = joined(&numbered(0..3), &events, &["report"]).out;
-    assert!(report.contains("1 request failed") && report.contains("bob"), "{report}");
+    assert!(report.contains("At least 1 request failed") && report.contains("bob"), "{report}");
     run_on(numbered(0..1), &["search", "--user", "bob"]).expect(1, &["needs an audit log"]);
 }
 
@@ -291,7 +294,8 @@ fn a_long_request_does_not_make_its_log_reach_back() {
     let scratch = Scratch::new();
     scratch.write("logs/a.log", numbered(0..1));
     scratch.write("logs/b.log", lines(&[event(&long, "ann", 500)]));
-    run(&["search", &scratch.path("logs")]).expect(0, &["read audit     2026-01-02 10:00:05 to"]);
+    run(&["search", "-v", &scratch.path("logs")])
+        .expect(0, &["read audit     2026-01-02 10:00:05 to"]);
 }
 
 /// A request to one object, whose block is written `hours` ahead of its event.
@@ -306,7 +310,8 @@ fn in_a_zone_ahead(number: usize, hours: i64, start: i64) -> (String, Value) {
 #[test]
 fn requests_that_only_look_alike_show_no_zone() {
     let ((log, _), (_, other)) = (in_a_zone_ahead(0, 4, 0), in_a_zone_ahead(1, 0, 0));
-    joined(&log, lines(&[other]), &["search"]).expect(0, &["assumed UTC", "do not meet"]);
+    joined(&log, lines(&[other]), &["search"])
+        .expect(0, &["assumed UTC", "no block matches an audit event"]);
 
     let each_hour = (0..6).map(|hour| in_a_zone_ahead(hour, 2, hour as i64 * 3_600_000));
     let (log, events): (String, Vec<Value>) = each_hour.unzip();

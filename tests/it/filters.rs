@@ -58,7 +58,7 @@ fn a_time_with_no_zone_is_on_the_logs_clock() {
         let found = run_on(&log, &["search", "--json", "--since", since, "--until", until]).json();
         assert!(found.len() == 1 && found[0]["audit_id"] == audit_id(1), "{since} to {until}");
     }
-    run(&["search", EXAMPLE, "--until", "2026-12-31 1"]).expect(1, &["nothing matched"]);
+    run(&["search", EXAMPLE, "--until", "2026-12-31 1"]).expect(1, &["No request matches --until"]);
     run(&["search", EXAMPLE, "--until", "05:57:1"]).expect(2, &["is no time"]);
     run(&["search", EXAMPLE, "--status", "4x0"]).expect(2, &["such as 5xx"]);
     run(&["search", EXAMPLE, "--since", "1h", "--until", "2h"]).expect(2, &["is after"]);

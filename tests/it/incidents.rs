@@ -113,7 +113,7 @@ fn a_log_with_no_slow_request_may_still_have_an_incident() {
         (slow_sync(0), "etcd-disk"),
     ] {
         assert_eq!(reasons(&report(&log)), [reason]);
-        assert!(run_on(&log, &["report"]).expect(0, &[]).out.contains("  Why  "));
+        assert!(run_on(&log, &["report"]).expect(0, &[]).out.contains("  Root cause  "));
     }
     let noise = start(0) + &(0..3).map(|index| refused(index * 200)).collect::<String>();
     assert_eq!(
@@ -209,9 +209,10 @@ fn what_is_too_little_for_an_incident_is_still_shown() {
         .replace("slow fdatasync", "apply request took too long")
         .replace("1.5s", "150ms");
     let read = applied.replace("\"took\"", "\"prefix\":\"read-only range \",\"took\"");
-    for (log, words) in [(ignored, "webhook failed open: a.example"), (read, "longest 150 ms")] {
+    for (log, words) in [(ignored, "webhook failed open: a.example"), (read, "1   150 ms  150 ms")]
+    {
         let shown = run_on(log, &["report"]).expect(0, &[]).out;
-        assert!(shown.contains(words) && !shown.contains("Why"), "{shown}");
+        assert!(shown.contains(words) && !shown.contains("Root cause"), "{shown}");
     }
 }
 
@@ -339,7 +340,8 @@ fn a_headline_counts_only_the_requests_that_waited_there() {
     let refused =
         lines_of((0..2).map(|number| audit_event(number, "/api/v1/nodes/n", 1000, 1, 500)));
     let found = report(&(stall(2000, 1500) + &refused));
-    let verdict = "4 requests waited on etcd: 100% of the time of 6 slow or failed requests.";
+    let verdict =
+        "4 requests waited on etcd. That was 100% of the time of 6 slow or failed requests.";
     assert_eq!(found["verdict"][0], verdict);
     let headline = "6 requests were slow or failed: 4 waited on etcd; 2 failed";
     assert_eq!(found["incidents"][0]["headline"], headline);

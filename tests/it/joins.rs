@@ -140,7 +140,7 @@ fn overlapping_captures_count_once_however_long_they_are() {
     let scratch = Scratch::new();
     scratch.write("logs/a.log", numbered(0..16_000));
     scratch.write("logs/b.log", numbered(500..16_500));
-    run(&["search", &scratch.path("logs")])
+    run(&["search", "-v", &scratch.path("logs")])
         .expect(0, &["of 16,500 matches", "15,500 blocks came more"]);
 }
 

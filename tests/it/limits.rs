@@ -101,7 +101,7 @@ fn a_version_that_is_newer_than_any_tested_is_mentioned_once() {
         };
         start(0) + &start(60_000)
     };
-    for command in [&["report"][..], &["replay", "-o", "-"], &["tail", "-o", "-"]] {
+    for command in [&["report", "-v"][..], &["replay", "-v", "-o", "-"], &["tail", "-o", "-"]] {
         assert!(!run_on(starts("1.38.9", "3.7.9"), command).err.contains("tested only"));
         let said = run_on(starts("1.39.0", "3.10.0-rc.1"), command).err;
         for (stated, tested) in [("Kubernetes 1.39", "1.38"), ("etcd 3.10", "3.7")] {

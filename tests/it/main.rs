@@ -36,6 +36,7 @@ mod outages;
 #[cfg(unix)]
 mod outputs;
 mod packaging;
+mod post_mortem;
 mod quick_requests;
 #[cfg(unix)]
 mod real;
@@ -51,6 +52,7 @@ mod stock;
 mod support;
 #[cfg(unix)]
 mod tail;
+mod terminal;
 mod threads;
 mod top;
 mod tracks;

@@ -75,7 +75,7 @@ fn earlier_output_is_replaced_through_a_link_and_keeps_its_mode() {
         run_in(&scratch, &format!("{command} out a.log")).expect(0, &["wrote"]);
         run_in(&scratch, &format!("{command} link b.log")).expect(0, &["wrote"]);
         let written = read(&scratch, "out");
-        assert!(written.contains(&audit_id(1)) && !written.contains(&audit_id(0)));
+        assert!(written.contains(&audit_id(1)[..8]) && !written.contains(&audit_id(0)[..8]));
         assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o777, 0o640);
     }
 }
@@ -135,7 +135,7 @@ fn an_empty_report_is_written_as_a_page_too() {
     assert!(
         std::fs::read_to_string(scratch.path("page.html"))
             .unwrap()
-            .contains("Filtered by --verb none")
+            .contains("only what matches --verb none")
     );
 }
 

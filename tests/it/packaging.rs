@@ -125,8 +125,11 @@ fn overlapping_captures_give_each_trace_once() {
     scratch.write("first.log", &log[..log.find("Trace[1012]: ---").unwrap()]);
     scratch.write("second.log", numbered(8..20));
     assert!(
-        sorted(replay_path(&scratch.path("")).expect(0, &["5 blocks came more than once"]).spans())
-            == clean()
+        sorted(
+            run(&["replay", "-v", "-o", "-", &scratch.path("")])
+                .expect(0, &["5 blocks came more than once"])
+                .spans()
+        ) == clean()
     );
 }
 

@@ -52,10 +52,10 @@ fn in_the_order_of_time_each_has_its_object_and_its_whole_user() {
 
 #[test]
 fn a_search_that_finds_nothing_says_what_it_looked_through() {
-    let words = "nothing matched among 60 requests; the logs run from 2026-01-02 10:00:00";
+    let words = "No request matches --name gone. Searched 60 requests in logs that run from 2026-01-02 10:00:00";
     run_on(a_minute_with_a_deletion(), &["search", "--name", "gone"]).expect(1, &[words]);
     run(&["search", "examples/kube-apiserver.log", "--name", "gone"])
-        .expect(1, &["among 136 traces", "under 500 ms is only in the audit log"]);
+        .expect(1, &["Searched 136 traces", "under 500 ms is only in the audit log"]);
 }
 
 #[test]

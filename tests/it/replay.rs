@@ -145,7 +145,7 @@ fn a_log_that_is_split_between_zones_says_so() {
     let log = stamped("2026-01-02T08:05:00Z", &numbered(0..1))
         + &stamped("2026-01-02T08:00:02Z", &numbered(1..2));
     replay(&log).expect(0, &["inferred UTC+02:00 for 1 trace", "assumed UTC for 1 other trace"]);
-    run_on(&log, &["search", "--verb", "none"]).expect(1, &["12:00:00 UTC+02:00;"]);
+    run_on(&log, &["search", "--verb", "none"]).expect(1, &["12:00:00 UTC+02:00."]);
     replay(numbered(0..2)).expect(0, &["assumed UTC, as the log shows no zone"]);
 }
 

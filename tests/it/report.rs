@@ -30,7 +30,7 @@ fn the_verdict_leads_with_the_worst_incident() {
         at(5, 62_100, 710),
         at(6, 90_000, 600),
     ]);
-    assert_eq!(found["verdict"][0], "7 slow requests waited on etcd: 100% of the time.");
+    assert_eq!(found["verdict"][0], "7 slow requests waited on etcd, for 100% of the time.");
     assert_eq!(
         found["verdict"][1],
         "One incident began at 10:01:00 and lasted 2.8 s: 4 requests waited on etcd."

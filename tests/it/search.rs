@@ -9,19 +9,19 @@ const ID: &str = "6373e54f-95ea-4f88-a5c1-ac5671302ef7";
 fn the_waterfall_says_who_asked_for_what_and_where() {
     let outcome = run(&["search", EXAMPLE, "--audit-id", ID, "--verb", "list"]).expect(0, &[]);
     let expected = "\
-List secrets took 6.40 s, cause: response
+List secrets took 6.40 s, time spent in: response
   audit-id  6373e54f-95ea-4f88-a5c1-ac5671302ef7
   request   LIST /api/v1/namespaces/archive/secrets
   client    OpenAPI-Generator/29.0.0/python
   from      127.0.0.1
   started   2026-12-31 05:57:01.832 UTC
   incident  05:56:57 for 33.6 s: 51 requests were slow: 21 waited on etcd and 10
-            waited on large answers or slow readers; 2 failed
+            waited on large responses or slow readers; 2 failed
   logged at examples/kube-apiserver.log:449
 
   List secrets                                  6.40 s  ████████████████████████
   ├─ List(recursive=true) etcd3                ~956 ms  ██░░
-  │    end estimated: took 500 ms to 956 ms
+  │    its end is an estimate: it took 500 ms to 956 ms
   ├─ SerializeObject                            5.44 s      ████████████████████
   │  └─ Write call succeeded                    5.11 s       ███████████████████
   └─ Writing http response done                  <1 ms                         █
@@ -46,10 +46,9 @@ fn an_id_may_be_spelled_in_many_ways() {
         "ffffff",
     ]);
     assert_eq!(several.expect(0, &["no request has the audit-id ffffff"]).json().len(), 2);
-    run(&["search", EXAMPLE, "--audit-id", "ffffff"])
-        .expect(1, &["nothing matched among 136 traces"]);
+    run(&["search", EXAMPLE, "--audit-id", "ffffff"]).expect(1, &["Searched 136 traces"]);
     run(&["search", EXAMPLE, "--audit-id", ID, "--verb", "patch"])
-        .expect(1, &["and meets the other filters"]);
+        .expect(1, &["and also matches the other flags"]);
     run(&["search", "tests/fixtures/forms/dialect-1.14.log", "--audit-id", ID])
         .expect(1, &["up to 1.21"]);
     run(&["search", EXAMPLE, "--audit-id", "-"]).expect(2, &["empty"]);

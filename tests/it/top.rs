@@ -203,7 +203,10 @@ fn it_says_what_it_needs_and_what_it_cannot_see() {
     let write = |number| PlainEvent { verb: "update", ..PlainEvent::numbered(number) }.text();
     let log: String = (0..30).map(write).collect();
     run_on(&log, &["top"]).expect(0, &["logs only writes"]);
-    run_on(&log, &["top", "--verb", "list"]).expect(1, &["nothing matched among 30 requests"]);
+    run_on(&log, &["top", "--verb", "list"]).expect(1, &["Searched 30 requests"]);
+    let of_blocks =
+        crate::support::run(&["top", crate::support::EXAMPLE]).expect(1, &["have neither"]);
+    assert!(!of_blocks.err.contains("block found"), "{}", of_blocks.err);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use crate::cli::moment::{self, RepeatedHour};
 use crate::model::criteria::{CRITERIA, Criterion};
-use crate::model::{Filter, IdPattern, UtcOffset, Wanted, Zone};
+use crate::model::{Filter, IdPattern, Instant, UtcOffset, Wanted, Zone};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -34,6 +34,10 @@ pub struct FilterFlags {
 
 impl FilterFlags {
     pub fn filter(&self) -> Result<Filter> {
+        self.filter_at(moment::now())
+    }
+
+    pub fn filter_at(&self, now: Instant) -> Result<Filter> {
         // An id that a client chose may hold a comma, so only UUIDs can be given as a list.
         let ids = self.audit_ids.iter().flat_map(|given| {
             let is_list = given.contains(',')
@@ -41,7 +45,7 @@ impl FilterFlags {
             given.split(move |c| is_list && c == ',')
         });
         let moment = |text: &Option<String>, which| {
-            text.as_deref().map(|text| moment::parse(text, self.timezone, which)).transpose()
+            text.as_deref().map(|text| moment::parse(text, self.timezone, which, now)).transpose()
         };
         let (since, until) = (
             moment(&self.since, RepeatedHour::Earlier)?,

@@ -7,9 +7,11 @@ use anyhow::{Result, ensure};
 
 use super::FilterFlags;
 use super::cluster::ClusterFlags;
-use crate::cli::console::say;
+use crate::cli::console::{Status, conclude, say};
 use crate::cli::output::Output;
 use crate::model::LogKind;
+use crate::render::account::Occasion;
+use crate::render::account::little::Remedy;
 use crate::{Input, Summary};
 
 #[derive(clap::Args)]
@@ -24,6 +26,9 @@ pub struct ReadFlags {
     /// How many threads read a log [default: one for each core]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
+    /// End with every log that was read, how well they matched, and every warning
+    #[arg(long, short)]
+    verbose: bool,
     #[command(flatten)]
     pub cluster: ClusterFlags,
     #[command(flatten)]
@@ -55,12 +60,14 @@ impl ReadFlags {
         Ok(inputs)
     }
 
-    /// Says so if a filter needs a log that is not there.
-    pub fn check_filters(&self, summary: &Summary) {
+    /// Ends a reading with its account. `matched` is the number of results.
+    pub fn conclude(&self, summary: &Summary, matched: u64, remedy: Remedy) -> Status {
         let asks_for_users = self.filter.criteria.0.iter().any(|&(flag, _)| flag == "user");
         if asks_for_users && !summary.has(LogKind::Audit) {
             say("--user needs an audit log, and the inputs hold none");
         }
+        let filters = &self.filter.as_flags();
+        conclude(summary, &Occasion { matched, remedy, filters, is_verbose: self.verbose })
     }
 
     /// Refuses an output that would cost an input, or any other file that is not ours.

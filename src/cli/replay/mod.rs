@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use indicatif::ProgressBar;
 
-use super::console::{Status, conclude, say};
+use super::console::{Status, say};
 use super::flags::ReadFlags;
 use super::logs::OpenLogs;
 use super::moment::now;
@@ -21,6 +21,7 @@ use crate::otlp::jaeger::Jaeger;
 use crate::otlp::send::{Batch, DeliveryEvent, Failure, Patience, Receipt, Shipper};
 use crate::parse::Demand;
 use crate::read::Evidence;
+use crate::render::account::little::Remedy;
 use crate::render::delivery::explain;
 use crate::render::text::{counted, number, safe};
 use loading::{Loader, Manifest};
@@ -65,7 +66,6 @@ pub fn run(flags: ReplayFlags) -> Result<Status> {
     let bar = if is_data_on_screen { ProgressBar::hidden() } else { progress::bar(&logs.reader) };
     let mut evidence = logs.reader.gather(&Demand::WithLoad);
     let filter = evidence.dated(&logs.filter)?;
-    flags.read.check_filters(&evidence.summary);
     let shift =
         if flags.shift_to_now { shift_to_now(&evidence, &filter)? } else { time::Duration::ZERO };
 
@@ -91,7 +91,8 @@ pub fn run(flags: ReplayFlags) -> Result<Status> {
     summary.traces -= manifest.unfinished;
     say_what_was_found(&manifest, &summary, was_cut_short);
     let spans = manifest.spans + manifest.pieces;
-    let status = conclude(&summary, manifest.traces + manifest.incidents);
+    let status =
+        flags.read.conclude(&summary, manifest.traces + manifest.incidents, Remedy::Wanted);
     let status = if receipt.accepted < spans { Status::Failed } else { status };
     let written = writing.map_or(Ok(OutputState::Kept), |writing| writing.finish(status))?;
     if receipt.accepted > 0 && written == OutputState::Kept {

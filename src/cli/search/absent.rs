@@ -8,7 +8,7 @@ pub fn why_not_found(id: &IdPattern, filter: &Filter, summary: &Summary) -> Stri
     let more = if !summary.has_audit_ids && !has_audit_log {
         "; up to 1.21 no block has one, but the audit log supplies them"
     } else if filter.has_more_than_ids() {
-        " and meets the other filters"
+        " and also matches the other flags"
     } else if has_audit_log {
         ""
     } else {

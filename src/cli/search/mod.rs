@@ -8,7 +8,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 
-use super::console::{Status, conclude, say, stdout};
+use super::console::{Status, say, stdout};
 use super::flags::{ReadFlags, how_many};
 use super::logs::OpenLogs;
 use super::{progress, sending};
@@ -19,6 +19,7 @@ use crate::otlp::jaeger::Jaeger;
 use crate::read::Evidence;
 use crate::read::search::{HELD_MATCHES, Query, Results, in_flight};
 use crate::read::shortcut::{self, Answered};
+use crate::render::account::little::Remedy;
 use crate::render::list;
 use crate::render::text::number;
 use screen::Screen;
@@ -102,10 +103,9 @@ pub fn run(flags: SearchFlags) -> Result<Status> {
     let Answered { answer: results, evidence, filter } =
         shortcut::answer(reader, filter, || query.demand(filter), ask)?;
     drop(bar);
-    flags.read.check_filters(&results.summary);
     show(&flags, needs_incidents, (&evidence, &filter), &results, &mut screen)?;
     let summary = results.summary;
-    let status = conclude(&summary, screen.shown);
+    let status = flags.read.conclude(&summary, screen.shown, Remedy::Wanted);
     for id in screen.missing.iter().filter(|_| summary.traces > 0 || summary.has_request_log()) {
         say(&absent::why_not_found(id, &filter, &summary));
     }

@@ -49,9 +49,11 @@ pub fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
             let client = names.get(call.client);
             culprit.is_none() || (client != culprit && client.map(program) != culprit)
         };
-        let mut ranking = figures::rank(calls.iter().copied().filter(is_victim), key);
-        ranking.truncate(VICTIMS);
-        ranking
+        figures::worst_hit(
+            &figures::rank(calls.iter().copied().filter(is_victim), key),
+            &[],
+            VICTIMS,
+        )
     };
     let restarts = scene.restarts.iter().rev();
     let restarted = restarts.map(|it| (it.started.writer, it.started.interval.start)).collect();

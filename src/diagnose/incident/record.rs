@@ -150,8 +150,7 @@ impl Incident {
         for (ranking, more) in
             [(&mut self.clients, piece.clients), (&mut self.namespaces, piece.namespaces)]
         {
-            *ranking = figures::merged(ranking, &more);
-            ranking.truncate(VICTIMS);
+            *ranking = figures::worst_hit(ranking, &more, VICTIMS);
         }
         self.servers = rules::distinct(self.servers.iter().copied().chain(piece.servers));
         for (server, time) in piece.restarted {

@@ -10,6 +10,8 @@ use crate::{DamageKind, Summary};
 pub enum Remedy {
     Wanted,
     Given,
+    /// The command does not look for slow requests.
+    Needless,
 }
 
 fn remedy(platform: Platform, has_etcds_log: bool) -> Vec<String> {

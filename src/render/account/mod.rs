@@ -19,72 +19,154 @@ use little::Remedy;
 /// Logs of one kind that are listed one by one.
 const LISTED_LOGS: usize = 5;
 
-/// `matched` is the number of results.
-pub fn lines(summary: &Summary, matched: u64, remedy: Remedy) -> Vec<String> {
-    let mut lines = fetches(summary);
-    lines.extend(logs(&summary.inventory.logs, summary.inventory.offset));
-    lines.extend(bystanders(&summary.inventory.bystanders));
-    lines.extend(unused(summary));
-    if summary.duplicates > 0 {
-        let blocks = counted(summary.duplicates, "block");
-        lines.push(format!("{blocks} came more than once, and counted once"));
-    }
-    lines.extend(zones(&summary.zones, summary.inventory.has_a_stray_zone));
-    lines.extend(summary.damage.iter().map(|(&kind, damage)| describe(kind, damage)));
-    lines.extend(joins(summary));
-    lines.extend(summary.untested.iter().map(untested));
-    lines.extend(summary.errors.iter().map(|error| format!("error: {error}")));
-    lines.extend(what_was_searched(summary).filter(|_| matched == 0));
+/// The footer has at most so many lines, unless the user asks for all.
+const FOOTER_LINES: usize = 3;
+
+/// What the account is given after.
+pub struct Occasion<'a> {
+    /// The number of results.
+    pub matched: u64,
+    pub remedy: Remedy,
+    /// As flags.
+    pub filters: &'a [String],
+    pub is_verbose: bool,
+}
+
+/// The footer. After it come the errors and, if nothing was found, why that is.
+pub fn lines(summary: &Summary, occasion: &Occasion<'_>) -> Vec<String> {
+    let &Occasion { matched, remedy, filters, is_verbose } = occasion;
     let has_seen_requests = summary.requests.is_some()
         && (summary.visibility() == Visibility::Requests || summary.coverage.lacks_lengths());
-    if summary.errors.is_empty() && !has_seen_requests {
-        let most = if remedy == Remedy::Given { 1 } else { usize::MAX };
-        lines.extend(little::explain(summary, matched).into_iter().take(most));
+    let mut little = Vec::new();
+    if summary.errors.is_empty() && !has_seen_requests && remedy != Remedy::Needless {
+        little = little::explain(summary, matched);
+    }
+    if remedy == Remedy::Given || (matched > 0 && !is_verbose) {
+        little.truncate(1);
+    }
+    let mut warnings =
+        if matched > 0 && !is_verbose { std::mem::take(&mut little) } else { Vec::new() };
+    warnings.splice(0..0, fetch_gaps(summary));
+    warnings.extend(summary.damage.iter().map(|(&kind, damage)| describe(kind, damage)));
+    warnings.extend(failed_joins(summary));
+    warnings.extend(zones(&summary.zones, summary.inventory.has_a_stray_zone));
+    warnings.extend(summary.untested.iter().map(untested));
+    warnings.extend(unused(summary));
+    warnings.extend(bystanders(&summary.inventory.bystanders));
+
+    let mut lines =
+        if is_verbose { [details(summary), warnings].concat() } else { brief(summary, warnings) };
+    lines.extend(summary.errors.iter().map(|error| format!("error: {error}")));
+    lines.extend(what_was_searched(summary, filters).filter(|_| matched == 0));
+    lines.extend(little);
+    lines
+}
+
+/// `warnings` are the gravest first. One log is the one that the user named, so it needs no line.
+fn brief(summary: &Summary, mut warnings: Vec<String>) -> Vec<String> {
+    let (logs, offset) = (&summary.inventory.logs, summary.inventory.offset);
+    if logs.len() <= 1 && summary.fetches.is_empty() && warnings.len() <= FOOTER_LINES {
+        return warnings;
+    }
+    let what = counted(logs.len() as u64, "log");
+    let read = match (&summary.fetches[..], summary.range()) {
+        ([(_, fetch)], _) => format!(
+            "Read {what} of the context {}, {}.",
+            fetch.context,
+            fetch.range.describe(offset)
+        ),
+        (_, Some(range)) => format!("Read {what}, {}.", range.describe(offset)),
+        (_, None) => format!("Read {what}."),
+    };
+    let more = match warnings.split_off(warnings.len().min(FOOTER_LINES - 1)).len() {
+        0 => "--verbose lists them.".into(),
+        count => format!("--verbose has {}.", counted(count as u64, "more warning")),
+    };
+    [vec![format!("{read} {more}")], warnings].concat()
+}
+
+fn details(summary: &Summary) -> Vec<String> {
+    let (offset, joins) = (summary.inventory.offset, summary.joins);
+    let mut lines = Vec::from_iter(summary.fetches.iter().map(|(_, record)| {
+        format!("fetched from the context {}: {}", record.context, record.range.describe(offset))
+    }));
+    lines.extend(logs(&summary.inventory.logs, offset));
+    if summary.duplicates > 0 {
+        lines.push(format!(
+            "{} came more than once, and counted once",
+            counted(summary.duplicates, "block")
+        ));
+    }
+    if summary.has(LogKind::Audit) && joins.request_blocks > 0 {
+        let ambiguous = match joins.ambiguous {
+            0 => String::new(),
+            count => format!("; {} fit more than one event", number(count)),
+        };
+        let (matched, all) =
+            (number(joins.recorded), counted(joins.request_blocks, "request block"));
+        lines.push(format!("matched {matched} of {all} to audit events{ambiguous}"));
+    }
+    if has_etcd_calls_to_join(summary) {
+        let (matched, all) =
+            (number(joins.joined_etcd_calls), counted(joins.etcd_calls, "slow etcd call"));
+        lines.push(format!("matched {matched} of {all} to requests"));
     }
     lines
 }
 
+fn has_etcd_calls_to_join(summary: &Summary) -> bool {
+    summary.joins.etcd_calls > 0
+        && summary.inventory.logs.iter().any(|log| log.kind <= LogKind::Audit)
+}
+
 /// The pods that lack a log for the same reason share a line.
-fn fetches(summary: &Summary) -> Vec<String> {
-    let mut lines = Vec::from_iter(summary.fetches.iter().map(|(_, record)| {
-        let range = record.range.describe(summary.inventory.offset);
-        format!("fetched from the context {}: {range}", record.context)
-    }));
+fn fetch_gaps(summary: &Summary) -> Vec<String> {
     let mut pods_by_why: IndexMap<String, IndexSet<&str>> = IndexMap::new();
     for gap in summary.fetch_gaps() {
         let (why, _) = wording::not_fetched(gap.log, &gap.obstacle);
         pods_by_why.entry(why).or_default().extend(gap.pod.as_deref());
     }
-    lines.extend(pods_by_why.into_iter().map(|(why, pods)| match &Vec::from_iter(pods)[..] {
+    // A missing right can be mended, and so comes first.
+    pods_by_why.sort_by_key(|why, _| !why.contains("the right to"));
+    let line = |(why, pods): (String, IndexSet<&str>)| match &Vec::from_iter(pods)[..] {
         [] => format!("a blind spot: {why}"),
         pods => format!("a blind spot in {}: {why}", some_of(pods, "more pod")),
-    }));
-    lines
-}
-
-fn what_was_searched(summary: &Summary) -> Option<String> {
-    let describe = |range: Interval| range.describe(summary.inventory.offset);
-    let traces = counted(summary.traces, "trace");
-    let Some(requests) = summary.requests.filter(|_| summary.has_request_log()) else {
-        let only = if summary.requests.is_some() {
-            "; a request under 500 ms is only in the audit log, or in httplog lines"
-        } else {
-            ""
-        };
-        return Some(format!("nothing matched among {traces}, {}{only}", describe(summary.range?)));
     };
-    let and_traces = if summary.traces > 0 { format!(" and {traces}") } else { String::new() };
-    Some(format!(
-        "nothing matched among {}{and_traces}; the logs run from {}",
-        counted(requests, "request"),
-        describe(summary.range()?)
-    ))
+    pods_by_why.into_iter().map(line).collect()
 }
 
-/// One log is the one that the user named, so only several are listed.
+fn what_was_searched(summary: &Summary, filters: &[String]) -> Option<String> {
+    let describe = |range: Interval| range.describe(summary.inventory.offset);
+    let nothing = if filters.is_empty() {
+        "Nothing matches.".into()
+    } else {
+        format!("No request matches {}.", filters.join(" "))
+    };
+    if summary.has_request_log() {
+        let range = describe(summary.range()?);
+        return Some(match summary.requests {
+            Some(0) => format!(
+                "{nothing} The logs run from {range}, and have no request of that time and server."
+            ),
+            Some(count) => format!(
+                "{nothing} Searched {} in logs that run from {range}.",
+                counted(count, "request")
+            ),
+            None => format!("{nothing} Searched logs that run from {range}."),
+        });
+    }
+    let only = if summary.requests.is_some() {
+        " A request under 500 ms is only in the audit log, or in httplog lines."
+    } else {
+        ""
+    };
+    let (traces, range) = (counted(summary.traces, "trace"), describe(summary.range?));
+    Some(format!("{nothing} Searched {traces} from {range}.{only}"))
+}
+
 fn logs(logs: &[UsedLog], offset: UtcOffset) -> Vec<String> {
     let mut lines = Vec::new();
-    for same_kind in logs.chunk_by(|one, other| one.kind == other.kind).filter(|_| logs.len() > 1) {
+    for same_kind in logs.chunk_by(|one, other| one.kind == other.kind) {
         let line = |name: &str, range: Interval| {
             format!("read {:<9} {}  {name}", same_kind[0].kind.into_str(), range.describe(offset))
         };
@@ -177,42 +259,24 @@ fn describe(kind: DamageKind, damage: &Damage) -> String {
     format!("{}: {}{more}", extent(kind, damage), damage.places.join(", "))
 }
 
-fn joins(summary: &Summary) -> Vec<String> {
+fn failed_joins(summary: &Summary) -> Vec<String> {
     let (joins, mut lines) = (summary.joins, Vec::new());
-    let unmatched = joins.request_blocks - joins.recorded;
-    if summary.has(LogKind::Audit) && joins.request_blocks > 0 {
-        let ambiguous = match joins.ambiguous {
-            0 => String::new(),
-            count => format!(" ({} fit more than one event)", number(count)),
-        };
-        lines.push(format!(
-            "audit log: matched {} of {}; {} unmatched{ambiguous}",
-            number(joins.recorded),
-            counted(joins.request_blocks, "request block"),
-            number(unmatched)
-        ));
-        if joins.recorded == 0 && unmatched > joins.ambiguous + summary.audit.unreadable {
-            lines.push(
-                "the two logs do not meet: check that they are from the same server and hours, and --timezone".into(),
-            );
-        }
+    let has_no_match =
+        joins.recorded == 0 && joins.request_blocks > joins.ambiguous + summary.audit.unreadable;
+    if summary.has(LogKind::Audit) && has_no_match {
+        lines.push(
+            "no block matches an audit event, so check that the logs are from the same server and hours, and check --timezone".into(),
+        );
     }
     if summary.audit.unreadable > 0 {
         let events = counted(summary.audit.unreadable, "event");
         lines
             .push(format!("audit log: {events} cut, or not in the form that the apiserver writes"));
     }
-    if joins.etcd_calls > 0 && summary.inventory.logs.iter().any(|log| log.kind <= LogKind::Audit) {
-        lines.push(format!(
-            "etcd's log: put {} of {} under the work that waited for them",
-            number(joins.joined_etcd_calls),
-            counted(joins.etcd_calls, "slow call")
-        ));
-        if summary.etcd_hardly_meets_the_rest() {
-            lines.push(
-                "the logs hardly meet: check the cluster, the hours, --timezone and the hosts' clocks; unless a report says that it moved etcd's times, a reason that rests on them may be wrong".into(),
-            );
-        }
+    if has_etcd_calls_to_join(summary) && summary.etcd_hardly_meets_the_rest() {
+        lines.push(
+            "hardly any of etcd's calls match a request, so a root cause in etcd may be wrong; check that the logs are from one cluster and the same hours, and check --timezone and the hosts' clocks".into(),
+        );
     }
     lines
 }

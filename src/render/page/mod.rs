@@ -9,7 +9,6 @@ mod priority;
 mod rows;
 mod script;
 mod summary;
-mod tables;
 mod waterfalls;
 
 use std::io;
@@ -82,7 +81,7 @@ impl<'a> Page<'a> {
 /// The terminal's report as the content of an element, for a viewer that runs no script.
 fn as_text(report: &Report) -> io::Result<String> {
     let mut drawn = Vec::new();
-    terminal::draw(&mut drawn, report)?;
+    terminal::draw(&mut drawn, report, terminal::IN_FULL)?;
     let text = strip_str(&String::from_utf8_lossy(&drawn)).to_string();
     Ok(text.replace('&', "&amp;").replace('<', "&lt;"))
 }

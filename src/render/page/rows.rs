@@ -11,24 +11,8 @@ use strum::VariantArray;
 use super::packed::{micros, unix_millis};
 use crate::diagnose::{Call, Report};
 use crate::model::Cause;
+use crate::render::table::Facet;
 use crate::render::wording::{self, ReportWording};
-
-/// The length of a webhook's call that is known only to have failed open.
-const FAILED_OPEN: i64 = -1;
-
-/// A kind of name that the page filters by.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, VariantArray)]
-#[serde(rename_all = "lowercase")]
-pub enum Facet {
-    Cause,
-    Status,
-    Server,
-    Client,
-    User,
-    Resource,
-    Namespace,
-    Lease,
-}
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -41,7 +25,7 @@ pub struct Columns<'a> {
     background: Vec<u8>,
     titles: NameColumn<'a>,
     names: BTreeMap<Facet, NameColumn<'a>>,
-    /// The words for those names that the terminal's tables do not show as they are.
+    /// The words for those names that are not shown as they are.
     labels: BTreeMap<Facet, BTreeMap<String, String>>,
     other_causes: Shares<'a>,
     webhooks: Shares<'a>,
@@ -77,7 +61,7 @@ impl<'a> Columns<'a> {
         for &facet in Facet::VARIANTS {
             let names = columns.names.entry(facet).or_default();
             for call in rows {
-                names.push(facet.name(report, words, call).unwrap_or_default());
+                names.push(name_of(facet, report, words, call).unwrap_or_default());
             }
         }
         columns
@@ -96,33 +80,31 @@ impl<'a> Columns<'a> {
             Cause::ALL.into_iter().filter(|&it| it != call.cause && split[it].is_positive());
         self.other_causes.push(others.map(|cause| (cause.as_str(), micros(split[cause]))));
         self.webhooks.push(call.webhooks.iter().map(|used| {
-            (&report.names[used.name], used.duration.map_or(FAILED_OPEN, |it| micros(it.or_zero())))
+            (&report.names[used.name], micros(used.duration.unwrap_or_default().or_zero()))
         }));
     }
 }
 
-impl Facet {
-    fn name<'a>(
-        self,
-        report: &'a Report,
-        words: &ReportWording<'a>,
-        call: &Call,
-    ) -> Option<Cow<'a, str>> {
-        let text = |name| report.names.get(name);
-        Some(match self {
-            Self::Cause => call.cause.as_str().into(),
-            Self::Status => call.status?.to_string().into(),
-            Self::Server => words.server(call.server?).into(),
-            Self::Client => text(call.client)?.into(),
-            Self::User => text(call.user)?.into(),
-            Self::Resource => text(call.resource)?.into(),
-            Self::Namespace => text(call.namespace)?.into(),
-            Self::Lease if text(call.resource)? == "leases" => {
-                format!("{}/{}", text(call.namespace)?, text(call.object)?).into()
-            }
-            Self::Lease => return None,
-        })
-    }
+fn name_of<'a>(
+    facet: Facet,
+    report: &'a Report,
+    words: &ReportWording<'a>,
+    call: &Call,
+) -> Option<Cow<'a, str>> {
+    let text = |name| report.names.get(name);
+    Some(match facet {
+        Facet::Cause => call.cause.as_str().into(),
+        Facet::Status => call.status?.to_string().into(),
+        Facet::Server => words.server(call.server?).into(),
+        Facet::Client => text(call.client)?.into(),
+        Facet::User => text(call.user)?.into(),
+        Facet::Resource => text(call.resource)?.into(),
+        Facet::Namespace => text(call.namespace)?.into(),
+        Facet::Lease if text(call.resource)? == "leases" => {
+            format!("{}/{}", text(call.namespace)?, text(call.object)?).into()
+        }
+        Facet::Lease => return None,
+    })
 }
 
 fn labels(report: &Report, words: &ReportWording<'_>) -> BTreeMap<Facet, BTreeMap<String, String>> {

@@ -6,14 +6,14 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use super::packed::Period;
-use super::tables::{self, Table};
-use crate::diagnose::{Citation, Incident, Occurrence, Report};
+use crate::diagnose::{Citation, Incident, Occurrence, Ranked, Report};
 use crate::model::LogKind;
-use crate::render::wording::ReportWording;
+use crate::render::table::{Facet, Table};
+use crate::render::tables;
+use crate::render::text::counted;
+use crate::render::wording::{Affected, ReportWording};
 
 const MOST_EVENTS: usize = 20_000;
-/// An incident's first effects are those of its leases, in their order.
-const CITED_LEASES: usize = 2;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -45,13 +45,20 @@ struct IncidentCard<'a> {
     when: String,
     headline: String,
     cause: &'static str,
-    why: String,
+    why: LinkedWords<'a>,
     evidence: Vec<CitedLine<'a>>,
-    effects: Vec<String>,
-    losses: Vec<Option<CitedLine<'a>>>,
+    effects: Vec<LinkedWords<'a>>,
     next: String,
     servers: Vec<&'a str>,
     load: Option<Table>,
+}
+
+#[derive(Default, Serialize)]
+struct LinkedWords<'a> {
+    text: String,
+    /// The names in it that the page can filter by.
+    names: Vec<(Facet, &'a str)>,
+    line: Option<CitedLine<'a>>,
 }
 
 #[derive(Serialize)]
@@ -79,6 +86,7 @@ impl<'a> PageSummary<'a> {
     ) -> Self {
         let events = rarest(&report.events, MOST_EVENTS);
         let tables = [
+            tables::blind_spots(report, words),
             tables::errors(report, words),
             tables::leases(report, words),
             tables::etcd_members(report, words),
@@ -103,13 +111,30 @@ impl<'a> PageSummary<'a> {
 
 /// The first sentence is the page's heading.
 fn verdict(report: &Report, words: &ReportWording<'_>) -> Vec<String> {
-    let mut sentences = if report.is_empty() { Vec::new() } else { words.overview() };
+    let mut sentences = Vec::new();
+    if let Some(worst) = report.incidents.first() {
+        let (text, all) = (words.incident(worst), report.incidents.len() as u64);
+        sentences.push(match worst.reason() {
+            Some(_) => format!("Root cause: {}", text.why),
+            None => format!("No root cause is known: {}", text.headline),
+        });
+        if all > 1 {
+            let start = words.time(worst.interval.start);
+            sentences.push(format!(
+                "That is the worst of {}. It began at {start}.",
+                counted(all, "incident")
+            ));
+        }
+    }
+    if !report.is_empty() {
+        sentences.extend(words.overview());
+    }
     if let Some(status) = words.status() {
         let with_place = |(place, words): (String, String)| {
             if place.is_empty() { words } else { format!("{place}: {words}") }
         };
         sentences.push(status.headline.into());
-        sentences.extend(status.blind_spots.into_iter().map(with_place).chain(status.more));
+        sentences.extend(status.blind_spots.into_iter().take(1).map(with_place));
     }
     sentences
 }
@@ -127,7 +152,7 @@ fn clock(report: &Report) -> PageClock {
 }
 
 fn card<'a>(
-    report: &Report,
+    report: &'a Report,
     words: &ReportWording<'a>,
     incident: &'a Incident,
 ) -> IncidentCard<'a> {
@@ -135,16 +160,28 @@ fn card<'a>(
     let apiservers = report.sources.iter().filter(|log| log.kind == LogKind::Apiserver);
     let has_several = apiservers.count().max(report.figures.servers.len()) > 1;
     let servers = if has_several { &incident.servers[..] } else { &[] };
-    let leases = incident.leases.iter().take(CITED_LEASES);
+    let names =
+        |facet, rows: &[Ranked]| rows.iter().map(|it| (facet, &report.names[it.name])).collect();
+    let effects = words.effects(incident).into_iter().map(|effect| {
+        let plain = LinkedWords { text: effect.words, ..LinkedWords::default() };
+        match effect.affected {
+            Affected::LostLease(loss) => LinkedWords { line: Some(line(loss)), ..plain },
+            Affected::Clients(rows) => LinkedWords { names: names(Facet::Client, rows), ..plain },
+            Affected::Namespaces(rows) => {
+                LinkedWords { names: names(Facet::Namespace, rows), ..plain }
+            }
+            Affected::Nothing => plain,
+        }
+    });
+    let culprit = incident.culprit().map(|client| (Facet::Client, &report.names[client]));
     IncidentCard {
         period: incident.interval.into(),
         when: text.when,
         headline: text.headline,
         cause: incident.cause.as_str(),
-        why: text.why,
+        why: LinkedWords { text: text.why, names: Vec::from_iter(culprit), line: None },
         evidence: incident.evidence.iter().map(line).collect(),
-        effects: text.effects,
-        losses: leases.map(|lease| lease.loss.as_ref().map(line)).collect(),
+        effects: effects.collect(),
         next: text.next,
         servers: servers.iter().map(|&server| words.server(server)).collect(),
         load: tables::load(report, incident),

@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use super::incidents::labelled;
 use crate::diagnose::witnesses::{JointIncident, Testimony};
 use crate::model::{IncidentMention, IncidentNote, IncidentSpan, UtcOffset};
-use crate::render::style::{BOLD, DIM, WIDTH};
+use crate::render::style::{BOLD, DIM, width};
 use crate::render::text::{clip, counted, number, safe};
+use crate::render::wording::root_cause;
 
 const IN_FULL: usize = 10;
 const CITED: usize = 2;
@@ -19,7 +20,7 @@ const EFFECTS: usize = 6;
 pub fn draw(out: &mut impl Write, incidents: &[JointIncident], clock: UtcOffset) -> io::Result<()> {
     let (earlier, latest) = incidents.split_at(incidents.len().saturating_sub(IN_FULL));
     for incident in earlier {
-        writeln!(out, "{}", clip(&heading(incident, clock), WIDTH))?;
+        writeln!(out, "{}", clip(&heading(incident, clock), width()))?;
     }
     for (index, incident) in latest.iter().enumerate() {
         if index + earlier.len() > 0 {
@@ -35,20 +36,21 @@ fn heading(incident: &JointIncident, clock: UtcOffset) -> String {
     let (best, time) = (incident.best(), incident.interval);
     let cluster = best.cluster.as_ref().map(|name| format!(" in {name}")).unwrap_or_default();
     let start = time.start.at(clock).format("%F %T");
-    format!("{start} {clock}  for {}{cluster}  {}", time.length().rough(), label(&best.incident))
+    format!("{start} {clock}, for {}{cluster}: {}", time.length().rough(), label(&best.incident))
 }
 
 fn label(incident: &IncidentSpan) -> String {
-    let Some(reason) = &incident.reason else { return "no known reason".into() };
-    let likely = if incident.confidence.as_deref() == Some("likely") { "likely " } else { "" };
-    let subject = incident.subject.as_ref().map(|it| format!(": {it}")).unwrap_or_default();
-    format!("{likely}{reason}{subject}")
+    let Some(name) = &incident.reason else { return "no known root cause".into() };
+    let (subject, is_inferred) =
+        (incident.subject.as_deref(), incident.confidence.as_deref() == Some("likely"));
+    // A later release may have sent a reason that this one does not know.
+    name.parse().map_or(name.clone(), |reason| root_cause(reason, subject, is_inferred))
 }
 
 fn draw_in_full(out: &mut impl Write, joint: &JointIncident) -> io::Result<()> {
     let best = joint.best();
     let scope = if best.incident.piece > 1 { " (in its first minutes)" } else { "" };
-    labelled(out, "Why", &format!("{}{scope}", best.incident.why), Style::new())?;
+    labelled(out, "Root cause", &format!("{}{scope}", best.incident.why), Style::new())?;
     for IncidentNote { log, text, .. } in best.incident.evidence.iter().take(CITED) {
         let log = log.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
         labelled(out, "", &format!("{log}{text}"), DIM)?;
@@ -64,14 +66,14 @@ fn draw_in_full(out: &mut impl Write, joint: &JointIncident) -> io::Result<()> {
         format!("From {}: {}{verdict}", witness(it), what(&it.incident))
     });
     let effects = effects(joint).into_iter().take(EFFECTS).map(String::from).collect();
-    for (label, lines) in [("Seen", Vec::from_iter(seen)), ("Effect", effects)] {
+    for (label, lines) in [("Seen", Vec::from_iter(seen)), ("Impact", effects)] {
         for (index, line) in lines.iter().enumerate() {
             labelled(out, if index == 0 { label } else { "" }, line, Style::new())?;
         }
     }
-    labelled(out, "Next", &best.incident.advice, Style::new())?;
+    labelled(out, "Next step", &best.incident.advice, Style::new())?;
     // It is not wrapped, so that a terminal can open it.
-    writeln!(out, "  {DIM}Link    {DIM:#}{}", safe(&best.url))
+    writeln!(out, "  {DIM}Link        {DIM:#}{}", safe(&best.url))
 }
 
 /// The headline is that of one piece.

@@ -1,23 +1,29 @@
-//! The report, 80 columns wide. The worst incidents come first, and the tables last.
+//! The report in a terminal. The worst incidents come first, and the tables last.
 
+mod columns;
 mod incidents;
 pub mod joint_incidents;
-mod section;
 mod tables;
 
 use std::io::{self, Write};
 
 use anstyle::Style;
 
-use super::wording::ReportWording;
-use crate::diagnose::Report;
-use crate::render::style;
-use crate::render::style::{BOLD, DIM, WIDTH};
-use crate::render::wording::StatusText;
-use section::{COLUMN, Section, beside};
-use tables::Tables;
+use super::style::{self, BOLD, DIM, width};
+use super::table::Table;
+use super::tables as shared;
+use super::text::counted;
+use super::wording::{ReportWording, StatusText};
+use crate::diagnose::{Incident, Report, Risk};
+use crate::model::Cause;
+use columns::{LaidOut, beside, lay_out};
+use tables::{ROWS, Tables};
 
-pub fn draw(out: &mut impl Write, report: &Report) -> io::Result<()> {
+/// How many incidents are shown in full, unless the user asks for all.
+pub const IN_FULL: usize = 3;
+const MOST_LEASES: usize = 8;
+
+pub fn draw(out: &mut impl Write, report: &Report, in_full: usize) -> io::Result<()> {
     let words = ReportWording::new(report);
     if report.is_empty() {
         words.filters().iter().try_for_each(|filters| paragraph(out, filters, DIM))?;
@@ -27,36 +33,78 @@ pub fn draw(out: &mut impl Write, report: &Report) -> io::Result<()> {
         paragraph(out, &filters, BOLD)?;
         writeln!(out)?;
     }
-    incidents::draw(out, report, &words)?;
+    incidents::draw(out, report, &words, in_full)?;
     for (index, sentence) in words.overview().iter().enumerate() {
-        paragraph(out, sentence, if index == 0 { BOLD } else { Style::new() })?;
+        let is_the_headline = index == 0 && report.incidents.is_empty();
+        paragraph(out, sentence, if is_the_headline { BOLD } else { Style::new() })?;
     }
-    paragraph(out, &words.scope(), DIM)?;
+    if report.figures.calls() + report.streams + report.start_up_polls > 0 {
+        paragraph(out, &words.scope(), DIM)?;
+    }
     if let Some(text) = words.status() {
         writeln!(out)?;
         status(out, &text)?;
+    } else if !report.blind_spots.is_empty() {
+        let spots = counted(report.blind_spots.len() as u64, "blind spot");
+        paragraph(
+            out,
+            &format!("The logs have {spots}, which --markdown and --open explain."),
+            DIM,
+        )?;
     }
+    all_tables(report, &words).iter().try_for_each(|table| draw_table(out, table))
+}
 
-    let tables = Tables { report, words: &words };
-    let figures = &report.figures;
-    let sections = [
-        tables.load(),
-        tables.events(),
-        tables.errors(),
-        tables.causes(),
-        tables.webhooks("Webhooks", &figures.webhooks),
-        tables.webhooks("Conversion webhooks", &figures.conversions),
-        beside(
-            tables.ranking("Clients", &figures.clients),
-            tables.ranking("Resources", &figures.resources),
-        ),
-        beside(tables.ranking("Users", &figures.users), tables.error_statuses()),
-        tables.slowest(),
-        tables.leases(),
-        tables.etcd_members(),
-        tables.other_programs(),
+/// `index` is its place among the report's incidents.
+pub fn draw_one_incident(out: &mut impl Write, report: &Report, index: usize) -> io::Result<()> {
+    incidents::draw_in_full(out, report, &ReportWording::new(report), index, usize::MAX)?;
+    let load = shared::load(report, &report.incidents[index]);
+    laid_out(load).iter().try_for_each(|table| draw_table(out, table))
+}
+
+fn all_tables(report: &Report, words: &ReportWording<'_>) -> Vec<LaidOut> {
+    let (tables, figures) = (Tables { report, words }, &report.figures);
+    let few = |table: Option<Table>| laid_out(table.map(|it| it.first_rows(ROWS)));
+    let load = |worst: &Incident| {
+        let title = if report.incidents.len() > 1 {
+            "Who made the load in incident 1"
+        } else {
+            "Who made the load"
+        };
+        Some(Table { title, ..shared::load(report, worst)? })
+    };
+    let grave = report.leases.iter().take_while(|lease| lease.risk >= Risk::Real).count();
+    let leases =
+        shared::leases(report, words).map(|it| it.first_rows(grave.clamp(ROWS, MOST_LEASES)));
+    // The impact of that one incident names the same clients.
+    let clients = tables.ranking("Clients", &figures.clients).filter(|_| !report.is_one_incident());
+    let resources = tables.ranking("Resources", &figures.resources);
+    let pair = |left, right| beside(laid_out(left), laid_out(right), width());
+    let first = [
+        few(report.incidents.first().and_then(load)),
+        laid_out(tables.events()),
+        few(shared::errors(report, words).map(|it| it.without(&["Began"]))),
+        laid_out(tables.causes()),
+        laid_out(tables.webhooks("Webhooks", Cause::Webhook)),
+        laid_out(tables.webhooks("Conversion webhooks", Cause::Conversion)),
     ];
-    sections.iter().try_for_each(|section| section.draw(out))
+    let last = [
+        laid_out(tables.slowest()),
+        laid_out(leases.map(|it| it.without(&["Holder"]))),
+        few(shared::etcd_members(report, words)),
+        few(shared::other_programs(report)),
+    ];
+    let pairs =
+        pair(clients, tables.users()).into_iter().chain(pair(resources, tables.error_statuses()));
+    first.into_iter().flatten().chain(pairs).chain(last.into_iter().flatten()).collect()
+}
+
+fn laid_out(table: Option<Table>) -> Option<LaidOut> {
+    table.map(|table| lay_out(&table.without(&[]), width()))
+}
+
+fn draw_table(out: &mut impl Write, table: &LaidOut) -> io::Result<()> {
+    writeln!(out, "\n{}", table.lines.join("\n"))
 }
 
 fn status(out: &mut impl Write, text: &StatusText) -> io::Result<()> {
@@ -70,5 +118,5 @@ fn status(out: &mut impl Write, text: &StatusText) -> io::Result<()> {
 }
 
 fn paragraph(out: &mut impl Write, words: &str, style: Style) -> io::Result<()> {
-    style::wrap(words, WIDTH).iter().try_for_each(|line| writeln!(out, "{style}{line}{style:#}"))
+    style::wrap(words, width()).iter().try_for_each(|line| writeln!(out, "{style}{line}{style:#}"))
 }

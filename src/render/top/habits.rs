@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use crate::diagnose::top::{Habit, HabitKind};
-use crate::render::style::{BOLD, DIM, WIDTH, wrap};
+use crate::render::style::{BOLD, DIM, width, wrap};
 use crate::render::text::{number, safe};
 
 const LISTED_OF_A_KIND: usize = 3;
@@ -24,7 +24,7 @@ pub fn draw(out: &mut impl Write, habits: &[Habit]) -> io::Result<()> {
             let (count, more) = (rest.iter().map(|it| it.count).sum(), number(rest.len() as u64));
             writeln!(out, "{:>9}  in {more} more such rows", number(count))?;
         }
-        wrap(advice, WIDTH - 2)
+        wrap(advice, width() - 2)
             .iter()
             .try_for_each(|line| writeln!(out, "  {DIM}{line}{DIM:#}"))?;
     }

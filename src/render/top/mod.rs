@@ -6,7 +6,7 @@ mod table;
 
 use std::io::{self, Write};
 
-use super::style::{BOLD, WIDTH, wrap};
+use super::style::{BOLD, width, wrap};
 use super::text::{counted, number};
 use super::wording;
 use crate::Summary;
@@ -17,7 +17,7 @@ use crate::model::Filter;
 const LISTED_BLIND_SPOTS: usize = 3;
 
 pub fn draw(out: &mut impl Write, top: &Top, rows: &[TopRow], summary: &Summary) -> io::Result<()> {
-    for line in wrap(&heading(top, summary), WIDTH) {
+    for line in wrap(&heading(top, summary), width()) {
         writeln!(out, "{BOLD}{line}{BOLD:#}")?;
     }
     writeln!(out)?;

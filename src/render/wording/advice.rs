@@ -212,7 +212,9 @@ fn for_reason(explanation: &Explanation) -> &'static str {
                 "See how it ended: Last State in kubectl describe pod, or the kernel's log for an out-of-memory kill."
             }
         },
-        Reason::HeavyClient => "Have it watch, and page its lists, in place of listing again.",
+        Reason::HeavyClient => {
+            "It should watch for changes instead of listing again, and ask for its lists in pages."
+        }
         Reason::Webhook => {
             "Check that webhook's pods and their logs. Lower its timeoutSeconds, and narrow its rules and namespaceSelector to what it needs."
         }
@@ -278,7 +280,7 @@ pub fn why_not(lack: Lack) -> &'static str {
         Lack::EtcdLog => "Not known without etcd's log",
         Lack::EtcdLogOfThatTime => "Not known: etcd's log does not cover this time",
         Lack::EtcdsLastLines => {
-            "Not known: etcd's log ends before this does, as that of a healthy member may"
+            "Not known: etcd's log ends too early, or its members were healthy and logged nothing"
         }
         Lack::EtcdInfoLevel => {
             "Not known: etcd's log has only warnings, so it shows no election, start or defragmentation"

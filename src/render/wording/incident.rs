@@ -1,17 +1,14 @@
 //! An incident in words.
 
+use super::root_cause::root_cause;
 use super::{Wording, advice, listed, main_causes};
-use crate::diagnose::{Explanation, Incident, Lack, Lease, Ranked, Risk, TroubleTrack};
+use crate::diagnose::{Explanation, Incident, Lack, TroubleTrack};
 #[cfg(feature = "cli")]
 use crate::model::IncidentMention;
-use crate::model::{Cause, Instant, LogKind, Reason};
-use crate::render::text::{clip, counted, number};
+use crate::model::{Cause, LogKind, Reason};
+use crate::render::text::{counted, number};
 
 const CAUSES: usize = 2;
-const LEASES: usize = 3;
-const ERRORS: usize = 2;
-const ERROR_WIDTH: usize = 110;
-const VICTIMS: usize = 3;
 
 /// An incident in words. They may hold text from a log, which is not escaped for any use.
 #[derive(Clone, Debug)]
@@ -21,7 +18,7 @@ pub struct IncidentText {
     pub when: String,
     /// `18 requests on all 3 servers waited on etcd`
     pub headline: String,
-    /// The reason, or that the logs show none.
+    /// The root cause, or that the logs show none.
     pub why: String,
     /// The member, server, client or webhook that the reason is about.
     pub subject: Option<String>,
@@ -50,7 +47,7 @@ impl Wording<'_> {
             headline: self.what(incident, &self.place(incident)),
             why,
             subject: incident.explanation.as_ref().ok().and_then(|it| self.subject(it)),
-            effects: self.effects(incident).into_iter().map(|(_, words)| words).collect(),
+            effects: self.effects(incident).into_iter().map(|effect| effect.words).collect(),
             next: self.advice(incident),
         }
     }
@@ -58,7 +55,7 @@ impl Wording<'_> {
     fn why_not(&self, lack: Lack, incident: &Incident) -> String {
         let shares = self.shares(&incident.split);
         let is_mixed = incident.cause == Cause::Unknown && shares.len() > 1;
-        let mix = is_mixed.then(|| format!(". The time went to: {}", shares.join(", ")));
+        let mix = is_mixed.then(|| format!(". The time was spent in: {}", shares.join(", ")));
         format!("{}{}", advice::why_not(lack), mix.unwrap_or_default())
     }
 
@@ -73,21 +70,12 @@ impl Wording<'_> {
         IncidentMention::new(incident.interval, self.backdrop.clock, &what, root_cause, subject)
     }
 
-    /// In a few words, for a row of a table: its reason, or else where its requests waited.
+    /// In a few words, for a row of a table: its root cause, or else what happened.
     pub fn incident_label(&self, incident: &Incident) -> String {
-        let Ok(explanation) = &incident.explanation else {
-            let all: u64 = incident.calls_by_cause.iter().sum();
-            let waited = match self.waits(incident).first() {
-                Some(&(count, waited)) if count == all => waited.into(),
-                Some(&(count, waited)) => format!("{} {waited}", number(count)),
-                None => "no known reason".to_owned(),
-            };
-            let place = self.place(incident);
-            return format!("{waited}{}{place}", if place.is_empty() { "" } else { "," });
-        };
-        let likely = if explanation.is_inferred() { "likely " } else { "" };
-        let subject = self.subject(explanation).map(|it| format!(": {it}")).unwrap_or_default();
-        format!("{likely}{}{subject}", explanation.reason().as_str())
+        match &incident.explanation {
+            Ok(it) => root_cause(it.reason(), self.subject(it).as_deref(), it.is_inferred()),
+            Err(_) => format!("not known; {}", self.what(incident, &self.place(incident))),
+        }
     }
 
     fn what(&self, incident: &Incident, place: &str) -> String {
@@ -197,62 +185,5 @@ impl Wording<'_> {
             }
             _ => format!("errors were logged{}", self.place(incident)),
         }
-    }
-
-    /// Each with its time. What is true of all of the incident has that of its end.
-    pub(super) fn effects(&self, incident: &Incident) -> Vec<(Instant, String)> {
-        let end = incident.interval.end;
-        let grave = incident.leases.iter().filter(|lease| lease.risk >= Risk::Real);
-        let of_lease = |it: &Lease| {
-            (it.loss.as_ref().map_or(it.renewal.end, |line| line.time), self.lease_effect(it))
-        };
-        let mut effects = Vec::from_iter(grave.clone().take(LEASES).map(of_lease));
-        if let Some(more) = grave.count().checked_sub(LEASES).filter(|&more| more > 0) {
-            effects.push((end, format!("{} lost or at risk", counted(more as u64, "more lease"))));
-        }
-        effects.extend(share(incident).map(|words| (end, words)));
-        let explanation = incident.explanation.as_ref().ok();
-        let is_the_reason = matches!(explanation, Some(Explanation::Election { .. }));
-        if let Some((leader, time)) = incident.new_leader.filter(|_| !is_the_reason) {
-            let words = format!("etcd held an election, which {} won", self.member(leader));
-            effects.push((time, words));
-        }
-        let reason = match explanation {
-            Some(Explanation::Restart { server, .. }) => Some(*server),
-            _ => None,
-        };
-        for (&server, &time) in incident.restarted.iter().filter(|it| Some(*it.0) != reason) {
-            effects.push((time, format!("{} restarted", self.server(server))));
-        }
-        let unquoted = incident.errors.iter().filter(|it| !incident.evidence.contains(&it.example));
-        for error in unquoted.take(ERRORS) {
-            let (server, times) = (self.server(error.writer), super::times(error.count));
-            let line = clip(&error.example.text, ERROR_WIDTH);
-            effects.push((error.interval.start, format!("{server} logged {times}: {line}")));
-        }
-        for (who, ranking) in [("Clients", &incident.clients), ("Namespaces", &incident.namespaces)]
-        {
-            effects.extend(self.most_hit(ranking).map(|it| (end, format!("{who} hit: {it}"))));
-        }
-        effects
-    }
-
-    fn most_hit(&self, ranking: &[Ranked]) -> Option<String> {
-        let row = |row: &Ranked| format!("{} {}", self.name(row.name), row.tally.total.rough());
-        let rows: Vec<String> = ranking.iter().take(VICTIMS).map(row).collect();
-        (!rows.is_empty()).then(|| rows.join(", "))
-    }
-}
-
-/// `14 of 1,203 requests failed, and 51 were slow`
-fn share(incident: &Incident) -> Option<String> {
-    let all = counted(incident.all_requests?, "request");
-    let were = if incident.slow == 1 { "was" } else { "were" };
-    let [failed, slow] = [incident.failed, incident.slow].map(number);
-    match (incident.failed, incident.slow) {
-        (0, 0) => None,
-        (0, _) => Some(format!("{slow} of {all} {were} slow")),
-        (_, 0) => Some(format!("{failed} of {all} failed")),
-        _ => Some(format!("{failed} of {all} failed, and {slow} {were} slow")),
     }
 }

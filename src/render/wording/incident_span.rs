@@ -37,7 +37,9 @@ pub fn incident_span(incident: &Incident, backdrop: Backdrop<'_>) -> IncidentSpa
         unfinished: incident.unfinished,
         logs: backdrop.logs.iter().take(LISTED_LOGS).map(|log| words.log(log)).collect(),
         evidence: incident.evidence.iter().map(|line| words.note_of(line)).collect(),
-        effects: effects.map(|(time, text)| IncidentNote { time, text, log: None }).collect(),
+        effects: effects
+            .map(|it| IncidentNote { time: it.time, text: it.words, log: None })
+            .collect(),
         links: to_requests.chain(to_etcd).collect(),
         ..IncidentSpan::default()
     }

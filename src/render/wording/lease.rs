@@ -18,7 +18,7 @@ impl ReportWording<'_> {
             Risk::Real => "Leader election was at risk",
             Risk::Possible => "Leader election may have been at risk",
             Risk::None if !may_hide_worse => "Leader election had time to spare",
-            Risk::None | Risk::Unknown => "Leader election",
+            Risk::None | Risk::Unknown => "No lease is known to have been at risk",
         };
         let (name, time) = (self.name(lease.name), self.time(lease.renewal.end));
         let took = if lease.has_failed { "failed after" } else { "took" };
@@ -44,7 +44,10 @@ impl Wording<'_> {
                 "{holder} probably lost its lease, after {}",
                 lease.renewal.length().rough()
             ),
-            _ => format!("Lease at risk: {holder}, {}", against_deadline(lease)),
+            _ => format!(
+                "{holder} nearly lost its lease: a renewal took {}",
+                against_deadline(lease)
+            ),
         }
     }
 }

@@ -5,12 +5,14 @@
 pub mod advice;
 mod blind_spot;
 mod event;
+mod impact;
 mod incident;
 #[cfg(feature = "cli")]
 mod incident_span;
 mod lease;
 mod not_fetched;
 mod reason;
+mod root_cause;
 mod servers;
 #[cfg(feature = "cli")]
 pub mod trace;
@@ -23,6 +25,8 @@ use foldhash::HashMap;
 #[cfg(feature = "cli")]
 pub use blind_spot::StatusText;
 pub use blind_spot::blind_spot;
+#[cfg(feature = "cli")]
+pub use impact::Affected;
 pub use incident::IncidentText;
 #[cfg(feature = "cli")]
 pub use incident_span::incident_span;
@@ -30,10 +34,12 @@ pub use incident_span::incident_span;
 pub use lease::risk;
 #[cfg(feature = "cli")]
 pub use not_fetched::not_fetched;
+#[cfg(feature = "cli")]
+pub use root_cause::root_cause;
 
 use crate::diagnose::{Backdrop, Name, Report};
 use crate::model::{Cause, Instant, LogKind, Split};
-use crate::render::text::{clip, number};
+use crate::render::text::{number, shortened};
 
 const NAME_WIDTH: usize = 64;
 
@@ -104,16 +110,9 @@ impl<'a> Wording<'a> {
         if members <= 1 && is_a_files && !short.contains("etcd") { "etcd" } else { short }
     }
 
-    /// A cause as the label of a row.
+    /// As [`time_spent_in`], for a cluster that may have another datastore than etcd.
     pub fn cause(&self, cause: Cause) -> &'static str {
-        match cause {
-            Cause::Etcd if self.has_kine => "datastore",
-            Cause::Webhook => "webhooks",
-            Cause::Response => "responses",
-            Cause::EtcdOrResponse => "etcd or responses",
-            Cause::Unknown => "unexplained",
-            _ => cause.as_str(),
-        }
+        if cause == Cause::Etcd && self.has_kine { "datastore" } else { time_spent_in(cause) }
     }
 
     /// What requests with this cause did. It says where they waited, and not whose fault that was.
@@ -128,7 +127,7 @@ impl<'a> Wording<'a> {
             Cause::Proxy => "waited on the egress proxy",
             Cause::Queue => "waited in the queue",
             Cause::Cache => "waited on the watch cache",
-            Cause::Response => "waited on large answers or slow readers",
+            Cause::Response => "waited on large responses or slow readers",
             Cause::EtcdOrResponse => "waited on etcd or on the response",
             Cause::Unknown => return None,
         })
@@ -142,7 +141,24 @@ impl<'a> Wording<'a> {
 
     /// A name from a log, cut to what a sentence can hold.
     fn name(&self, name: Name) -> String {
-        clip(&self.backdrop.names[name], NAME_WIDTH)
+        shortened(&self.backdrop.names[name], NAME_WIDTH)
+    }
+}
+
+/// A cause in the words that follow "time spent in". Every table, legend and link has these.
+pub fn time_spent_in(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Etcd => "etcd",
+        Cause::Webhook => "webhooks",
+        Cause::Conversion => "conversion",
+        Cause::Queue => "queue",
+        Cause::Auth => "auth",
+        Cause::Kms => "encryption",
+        Cause::Proxy => "egress proxy",
+        Cause::Cache => "watch cache",
+        Cause::Response => "response",
+        Cause::EtcdOrResponse => "etcd or response",
+        Cause::Unknown => "unknown",
     }
 }
 

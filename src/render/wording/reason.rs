@@ -22,19 +22,19 @@ impl Wording<'_> {
                 let filler = filler.map(|it| format!(". {subject} likely filled it: it created {} just before", counted(it.during.creates, "object")));
                 format!("etcd's database is over its quota, so it refuses writes{}", filler.unwrap_or_default())
             }
-            MemberDown { .. } => format!("etcd has lost a member, and may not survive the loss of another. Members that log no loss of their leader cannot reach {subject}"),
+            MemberDown { .. } => format!("The other members of etcd cannot reach {subject}. They still have a leader, but may not survive the loss of another member"),
             Compacting { longest, .. } => format!("a compaction: calls stalled only while {subject} ran one, which took {}", longest.rough()),
             HostPaused { pause } => format!("the whole host stood still for {}: the apiserver took no request, etcd's leader sent no heartbeat, and no other member noticed", pause.rough()),
             StoodStill { pause, .. } => format!("{} stood still for about {}, and perhaps its whole host: no request began or ended", or_the_apiserver(&subject), pause.rough()),
-            Throttled { .. } => format!("{} was held to its CPU limit: its requests ended on the limit's beat of 100 ms", or_the_apiserver(&subject)),
+            Throttled { .. } => format!("{} was throttled by its CPU limit: its requests ended in bursts, 100 ms apart", or_the_apiserver(&subject)),
             ListsAtAKill { count, .. } => format!("load from {subject}: {} of its lists were running when the apiserver was killed, as it is when it runs out of memory", number(*count)),
             GroupFailing { .. } => format!("the server behind the aggregated API {subject}: only the requests for that group hung or failed"),
             Queued { users, .. } => {
                 let level = if subject.is_empty() { "a priority level".into() } else { format!("the priority level {subject}") };
-                format!("{level} is too small: the requests of {} were queued or turned away, and none asked more than before", counted(*users, "user"))
+                format!("{level} is too small: the requests of {} were queued or turned away, though none of them sent more than before", counted(*users, "user"))
             }
             SlowAudit { longest, count } => format!("The audit webhook is slow, and each request waits for it: {} took up to {}", counted(*count, "call"), longest.rough()),
-            SlowSignIn { users } => format!("an authentication or authorization webhook: only {} from outside the cluster waited, and neither in the queue nor for etcd", counted(*users, "user")),
+            SlowSignIn { users } => format!("an authentication or authorization webhook: only {} from outside the cluster had to wait, and that was not in the queue or for etcd", counted(*users, "user")),
             Election { is_planned: true, .. } => "etcd's leader handed over on purpose, and some requests failed as it did".into(),
             NoQuorum { lost, leaderless } => {
                 let time = leaderless.map(|it| format!(" for {}", it.rough())).unwrap_or_default();
@@ -95,11 +95,11 @@ impl Wording<'_> {
                 longest.rough()
             ),
             Unreachable { addresses } if addresses.is_empty() => {
-                "The datastore could not be connected to".into()
+                "The apiserver could not connect to its datastore".into()
             }
-            Unreachable { .. } => format!("The datastore at {subject} could not be connected to"),
+            Unreachable { .. } => format!("The apiserver could not connect to its datastore at {subject}"),
             UnseenByEtcd { .. } => format!(
-                "the path from {} to etcd: every member's log covers this time, and has no such delay",
+                "the network path from {} to etcd: requests waited for etcd, but no member logged any delay",
                 or_the_apiserver(&subject)
             ),
             ApiserverPaused { pause, .. } => format!(
@@ -212,8 +212,12 @@ impl Wording<'_> {
                 format!("{} ({})", counted(during.requests, "request"), counted(lists, "list"))
             }
         };
-        let before = if before.requests == 0 { "none".into() } else { number(before.requests) };
-        format!("load from {client}{user}: {made}, against {before} in as long a time before")
+        let [length, earlier] = change.lengths.map(Duration::rough);
+        let before = match before.requests {
+            0 => format!("It sent none in the {earlier} before"),
+            usual => format!("At its earlier rate it would have sent {}", number(usual)),
+        };
+        format!("load from {client}{user}, which sent {made} in {length}. {before}")
     }
 }
 
@@ -232,7 +236,7 @@ fn stated(reason: Reason, subject: &str, is_by_etcd: bool, lines: u64) -> String
         Reason::EtcdDiskFull => format!("The disk is full on {subject}"),
         Reason::EtcdCrash => format!("{subject} logged a fatal error, and exited"),
         Reason::EtcdStopped => {
-            format!("{subject} got a signal to stop, and the apiserver could not do without it")
+            format!("{subject} was told to stop, and the apiserver could not work without it")
         }
         Reason::OutOfMemory => format!("The kernel killed {subject} for lack of memory"),
         Reason::Credentials if subject.is_empty() => {

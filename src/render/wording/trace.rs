@@ -12,7 +12,7 @@ pub fn facts(tree: &Tree) -> Vec<(&'static str, String)> {
     };
     let query = suffix("?", heading.query, "");
     let acting_as = suffix(", acting as ", heading.impersonated_user, "");
-    let shifted = suffix(" (shifted; truly ", heading.original_start, ")");
+    let shifted = suffix(" (shifted; it really started at ", heading.original_start, ")");
     let started = tree.interval().start.at(tree.offset).format("%F %T%.3f");
     let is_only_the_file = |server: &String| {
         tree.location.as_ref().is_some_and(|(file, _)| file.starts_with(server.as_str()))
@@ -60,8 +60,9 @@ pub fn label(row: &Row) -> String {
 pub fn notes(row: &Row) -> impl Iterator<Item = String> {
     let notes = [
         row.about.clone().filter(|_| row.depth > 0),
-        row.length_bounds.map(|[least, most]| format!("end estimated: took {least} to {most}")),
-        row.is_inferred.then(|| "joined by key and time".into()),
+        row.length_bounds
+            .map(|[least, most]| format!("its end is an estimate: it took {least} to {most}")),
+        row.is_inferred.then(|| "matched to this request by its key and its time".into()),
     ];
     notes.into_iter().flatten()
 }

@@ -1,7 +1,7 @@
 //! The conclusions about the whole report.
 
 use super::{ReportWording, listed};
-use crate::diagnose::Incident;
+use crate::diagnose::{Incident, Lease, Risk};
 use crate::inventory::{Drift, Visibility};
 use crate::model::{Cause, EventKind, LogKind, Reason, SLOW, program};
 use crate::render::text::{counted, number};
@@ -9,22 +9,36 @@ use crate::render::text::{counted, number};
 impl ReportWording<'_> {
     /// Sentences on all of the report. The first is its headline.
     pub fn verdict(&self) -> Vec<String> {
-        let mut sentences = self.overview();
-        sentences.splice(1..1, self.worst_incident());
-        sentences.extend(self.filters());
-        sentences
+        let figures =
+            [self.worst_incident(), self.no_incident(), self.victims(), self.leader_election()];
+        let sentences = [self.headline()].into_iter().chain(figures.into_iter().flatten());
+        sentences.chain(self.doubts()).chain(self.filters()).collect()
     }
 
-    /// The verdict less what a reader has from the incidents and the filters themselves.
+    /// The verdict, less what a reader has from the incidents and the filters themselves.
     pub fn overview(&self) -> Vec<String> {
-        [Some(self.headline()), self.no_incident(), self.victims(), self.leader_election()]
-            .into_iter()
-            .flatten()
-            .chain(self.drifts())
-            .chain(self.unchecked_clocks())
-            .chain(self.etcd_clusters())
-            .chain(self.peer_clocks())
-            .collect()
+        let report = self.report;
+        let is_in_an_incident = |worst: &Lease| {
+            let mut leases = report.incidents.iter().flat_map(|incident| &incident.leases);
+            worst.risk >= Risk::Real && leases.any(|it| it.name == worst.name)
+        };
+        let is_news = !report.is_one_incident();
+        let may_lack_failures = report.figures.without_status > 0;
+        let sentences = [
+            is_news.then(|| self.headline()),
+            self.no_incident(),
+            if is_news { self.victims() } else { self.failures().filter(|_| may_lack_failures) },
+            self.leader_election()
+                .filter(|_| !report.leases.first().is_some_and(is_in_an_incident)),
+        ];
+        sentences.into_iter().flatten().chain(self.doubts()).collect()
+    }
+
+    /// What may have put the evidence together wrongly.
+    fn doubts(&self) -> impl Iterator<Item = String> {
+        let all =
+            [self.drifts(), self.unchecked_clocks(), self.etcd_clusters(), self.peer_clocks()];
+        all.into_iter().flatten()
     }
 
     fn drifts(&self) -> Option<String> {
@@ -59,7 +73,7 @@ impl ReportWording<'_> {
 
     fn etcd_clusters(&self) -> Option<String> {
         let clusters = self.report.etcd_clusters;
-        (clusters > 1).then(|| format!("etcd's logs are from {clusters} clusters, and nothing shows which of them the apiservers use. A reason may belong to the wrong one, so leave out the logs of any other."))
+        (clusters > 1).then(|| format!("etcd's logs are from {clusters} clusters, and nothing shows which of them the apiservers use. A root cause may belong to the wrong one, so leave out the logs of any other."))
     }
 
     /// Evidence from two hosts is put together by its times alone.
@@ -73,7 +87,7 @@ impl ReportWording<'_> {
             members.len() >= report.sources.iter().filter(|log| log.kind == LogKind::Etcd).count();
         (!members.is_empty() && report.incidents.iter().any(is_in_etcd)).then(|| {
             format!(
-                "These logs cannot show whether the clock of {} agrees with the apiserver's. If it is over 400 ms off, a reason may belong to another time.{}",
+                "These logs cannot show whether the clock of {} agrees with the apiserver's. If it is over 400 ms off, a root cause may belong to another time.{}",
 if are_all { "etcd".into() } else { listed(&members) },
                 if has_audit_log { "" } else { " The audit log would show that." }
             )
@@ -82,8 +96,7 @@ if are_all { "etcd".into() } else { listed(&members) },
 
     pub fn filters(&self) -> Option<String> {
         let flags = self.report.filters.join(" ");
-        (!flags.is_empty())
-            .then(|| format!("Filtered by {flags}: what that leaves out is not judged."))
+        (!flags.is_empty()).then(|| format!("This report covers only what matches {flags}."))
     }
 
     fn headline(&self) -> String {
@@ -98,22 +111,22 @@ if are_all { "etcd".into() } else { listed(&members) },
         let waiting_requests = figures.requests_by_cause[main as usize];
         match (self.waited(main), &known[..]) {
             (Some(waited), [_]) if waiting == figures.calls() => {
-                format!("{work} {waited}{above_all}: {share}% of the time.")
+                format!("{work} {waited}{above_all}, for {share}% of the time.")
             }
             (Some(waited), [_]) if waiting_requests > 0 => format!(
-                "{} {waited}{above_all}: {share}% of the time of {work}.",
+                "{} {waited}{above_all}. That was {share}% of the time of {work}.",
                 counted(waiting_requests, "request")
             ),
             (_, []) if self.report.incidents.iter().any(|it| it.reason().is_some()) => {
-                format!("{work}; the logs do not split their time into steps.")
+                format!("The logs have {work}, but do not split their time into steps.")
             }
-            (_, []) => format!("{work}; the logs do not show where the time went."),
+            (_, []) => format!("The logs have {work}, but do not show where the time went."),
             _ => {
                 let unexplained = figures.split.percent(Cause::Unknown);
-                let rest =
-                    (unexplained >= 30.0).then(|| format!("; {unexplained}% is unexplained"));
+                let rest = (unexplained >= 30.0)
+                    .then(|| format!(". For {unexplained}% of it, the logs show no step"));
                 format!(
-                    "The time of {work} went to: {}{}.",
+                    "The time of {work} was spent in: {}{}.",
                     known.join(", "),
                     rest.unwrap_or_default()
                 )
@@ -140,8 +153,8 @@ if are_all { "etcd".into() } else { listed(&members) },
             Cause::Conversion => self.report.figures.conversions.first(),
             _ => None,
         };
-        let worst = worst.filter(|row| row.tally.count > 0);
-        worst.map(|row| format!(", {} above all", self.name(row.name))).unwrap_or_default()
+        let worst = worst.filter(|row| row.tally.total.is_positive());
+        worst.map(|row| format!(", mostly on {}", self.name(row.name))).unwrap_or_default()
     }
 
     fn without_requests(&self) -> String {
@@ -177,18 +190,18 @@ if are_all { "etcd".into() } else { listed(&members) },
         let report = self.report;
         (report.incidents.is_empty() && report.filters.is_empty() && report.figures.calls() > 0)
             .then(|| {
-                "No incident: they were too few at a time, or part of a server's start.".into()
+                "That makes no incident, since there was too little at any one time, or a server was starting.".into()
             })
     }
 
-    fn worst_incident(&self) -> Option<String> {
+    pub fn worst_incident(&self) -> Option<String> {
         let worst = self.report.incidents.first()?;
         let (text, count) = (self.incident(worst), self.report.incidents.len() as u64);
         let which = match count {
             1 => "One incident".into(),
             _ => format!("The worst of {}", counted(count, "incident")),
         };
-        let why = worst.reason().map(|_| format!(" Why: {}.", text.why)).unwrap_or_default();
+        let why = worst.reason().map(|_| format!(" Root cause: {}.", text.why)).unwrap_or_default();
         let (start, length) = (self.time(worst.interval.start), worst.interval.length().rough());
         Some(format!("{which} began at {start} and lasted {length}: {}.{why}", text.headline))
     }
@@ -200,13 +213,20 @@ if are_all { "etcd".into() } else { listed(&members) },
         let is_culprit = |client: &str| {
             culprits.iter().any(|&it| [client, program(client)].contains(&&report.names[it]))
         };
-        let victim = figures.clients.iter().find(|row| !is_culprit(&report.names[row.name]));
-        let hit = victim.filter(|row| row.tally.total >= SLOW).map(|row| {
-            let (requests, time) = (counted(row.tally.count, "request"), row.tally.total.rough());
-            format!("Hit hardest: {}, with {time} in {requests}.", self.name(row.name))
+        let victims = figures.clients.iter().filter(|row| !is_culprit(&report.names[row.name]));
+        let worst = victims.rev().max_by_key(|row| row.tally.harm());
+        let hit = worst.filter(|row| row.tally.failed > 0 || row.tally.total >= SLOW).map(|row| {
+            let (name, tally) = (self.name(row.name), row.tally);
+            let (requests, time) = (counted(tally.count, "request"), tally.total.rough());
+            match tally.failed {
+                0 => format!("{name} was hit hardest: it waited {time} in {requests}."),
+                failed => {
+                    format!("{name} was hit hardest: {} of its requests failed.", number(failed))
+                }
+            }
         });
         let sentences: Vec<String> =
-            hit.into_iter().chain(self.unfinished()).chain(self.failures()).collect();
+            self.failures().into_iter().chain(self.unfinished()).chain(hit).collect();
         (!sentences.is_empty()).then(|| sentences.join(" "))
     }
 
@@ -214,7 +234,7 @@ if are_all { "etcd".into() } else { listed(&members) },
         let count = self.report.figures.unfinished;
         (count > 0).then(|| {
             format!(
-                "{} never finished; the times count only the wait that the audit log shows.",
+                "{} never finished, and the times include only as much of that wait as the audit log shows.",
                 counted(count, "request")
             )
         })
@@ -247,24 +267,25 @@ if are_all { "etcd".into() } else { listed(&members) },
     /// What the figures cover.
     pub fn scope(&self) -> String {
         let report = self.report;
-        let mut scope = counted(report.traces, "trace");
-        if let Some(range) = report.range {
-            scope += &format!(", {}", range.describe(report.clock));
-        }
-        if report.figures.servers.len() > 1 {
-            scope += &format!(", from {}", counted(report.figures.servers.len() as u64, "server"));
-        }
-        if report.parts > 0 {
-            scope += &format!("; {} folded into requests", counted(report.parts, "part"));
-        }
-        if report.streams > 0 {
-            scope +=
-                &format!("; {} left out (log, exec, watch)", counted(report.streams, "stream"));
-        }
-        if report.start_up_polls > 0 {
-            let polls = counted(report.start_up_polls, "health poll");
-            scope += &format!("; {polls} of a starting server left out");
-        }
-        scope + "."
+        let time = report.range.map(|it| format!(" from {}", it.describe(report.clock)));
+        let servers = Some(report.figures.servers.len() as u64).filter(|&count| count > 1);
+        let servers = servers.map(|count| format!(", on {}", counted(count, "server")));
+        let left_out = [
+            (report.streams, "log, exec or watch stream", ""),
+            (report.start_up_polls, "health poll", " of a starting server"),
+        ];
+        let left_out = left_out.into_iter().filter(|&(count, ..)| count > 0);
+        let left_out =
+            Vec::from_iter(left_out.map(|(count, noun, rest)| counted(count, noun) + rest));
+        let rest = if left_out.is_empty() {
+            String::new()
+        } else {
+            format!(" They leave out {}.", listed(&left_out))
+        };
+        format!(
+            "These figures are of the slow and failed requests{}{}.{rest}",
+            time.unwrap_or_default(),
+            servers.unwrap_or_default()
+        )
     }
 }

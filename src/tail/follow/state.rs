@@ -1,5 +1,5 @@
 //! The state file. Every release must open what an earlier one wrote: `tests/fixtures/state` holds
-//! one file of each version, and `docs/tail.md` describes the format.
+//! one file of each version, and `docs/architecture.md` describes the format.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};

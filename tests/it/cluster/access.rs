@@ -46,7 +46,7 @@ fn a_credential_plugin_is_run_and_what_it_prints_is_never_shown() {
     let fake = quiet_cluster();
     let credential = json!({ "apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": { "token": TOKEN } });
     for (script, code, words) in [
-        (format!("echo '{credential}'"), 0, "fetched from"),
+        (format!("echo '{credential}'"), 0, "of the context"),
         (
             format!("echo '{credential}'; exit 7"),
             2,

@@ -1,5 +1,7 @@
 //! All lines of the range are fetched, and little else. What cannot be had is a blind spot.
 
+#![expect(clippy::single_range_in_vec_init, reason = "each range is the minutes of one file")]
+
 use std::os::unix::fs::PermissionsExt;
 use std::time::{Duration, Instant};
 
@@ -41,7 +43,7 @@ fn requests(top: Run) -> u64 {
 #[test]
 fn a_quiet_hour_is_clear_after_a_few_reads() {
     let fake = quiet_cluster();
-    let range = "fetched from the context main: 2026-01-02 11:00:00 to 12:00:00 UTC";
+    let range = "of the context main, 2026-01-02 11:00:00 to 12:00:00 UTC";
     fake.run("report --from-cluster --check").expect(0, &[range]);
     let asked = fake.asked();
     assert!(asked.len() <= 17, "{asked:#?}");
@@ -127,6 +129,60 @@ fn a_restart_is_seen_though_the_run_before_it_was_silent() {
         &Pod { runs: vec![start(0), start(90)], ..Pod::new("kube-apiserver", Vec::new()) },
     );
     assert_eq!(report(&fake, "")["incidents"][0]["reason"], "apiserver-restart");
+}
+
+#[test]
+fn a_run_that_ended_before_the_range_vouches_for_no_later_one() {
+    let fake = quiet_cluster();
+    run_apiserver(&fake, &[&[0..10], &[10..90, 90..120]]);
+    assert_has_every_block(&fake);
+
+    let rotated = format!("{}/pods/*apiserver*/*/1.log.*", fake.node("cp1").var_log.display());
+    std::fs::remove_file(glob::glob(&rotated).unwrap().next().unwrap().unwrap()).unwrap();
+    assert_has_blind_spot(&report(&fake, ""), "kube-apiserver-cp1 11:00-11:30", "reach back");
+    fake.forbid("/proxy/");
+    assert_has_blind_spot(&report(&fake, ""), "kube-apiserver-cp1 11:00-11:30", "rotated files");
+}
+
+#[test]
+fn a_container_that_has_stopped_is_a_blind_spot() {
+    let fake = quiet_cluster();
+    fake.run_pod("cp1", &Pod::new("kube-scheduler", chatter("kube-scheduler", 0..100)));
+    let [start, end] = [0, 100].map(|minute| at(minute * MINUTE).to_rfc3339());
+    for pod in &mut fake.state.lock().unwrap().pods {
+        if pod["metadata"]["name"] == "kube-scheduler-cp1" {
+            pod["status"]["containerStatuses"][0]["state"] =
+                json!({ "terminated": { "startedAt": start, "finishedAt": end } });
+        }
+    }
+    let report = report(&fake, "");
+    assert_has_blind_spot(&report, "kube-scheduler-cp1 11:40-12:00", "has stopped");
+    assert_eq!(report["status"], "unknown");
+}
+
+#[test]
+fn a_length_of_time_is_counted_back_on_the_servers_clock() {
+    assert_eq!(requests(quiet_cluster().run("top --from-cluster --json --since 30m")), 360);
+}
+
+#[test]
+fn a_long_first_event_does_not_hide_where_an_audit_log_begins() {
+    let fake = quiet_cluster();
+    let padding = format!("{{\"padding\":\"{}\",", "x".repeat(100_000));
+    let text = audit_log(0..120, 5000).replacen('{', &padding, 1);
+    write(&fake.node("cp1").var_log.join("kubernetes/audit/audit.log"), text, at(NOW));
+    assert_eq!(blind_spots(&report(&fake, "")), [""; 0]);
+}
+
+#[test]
+fn a_kubelet_that_refuses_the_apiserver_is_not_blamed_on_the_user() {
+    let fake = quiet_cluster();
+    fake.inject(|asked, response| {
+        if asked.path.contains("/proxy/") {
+            *response = Response::new(403, "Forbidden (user=apiserver, verb=get, resource=nodes)");
+        }
+    });
+    assert_has_blind_spot(&report(&fake, ""), "kube-apiserver-cp1", "Forbidden (user=apiserver");
 }
 
 #[test]

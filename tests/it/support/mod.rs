@@ -67,6 +67,7 @@ pub fn klogspan(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
     let is_setting = |name: &String| {
         name.starts_with("OTEL_")
             || name.contains("COLOR")
+            || name == "COLUMNS"
             || name.to_uppercase().ends_with("_PROXY")
     };
     for (name, _) in std::env::vars().filter(|(name, _)| is_setting(name)) {

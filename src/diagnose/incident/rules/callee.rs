@@ -58,8 +58,9 @@ fn has_slow_reads(scene: &Scene<'_>) -> bool {
 
 fn describe(scene: &Scene<'_>, cause: Cause) -> Option<Diagnosis> {
     let names = scene.facts.names;
-    let uses = scene.calls.iter().flat_map(|call| &call.webhooks);
-    let slowest = figures::rank_webhooks(uses, cause).first().copied();
+    let mut tallies = figures::Tallies::default();
+    scene.calls.iter().for_each(|call| figures::tally_webhooks(&mut tallies, call, cause));
+    let slowest = figures::ranked(tallies).first().copied();
     let timed = slowest.filter(|it| it.tally.total >= SLOW);
 
     let mut lines = failures(scene, cause);

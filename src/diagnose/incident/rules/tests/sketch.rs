@@ -89,6 +89,7 @@ impl Sketch {
     pub fn load(&mut self, lists: u64, requests_before: u64, time: i64) {
         let time = Duration::millis(time);
         self.load.push(UsageChange {
+            lengths: Default::default(),
             client: None,
             user: None,
             is_exempt: false,
