@@ -42,23 +42,31 @@ fn ranking(page: &Page, facet: &str) -> BTreeMap<String, Vec<String>> {
     names.zip(page.cells(&table).into_iter().map(|cells| cells[1..].into())).collect()
 }
 
-fn assert_tally(ranking: &BTreeMap<String, Vec<String>>, tally: &Value) {
+fn assert_count_and_time(ranking: &BTreeMap<String, Vec<String>>, tally: &Value) {
     let shown = &ranking[text(&tally["name"])];
     assert_eq!(figure(&shown[0]), tally["count"], "{tally}");
-    assert_eq!(if shown[1].is_empty() { 0 } else { figure(&shown[1]) }, tally["failed"], "{tally}");
     assert_length(&shown[2], &tally["total_ms"]);
+}
+
+fn assert_tally(ranking: &BTreeMap<String, Vec<String>>, tally: &Value) {
+    assert_count_and_time(ranking, tally);
+    let failed = &ranking[text(&tally["name"])][1];
+    assert_eq!(if failed.is_empty() { 0 } else { figure(failed) }, tally["failed"], "{tally}");
 }
 
 fn assert_figures(page: &Page, json: &Value) {
     let facets = RANKINGS.iter().map(|&(facet, _)| facet).chain(["cause", "status", "server"]);
     page.go(&facets.map(|facet| format!("expand={facet}")).collect::<Vec<_>>().join("&"));
-    assert_eq!(page.text("h1"), json["verdict"][0]);
+    let heading = ["why", "headline"].map(|key| text(&json["incidents"][0][key]));
+    assert!(heading.iter().any(|words| page.text("h1").ends_with(words)));
     assert_eq!(page.selected(), json["requests"]);
 
     let figures = page.text("#figures");
     let failed = figures.strip_suffix(" failed.").and_then(|rest| rest.rsplit(' ').next());
     assert_eq!(failed.map(figure), json["failed"].as_u64().filter(|&count| count > 0));
-    for (word, key) in [("median ", "p50"), ("p90 ", "p90"), ("p99 ", "p99"), ("longest ", "max")] {
+    for (word, key) in
+        [("median is ", "p50"), ("p90 ", "p90"), ("p99 ", "p99"), ("longest ", "max")]
+    {
         let shown = figures.split(word).nth(1).unwrap().split(',').next().unwrap();
         let shown = shown.split(". ").next().unwrap();
         assert_length(shown.trim_end_matches('.'), &json["slow_request_percentiles_ms"][key]);
@@ -75,7 +83,9 @@ fn assert_figures(page: &Page, json: &Value) {
         let shown = ranking(page, facet);
         let tallies: Vec<_> = keys.iter().flat_map(|&key| list(&json[key])).collect();
         assert_eq!(shown.len(), tallies.len(), "{facet}");
-        tallies.into_iter().for_each(|tally| assert_tally(&shown, tally));
+        // In the JSON, a webhook's `failed` counts only the requests that it failed open for.
+        let check = if facet == "webhook" { assert_count_and_time } else { assert_tally };
+        tallies.into_iter().for_each(|tally| check(&shown, tally));
     }
     let statuses =
         ranking(page, "status").into_iter().map(|(code, it)| (code, figure(&it[0]).into()));
@@ -181,7 +191,10 @@ pub fn a_capped_log_agrees_with_the_json(engine: Engine) {
     assert_incidents(&page, &json, 1);
 
     page.go(&audit_id(LONE + 39));
-    assert_eq!((&*page.opened(), page.count(".span")), ("Get pods took 600 ms, cause: etcd", 2));
+    assert_eq!(
+        (&*page.opened(), page.count(".span")),
+        ("Get pods took 600 ms, time spent in: etcd", 2)
+    );
 
     for fragment in [audit_id(0), format!("row={}", WITHOUT_ID + 1)] {
         page.go(&fragment);

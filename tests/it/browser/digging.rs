@@ -28,7 +28,10 @@ pub fn names_filter_and_the_address_keeps_them(engine: Engine) {
         listed.sort_unstable();
         assert_eq!(listed, ids, "{facet}");
         assert_eq!(page.count("#plot [data-row]"), ids.len());
-        assert_eq!(page.text(".chip"), format!("{facet} {name}×"));
+        assert_eq!(
+            page.text(".chip"),
+            format!("{facet} {}×", page.text(&format!("#rankings [data-key='{facet}={name}']")))
+        );
         page.click(".chip");
         assert_eq!(page.selected(), all);
     }
@@ -80,7 +83,7 @@ pub fn the_timeline_zooms_and_opens_requests(engine: Engine) {
     assert!(page.text(".chip").starts_with("time 2026-01-02 10:00:3"));
     page.click("#zoom-reset");
     page.click("#plot [data-row='82']");
-    assert_eq!(page.opened(), "Get pods took 3.00 s, cause: etcd");
+    assert_eq!(page.opened(), "Get pods took 3.00 s, time spent in: etcd");
 }
 
 pub fn far_apart_logs_share_an_axis_without_streams(engine: Engine) {

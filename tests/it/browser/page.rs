@@ -57,7 +57,8 @@ impl Page {
 
     /// Every trace that passes the filters, the slowest first.
     pub fn search(&self, filters: &[&str]) -> Vec<Value> {
-        self.klogspan("search", &[&["--json", "--slowest", "all"], filters].concat()).json()
+        let found = self.klogspan("search", &[&["--json", "--slowest", "all"], filters].concat());
+        found.json().into_iter().filter(|it| !it["trace_id"].is_null()).collect()
     }
 
     pub fn go(&self, fragment: &str) {

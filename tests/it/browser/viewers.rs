@@ -28,12 +28,12 @@ pub fn log_text_stays_text(engine: Engine) {
     assert_eq!(page.count("img, a b, pre *"), 0);
     assert_eq!(page.value(r"/[\u202e\x07]/.test(document.documentElement.outerHTML)"), false);
 
-    assert!(page.text(".waterfall").contains("end estimated: took"));
+    assert!(page.text(".waterfall").contains("its end is an estimate: it took"));
     assert_eq!(page.count(".bar.estimate"), 1);
 }
 
 /// Loads the page in a frame with these attributes, and turns to that frame.
-fn enter_frame(page: &Page, attributes: &str, fragment: &str) {
+pub fn enter_frame(page: &Page, attributes: &str, fragment: &str) {
     let host = format!("<iframe src='page.html#{fragment}' height=800 {attributes}></iframe>");
     let path = page.scratch.path("host.html");
     std::fs::write(&path, host).unwrap();

@@ -41,18 +41,6 @@ function drawChange(view, before) {
     drawFinding(view);
     if (!isSamePage) drawPage(view);
   });
-  if (!before) return;
-  if (view.state.incident && view.state.incident !== before.state.incident) reveal("incidents");
-  else if (view.state.page && view.state.page !== before.state.page) reveal("requests");
-}
-
-/**
- * Scrolls up to a section whose start has gone off the screen.
- * @param {string} id
- */
-function reveal(id) {
-  if (byId(id).getBoundingClientRect().top < byId("selection").offsetHeight)
-    byId(id).scrollIntoView();
 }
 
 function listenToJumps() {
@@ -62,6 +50,15 @@ function listenToJumps() {
       byId(button.value).focus({ preventScroll: true });
     };
   }
+}
+
+/** A click anywhere in a row follows its main link, unless it has selected some text. */
+function listenToRows() {
+  addEventListener("click", ({ target }) => {
+    if (!(target instanceof Element) || target.closest("a") || String(getSelection())) return;
+    const main = target.closest("tr")?.querySelector("a.open");
+    if (main instanceof HTMLElement) main.click();
+  });
 }
 
 /**
@@ -99,7 +96,7 @@ async function start() {
     byId("page").classList.add("empty");
     return drawTables(current());
   }
-  followAddress((state) => {
+  followAddress(report, (state) => {
     const before = shown;
     shown = viewOf(report, state);
     drawChange(shown, before);
@@ -109,6 +106,7 @@ async function start() {
   listenToTimeline(current);
   listenToKeys(current);
   listenToJumps();
+  listenToRows();
   listenToWidth(current);
 }
 

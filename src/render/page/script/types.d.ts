@@ -38,14 +38,20 @@ export interface Incident extends Interval {
   when: string;
   headline: string;
   cause: string;
-  why: string;
+  why: LinkedWords;
   evidence: Citation[];
-  effects: string[];
-  /** For each of the first effects, the line that shows its lease to be lost. */
-  losses: (Citation | null)[];
+  effects: LinkedWords[];
   next: string;
   servers: string[];
   load: Table | null;
+}
+
+export interface LinkedWords {
+  text: string;
+  /** The names in it that the page can filter by. */
+  names: [FacetKey, string][];
+  /** The line that shows it. */
+  line: Citation | null;
 }
 
 export interface Citation {
@@ -62,7 +68,7 @@ export interface LoggedEvent extends Interval {
   line: Citation;
 }
 
-/** `tables.rs` */
+/** `../../table.rs` */
 export interface Table {
   title: string;
   note: string;
@@ -105,11 +111,11 @@ export interface Columns {
   background: (0 | 1)[];
   titles: Names;
   names: Record<Exclude<FacetKey, "webhook">, Names>;
-  /** The words for those names that the terminal's tables do not show as they are. */
+  /** The words for those names that are not shown as they are. */
   labels: Partial<Record<FacetKey, Record<string, string>>>;
   /** The time of causes other than a row's own, which has the rest. */
   otherCauses: Shares;
-  /** `micros` is -1 where a webhook failed open. */
+  /** `micros` is 0 where the logs show only that a webhook failed. */
   webhooks: Shares;
 }
 

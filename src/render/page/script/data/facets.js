@@ -3,11 +3,15 @@
 /** @import { Columns, FacetKey } from "../types.js" */
 import { Requests, shareReader } from "./requests.js";
 
-/** @typedef {{ name: string, count: number, failed: number, total: number }} Tally */
+/**
+ * Every tally counts API requests. A background call adds only its time.
+ * @typedef {{ name: string, count: number, failed: number, total: number }} Tally
+ */
 
 /**
  * @typedef {object} Facet
  * @property {string[]} names
+ * @property {(row: number) => boolean} has Whether the row has any name of this kind.
  * @property {(name: string) => (row: number) => boolean} matcher
  * @property {(rows: Uint32Array) => Tally[]} rank By the most time.
  */
@@ -57,31 +61,41 @@ function ranking(names, rows, add) {
 }
 
 /**
+ * @param {Tally} tally
+ * @param {Requests} requests
+ * @param {number} row
+ * @param {number} time
+ */
+export function addRow(tally, requests, row, time) {
+  tally.total += time;
+  if (requests.isBackground(row)) return;
+  tally.count += 1;
+  tally.failed += requests.columns.failed[row];
+}
+
+/**
  * @param {Requests} requests
  * @param {keyof Columns["names"]} key
  * @returns {Facet}
  */
-function plainFacet({ columns, lengths }, key) {
-  const { names, codes } = columns.names[key];
+function plainFacet(requests, key) {
+  const { names, codes } = requests.columns.names[key];
   return {
     names,
+    has: (row) => names[codes[row]] !== "",
     matcher(name) {
       const code = names.indexOf(name);
       return (row) => codes[row] === code;
     },
     rank: (rows) =>
-      ranking(names, rows, (tallies, row) => {
-        const tally = tallies[codes[row]];
-        tally.count += 1;
-        tally.failed += columns.failed[row];
-        tally.total += lengths[row];
-      }),
+      ranking(names, rows, (tallies, row) =>
+        addRow(tallies[codes[row]], requests, row, requests.lengths[row]),
+      ),
   };
 }
 
 /**
  * A request counts under its main cause, but its time is split among all of its causes.
- * A background call adds only its time.
  * @param {Requests} requests
  * @returns {Facet}
  */
@@ -96,11 +110,7 @@ function causeFacet(requests) {
     rank: (rows) =>
       ranking(names, rows, (tallies, row) => {
         const main = tallies[own.codes[row]];
-        if (!requests.isBackground(row)) {
-          main.count += 1;
-          main.failed += columns.failed[row];
-        }
-        main.total += lengths[row];
+        addRow(main, requests, row, lengths[row]);
         forOtherCauses(row, (code, length) => {
           tallies[codeOfOther[code]].total += length;
           main.total -= length;
@@ -110,15 +120,16 @@ function causeFacet(requests) {
 }
 
 /**
- * It adds up calls, not requests, and `failed` counts those that failed open.
+ * A request counts once under each webhook that it called, with the time of those calls.
  * @param {Requests} requests
  * @returns {Facet}
  */
-function webhookFacet({ columns }) {
-  const { names } = columns.webhooks;
-  const forCalls = shareReader(columns.webhooks);
+function webhookFacet(requests) {
+  const { names } = requests.columns.webhooks;
+  const forCalls = shareReader(requests.columns.webhooks);
   return {
     names,
+    has: (row) => requests.columns.webhooks.counts[row] > 0,
     matcher(name) {
       const wanted = names.indexOf(name);
       return (row) => {
@@ -127,16 +138,15 @@ function webhookFacet({ columns }) {
         return isCalled;
       };
     },
-    rank: (rows) =>
-      ranking(names, rows, (tallies, row) =>
+    rank(rows) {
+      const lastCaller = names.map(() => -1);
+      return ranking(names, rows, (tallies, row) =>
         forCalls(row, (code, length) => {
-          if (length < 0) {
-            tallies[code].failed += 1;
-          } else {
-            tallies[code].count += 1;
-            tallies[code].total += length;
-          }
+          if (lastCaller[code] === row) tallies[code].total += length;
+          else addRow(tallies[code], requests, row, length);
+          lastCaller[code] = row;
         }),
-      ),
+      );
+    },
   };
 }

@@ -3,7 +3,11 @@
 /** The server cuts a longer id. */
 const LOGGED_ID_BYTES = 64;
 const UUID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/i;
-const QUOTES = /^[\s"'`“”‘’\\]+|[\s"'`“”‘’\\,;]+$/g;
+/** What a terminal, a mail or a shell puts where it wraps a line. */
+const LINE_BREAKS = /[\s\\│|>]+/g;
+/** A label as any log or header writes it, or the address of a page. */
+const LEAD = /^.*(?:audit[-_]?id\W+|#)/i;
+const WORD = /[\p{L}\p{N}][\p{L}\p{N}_-]*(?:[.:][\p{L}\p{N}_-]+)*/u;
 
 export class IdIndex {
   #ids;
@@ -24,7 +28,7 @@ export class IdIndex {
   }
 
   /**
-   * The rows whose id starts with the text, with what is in its quotes, or with a UUID in it.
+   * The rows whose id starts with the text or, failing that, with the id in it.
    * @param {string} pasted
    */
   find(pasted) {
@@ -46,9 +50,14 @@ export class IdIndex {
   }
 }
 
-/** @param {string} pasted */
+/**
+ * The id without its label, the marks around it, or a line break in it.
+ * @param {string} pasted
+ */
 export function bareId(pasted) {
-  return UUID.exec(pasted)?.[0] ?? pasted.replace(QUOTES, "");
+  const joined = (/** @type {string} */ text) => text.replace(LINE_BREAKS, "");
+  const rest = joined(pasted.replace(LEAD, ""));
+  return UUID.exec(rest)?.[0] ?? UUID.exec(joined(pasted))?.[0] ?? WORD.exec(rest)?.[0] ?? pasted;
 }
 
 /** @param {string} id */

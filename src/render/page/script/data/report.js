@@ -17,22 +17,27 @@ export async function loadReport() {
   /** @type {[Summary, Columns]} */
   const [summary, columns] = await Promise.all([unpack(byId("summary")), unpack(byId("rows"))]);
   const requests = new Requests(columns);
-  const ofRows = Array.from(requests.all, (row) => ({
-    start: requests.starts[row],
-    end: requests.end(row),
-  }));
   return {
     ...summary,
     requests,
     facets: facetsOf(requests),
     ids: new IdIndex(requests.auditIds),
-    /** The stretches in which anything happened, in order. */
-    busy: joined([...ofRows, ...summary.incidents, ...summary.events]),
+    busy: busyStretches(requests, requests.all, [...summary.incidents, ...summary.events]),
   };
 }
 
-/** @param {Interval[]} intervals */
-function joined(intervals) {
+/**
+ * The stretches in which any of these happened, in order.
+ * @param {Requests} requests
+ * @param {Uint32Array} rows
+ * @param {Interval[]} others
+ */
+export function busyStretches(requests, rows, others) {
+  const ofRows = Array.from(rows, (row) => ({
+    start: requests.starts[row],
+    end: requests.end(row),
+  }));
+  const intervals = [...ofRows, ...others];
   /** @type {Interval[]} */
   const stretches = [];
   for (const { start, end } of intervals.sort((a, b) => a.start - b.start)) {

@@ -1,6 +1,7 @@
 // The rows, as columns. A row is an index into each.
 
-/** @import { Columns, Names, Shares } from "../types.js" */
+/** @import { Columns, FacetKey, Names, Shares } from "../types.js" */
+import { duration } from "../kit/format.js";
 
 export class Requests {
   /** @param {Columns} columns */
@@ -32,6 +33,25 @@ export class Requests {
    */
   name(facet, row) {
     return nameIn(this.columns.names[facet], row);
+  }
+
+  /**
+   * The words for a name, which are the same all over the page.
+   * @param {FacetKey} facet
+   * @param {string} name
+   */
+  label(facet, name) {
+    const labels = this.columns.labels[facet];
+    return labels && Object.hasOwn(labels, name) ? labels[name] : name;
+  }
+
+  /**
+   * `Get pods took 2.00 s, time spent in: etcd`, as `search` has it, in two parts.
+   * @param {number} row
+   */
+  heading(row) {
+    const took = `${this.title(row)} took ${duration(this.lengths[row])}, time spent in: `;
+    return [took, this.label("cause", this.name("cause", row))];
   }
 
   /** @param {number} row */

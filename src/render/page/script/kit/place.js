@@ -1,5 +1,7 @@
 // Keeps the reader's place while the page is drawn again under them.
 
+import { byId } from "./dom.js";
+
 /**
  * Whatever has the focus keeps it, and what the reader looks at stays where it is on the screen.
  * @param {() => void} redraw
@@ -30,4 +32,14 @@ function watchedSection(home) {
   if (home && inSight.includes(home)) return home;
   if (scrollY === 0) return undefined;
   return inSight.find((section) => section.getBoundingClientRect().bottom > innerHeight / 2);
+}
+
+/**
+ * Scrolls to a section, unless its start is well within sight already.
+ * @param {string | null} id
+ */
+export function reveal(id) {
+  if (!id) return;
+  const { top } = byId(id).getBoundingClientRect();
+  if (top < byId("selection").offsetHeight || top > innerHeight / 2) byId(id).scrollIntoView();
 }

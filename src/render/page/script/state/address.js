@@ -1,7 +1,9 @@
 // The page's one state, and the address that holds it.
 
 /** @import { FacetKey, Interval } from "../types.js" */
+/** @import { Report } from "../data/report.js" */
 import { FACET_KEYS } from "../data/facets.js";
+import { reading } from "../kit/format.js";
 
 /**
  * @typedef {object} State
@@ -25,12 +27,29 @@ const ADDRESS_KEYS = [
   ..."incident from to only id order page expand request row".split(" "),
 ];
 
+/** A `+` in an address reads as a blank. */
+const TIME = /^(?:(\d{4}-\d\d-\d\d)[T ]?)?(\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?(Z|[-+ ]\d\d:?\d\d)?$/;
+
+/**
+ * With no zone it is on the logs' clock, and with no date it is on their first day.
+ * @param {string} text
+ * @param {Report} report
+ */
+function parseTime(text, { clock, busy }) {
+  const [, date, time, zone] = TIME.exec(text) ?? [];
+  if (!date && !time) return NaN;
+  const local = `${date ?? reading(busy[0]?.start ?? 0, clock).date}T${time ?? "00:00"}`;
+  if (!zone) return Date.parse(`${local}Z`) - clock.offset;
+  return Date.parse(local + zone.replace(" ", "+").replace(/(\d\d)(\d\d)/, "$1:$2"));
+}
+
 /**
  * Whatever makes no sense in it is left out.
  * @param {string} fragment With its `#`.
+ * @param {Report} report
  * @returns {State}
  */
-export function parseAddress(fragment) {
+export function parseAddress(fragment, report) {
   const text = fragment.slice(1);
   const isBareId = text !== "" && !ADDRESS_KEYS.some((key) => text.startsWith(`${key}=`));
   const pairs = new URLSearchParams(
@@ -39,7 +58,7 @@ export function parseAddress(fragment) {
   const given = (/** @type {string} */ key) => pairs.get(key) || undefined;
   const ordinal = (/** @type {string} */ key) =>
     Number(given(key)?.match(/^[1-9]\d{0,8}$/)?.[0]) || undefined;
-  const [start, end] = ["from", "to"].map((key) => Date.parse(given(key) ?? ""));
+  const [start, end] = ["from", "to"].map((key) => parseTime(given(key) ?? "", report));
   return {
     incident: ordinal("incident"),
     range: start < end ? { start, end } : undefined,

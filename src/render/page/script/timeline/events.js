@@ -28,8 +28,8 @@ const EVENT_COLUMNS = [
  * @param {View} view
  * @param {Interval} range
  */
-export function eventsIn({ report }, range) {
-  return report.events.filter(({ start, end }) => start <= range.end && end >= range.start);
+export function eventsIn({ events }, range) {
+  return events.filter(({ start, end }) => start <= range.end && end >= range.start);
 }
 
 /**
@@ -119,12 +119,13 @@ function eventPicture(events, scale, mostLines) {
  * @param {View} view
  * @param {LoggedEvent[]} events
  */
-export function eventTable({ report, state }, events) {
+export function eventTable(view, events) {
+  const { report, state } = view;
   if (events.length === 0) return [];
   const { shown, toggle } = shortened(state, "events", events, EVENT_ROWS);
   const rows = shown.map(({ start, source, words, count, line }) => [
     moment(start, report.clock),
-    report.facets.server.names.includes(source) ? nameLink(state, "server", source) : source,
+    report.facets.server.names.includes(source) ? nameLink(view, "server", source) : source,
     html(
       "details",
       {},

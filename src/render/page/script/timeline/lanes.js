@@ -3,13 +3,14 @@
 /** @import { Requests } from "../data/requests.js" */
 /** @import { Scale } from "./scale.js" */
 import { svg } from "../kit/dom.js";
-import { duration } from "../kit/format.js";
 
 const LANES_PX = 300;
 const LEAST_LANE_PX = 20;
 const MOST_BARS = 2500;
 const LEAST_BAR_PX = 3;
 const TALLEST_BAR_PX = 8;
+/** A bar that goes on past the picture's end has an arrow there. */
+const ARROW_PX = 6;
 const COLUMN_PX = 4;
 const TALLEST_COLUMN_PX = 150;
 
@@ -29,8 +30,9 @@ export function lanePicture({ width }, height, shapes) {
  * @param {Requests} requests
  * @param {Uint32Array[]} lanes The rows of each, the earliest first.
  * @param {Scale} scale
+ * @param {number} [chosen] The incident whose bars stand out.
  */
-export function asBars(requests, lanes, scale) {
+export function asBars(requests, lanes, scale, chosen) {
   if (lanes.reduce((count, rows) => count + rows.length, 0) > MOST_BARS) return undefined;
   const stacks = lanes.map((rows) => stacked(requests, rows, scale));
   const levels = stacks.reduce((sum, { depth }) => sum + depth, 0);
@@ -41,24 +43,25 @@ export function asBars(requests, lanes, scale) {
     const height = Math.max(depth * pitch, LEAST_LANE_PX);
     const shapes = bars.flatMap(({ row, x, width, level }) => {
       const box = { y: height - (level + 1) * pitch, height: pitch - 1 };
-      const cause = requests.name("cause", row);
-      const title = svg(
-        "title",
-        {},
-        `${requests.title(row)} took ${duration(requests.lengths[row])}, cause: ${cause}`,
-      );
-      const bar = svg(
-        "rect",
-        { ...box, x, width, rx: 1, "data-row": row, "data-cause": cause },
-        title,
-      );
+      const isAside = chosen !== undefined && requests.incident(row) !== chosen;
+      const look = {
+        class: isAside ? "aside" : undefined,
+        "data-cause": requests.name("cause", row),
+      };
+      const title = svg("title", {}, requests.heading(row).join(""));
+      const bar = svg("rect", { ...box, ...look, x, width, rx: 1, "data-row": row }, title);
+      if (requests.end(row) > scale.end) {
+        const d = `M${x + width + 1} ${box.y}l${ARROW_PX} ${box.height / 2}l${-ARROW_PX} ${box.height / 2}z`;
+        return [bar, svg("path", { ...look, d, "data-goes-on": "" })];
+      }
       const cap = {
         ...box,
+        ...look,
         x: x + width - LEAST_BAR_PX,
         width: LEAST_BAR_PX,
         "data-cause": "failed",
       };
-      return requests.hasFailed(row) ? [bar, svg("rect", cap)] : [bar];
+      return [bar, requests.hasFailed(row) && svg("rect", cap)];
     });
     return lanePicture(scale, height, shapes);
   });
@@ -154,7 +157,7 @@ function columnCounts(requests, rows, scale) {
     const end = columnAt(requests.end(row));
     columns[columnAt(requests.starts[row])][codes[row]] += 1;
     columns[end + 1][codes[row]] -= 1;
-    if (requests.hasFailed(row)) failures.add(end);
+    if (requests.hasFailed(row) && requests.end(row) <= scale.end) failures.add(end);
   }
   for (let column = 1; column < columns.length; column++) {
     columns[column - 1].forEach((count, code) => (columns[column][code] += count));

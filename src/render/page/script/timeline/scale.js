@@ -15,7 +15,7 @@ const EVEN_SHARE = 0.8;
  * @param {Interval} interval
  * @param {number} share Of its length, on each side.
  */
-function padded({ start, end }, share) {
+export function padded({ start, end }, share) {
   const margin = Math.max((end - start) * share, SECOND / 2);
   return { start: start - margin, end: end + margin };
 }
@@ -33,8 +33,8 @@ export function wholeRange(busy) {
  * The time that the timeline shows.
  * @param {View} view
  */
-export function shownRange({ report, state, incident }) {
-  return state.range ?? (incident ? padded(incident, 0.25) : wholeRange(report.busy));
+export function shownRange({ busy, state, incident }) {
+  return state.range ?? (incident ? padded(incident, 0.25) : wholeRange(busy));
 }
 
 export class Scale {
@@ -53,6 +53,7 @@ export class Scale {
     const room = width - cuts.length * CUT_PX;
     let right = -CUT_PX;
     this.width = width;
+    this.end = range.end;
     /** @type {Piece[]} */
     this.pieces = kept.map(({ start, end }) => {
       const left = right + CUT_PX;

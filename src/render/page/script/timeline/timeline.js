@@ -6,6 +6,7 @@
 import { rowsWhere } from "../data/requests.js";
 import { byId, fill, html } from "../kit/dom.js";
 import { counted, number, period } from "../kit/format.js";
+import { ranksIn } from "../state/view.js";
 import { choosing } from "../views/incidents.js";
 import { link, nameLink } from "../views/links.js";
 import { eventPictures, eventTable, eventsIn } from "./events.js";
@@ -21,11 +22,7 @@ const LEAST_PLOT_PX = 100;
 
 /** @param {View} view */
 export function scaleOf(view) {
-  return new Scale(
-    shownRange(view),
-    view.report.busy,
-    Math.max(byId("plot").clientWidth, LEAST_PLOT_PX),
-  );
+  return new Scale(shownRange(view), view.busy, Math.max(byId("plot").clientWidth, LEAST_PLOT_PX));
 }
 
 /** @param {View} view */
@@ -34,14 +31,20 @@ export function drawTimeline(view) {
   byId("timeline").hidden = busy.length === 0;
   const [range, scale] = [shownRange(view), scaleOf(view)];
   const events = eventsIn(view, range);
-  const lanes = serverLanes(view);
+  const drawn = rowsWhere(
+    view.matches,
+    (row) => requests.starts[row] <= range.end && requests.end(row) >= range.start,
+  );
+  const lanes = serverLanes(view, drawn);
   const rows = lanes.map((each) => each.rows);
   const names = lanes.map((each) => each.name);
   const marks = eventPictures(events, names, scale);
-  const bars = asBars(requests, rows, scale);
+  const bars = asBars(requests, rows, scale, view.state.incident);
   const { pictures, peak } = bars ? { pictures: bars, peak: 0 } : asColumns(requests, rows, scale);
 
-  const hasFailures = view.rows.some((row) => requests.hasFailed(row));
+  const hasFailures = drawn.some(
+    (row) => requests.hasFailed(row) && requests.end(row) <= range.end,
+  );
 
   fill(byId("range"), period(range, clock));
   fill(
@@ -49,11 +52,7 @@ export function drawTimeline(view) {
     ...cutMarks(scale),
     incidentBands(view, range, scale),
     ...lanes.map(({ name, isServer }, index) =>
-      lane(
-        isServer ? nameLink(view.state, "server", name) : name,
-        pictures[index],
-        marks.get(name),
-      ),
+      lane(isServer ? nameLink(view, "server", name) : name, pictures[index], marks.get(name)),
     ),
     ...[...marks.keys()]
       .sort()
@@ -62,7 +61,8 @@ export function drawTimeline(view) {
   );
   fill(
     byId("legend"),
-    ...causesOf(view).map((cause) => nameLink(view.state, "cause", cause)),
+    lanes.length > 0 && html("span", { class: "note" }, "Time spent in:"),
+    ...causesOf(view, drawn).map((cause) => nameLink(view, "cause", cause)),
     html(
       "span",
       { class: "note" },
@@ -71,6 +71,10 @@ export function drawTimeline(view) {
           ? "Each bar is a request."
           : `Each column counts the requests that ran then, up to ${number(peak)}.`),
       hasFailures && " Red marks a failure.",
+      bars &&
+        view.incident &&
+        view.matches.length > view.rows.length &&
+        " Pale bars are not of this incident.",
       scale.pieces.length > 1 && " Hatching stands for quiet time that was cut out.",
     ),
   );
@@ -90,8 +94,11 @@ function lane(name, ...pictures) {
   );
 }
 
-/** @param {View} view */
-function causesOf({ report, rows }) {
+/**
+ * @param {View} view
+ * @param {Uint32Array} rows
+ */
+function causesOf({ report }, rows) {
   const { names, codes } = report.requests.columns.names.cause;
   return names.filter((_, code) => rows.some((row) => codes[row] === code));
 }
@@ -99,8 +106,9 @@ function causesOf({ report, rows }) {
 /**
  * The servers with the most requests get a lane each, in the order of their names.
  * @param {View} view
+ * @param {Uint32Array} rows
  */
-function serverLanes({ report, rows }) {
+function serverLanes({ report }, rows) {
   const { names, codes } = report.requests.columns.names.server;
   const busiest = report.facets.server.rank(rows).sort((a, b) => b.count - a.count);
   const named = busiest
@@ -129,11 +137,10 @@ function serverLanes({ report, rows }) {
  * @param {Interval} range
  * @param {Scale} scale
  */
-function incidentBands({ report, state }, range, scale) {
-  const shown = report.incidents
-    .map(({ start, end, headline }, index) => ({ start, end, headline, rank: index + 1 }))
-    .filter(({ start, end }) => start <= range.end && end >= range.start)
-    .slice(0, MOST_BANDS);
+function incidentBands(view, range, scale) {
+  const { report, state } = view;
+  const ranks = ranksIn(view, range).slice(0, MOST_BANDS);
+  const shown = ranks.map((rank) => ({ ...report.incidents[rank - 1], rank }));
   const strip = html("div", { class: "bands" });
   /** @type {number[]} */
   const taken = [];

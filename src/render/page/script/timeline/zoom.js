@@ -6,7 +6,7 @@ import { byId } from "../kit/dom.js";
 import { filtered } from "../state/address.js";
 import { go } from "../state/history.js";
 import { opening } from "../state/view.js";
-import { clamp, shownRange, wholeRange } from "./scale.js";
+import { clamp, padded, shownRange, wholeRange } from "./scale.js";
 import { scaleOf } from "./timeline.js";
 
 const SHORTEST_RANGE_MS = 20;
@@ -18,11 +18,12 @@ const DRAG_PX = 5;
  * @param {Interval} range It is kept within the report's time.
  * @param {string} [gesture]
  */
-function showRange({ report, state }, range, gesture) {
-  const whole = wholeRange(report.busy);
-  const length = Math.max(range.end - range.start, SHORTEST_RANGE_MS);
+function showRange({ busy, state, incident }, range, gesture) {
+  const whole = wholeRange(busy);
+  const length = clamp(range.end - range.start, SHORTEST_RANGE_MS, whole.end - whole.start);
   const start = Math.round(clamp(range.start, whole.start, whole.end - length));
-  const isWhole = length >= whole.end - whole.start;
+  // With no range, a chosen incident would fill the picture again.
+  const isWhole = length >= whole.end - whole.start && !incident;
   go(
     filtered(state, { range: isWhole ? undefined : { start, end: Math.round(start + length) } }),
     gesture,
@@ -30,23 +31,78 @@ function showRange({ report, state }, range, gesture) {
 }
 
 /**
- * Shows the middle half of the picture, in which quiet time may have been cut.
+ * The part of the range from the first thing that happened in it to the last. Between the logs of
+ * different weeks, a pixel more would add weeks of nothing.
+ * @param {View} view
+ * @param {Interval} range
+ */
+function withoutQuietEnds({ busy }, range) {
+  const touched = busy.filter(({ start, end }) => start <= range.end && end >= range.start);
+  if (touched.length === 0) return undefined;
+  const { start, end } = wholeRange(touched);
+  return { start: Math.max(start, range.start), end: Math.min(end, range.end) };
+}
+
+/**
+ * The nearest busy stretch that lies wholly on that side of the range.
+ * @param {View} view
+ * @param {Interval} range
+ * @param {1 | -1} direction
+ */
+function beyond({ busy }, range, direction) {
+  const next =
+    direction > 0
+      ? busy.find(({ start }) => start > range.end)
+      : busy.findLast(({ end }) => end < range.start);
+  return next && padded(next, 0.02);
+}
+
+/**
+ * The range or, if no request ran in it, one as long around the nearest that did.
+ * @param {View} view
+ * @param {Interval} range
+ */
+function withARequest({ report: { requests }, matches }, range) {
+  if (matches.length === 0) return range;
+  const distance = (/** @type {number} */ row) =>
+    Math.max(requests.starts[row] - range.end, range.start - requests.end(row));
+  const nearest = matches.reduce((best, row) => (distance(row) < distance(best) ? row : best));
+  const [middle, half] = [requests.starts[nearest], (range.end - range.start) / 2];
+  return distance(nearest) <= 0 ? range : { start: middle - half, end: middle + half };
+}
+
+/**
+ * Shows the middle half of the picture or, where quiet time has been cut, the pieces that are there.
  * @param {View} view
  */
 export function zoomIn(view) {
   const scale = scaleOf(view);
-  showRange(
-    view,
-    { start: scale.time(0.25 * scale.width), end: scale.time(0.75 * scale.width) },
-    "zoom",
-  );
+  const { pieces, width } = scale;
+  const middle = withARequest(view, {
+    start: scale.time(0.25 * width),
+    end: scale.time(0.75 * width),
+  });
+  const dropped = Math.max(Math.floor(pieces.length / 4), 1);
+  const kept = pieces.slice(pieces.length > 2 ? dropped : 0, -dropped);
+  const range = kept.length > 0 ? { start: kept[0].start, end: kept[kept.length - 1].end } : middle;
+  showRange(view, withoutQuietEnds(view, range) ?? beyond(view, range, -1) ?? range, "zoom");
 }
 
-/** @param {View} view */
+/**
+ * Doubles the range or, where that would add only quiet time, takes in what lies beyond.
+ * @param {View} view
+ */
 export function zoomOut(view) {
-  const { start, end } = shownRange(view);
-  const half = (end - start) / 2;
-  showRange(view, { start: start - half, end: end + half }, "zoom");
+  const shown = shownRange(view);
+  const doubled = {
+    start: 1.5 * shown.start - shown.end / 2,
+    end: 1.5 * shown.end - shown.start / 2,
+  };
+  const wider = withoutQuietEnds(view, doubled) ?? shown;
+  const gain = wider.end - wider.start - (shown.end - shown.start);
+  const start = gain > 1 ? wider.start : beyond(view, shown, -1)?.start;
+  const end = gain > 1 ? wider.end : beyond(view, shown, 1)?.end;
+  showRange(view, { start: start ?? doubled.start, end: end ?? doubled.end }, "zoom");
 }
 
 /**
@@ -57,7 +113,9 @@ export function pan(view, direction) {
   if (!view.state.range && !view.incident) return;
   const { start, end } = shownRange(view);
   const shift = (direction * (end - start)) / 4;
-  showRange(view, { start: start + shift, end: end + shift }, "zoom");
+  const moved = { start: start + shift, end: end + shift };
+  const next = withoutQuietEnds(view, moved) ? moved : beyond(view, moved, direction);
+  showRange(view, next ?? moved, "zoom");
 }
 
 /** @param {View} view */
@@ -106,7 +164,7 @@ function followDrag(view, press) {
   plot.onpointerup = (release) => {
     const [left, right] = covered(release);
     stop();
-    if (right - left >= DRAG_PX)
-      showRange(view, { start: scale.time(left), end: scale.time(right) });
+    const range = withoutQuietEnds(view, { start: scale.time(left), end: scale.time(right) });
+    if (right - left >= DRAG_PX && range) showRange(view, range);
   };
 }

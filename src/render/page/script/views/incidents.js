@@ -1,13 +1,14 @@
 // The worst incidents in full and the rest in brief, or the one that was chosen.
 
-/** @import { Column, Incident } from "../types.js" */
+/** @import { Column, Incident, LinkedWords } from "../types.js" */
 /** @import { Child } from "../kit/dom.js" */
 /** @import { State } from "../state/address.js" */
 /** @import { View } from "../state/view.js" */
 import { byId, fill, html, note, swatch, table } from "../kit/dom.js";
 import { counted, number } from "../kit/format.js";
 import { filtered } from "../state/address.js";
-import { link, nameLink, shortened } from "./links.js";
+import { ranksIn } from "../state/view.js";
+import { link, nameLink, requestsLink, shortened } from "./links.js";
 import { citation } from "./tables.js";
 
 const IN_FULL = 3;
@@ -18,7 +19,7 @@ const BRIEF_COLUMNS = [
   { title: "Incident", kind: "figure" },
   { title: "When", kind: "figure" },
   { title: "What happened", kind: "words" },
-  { title: "Why", kind: "words" },
+  { title: "Root cause", kind: "words" },
   { title: "Servers", kind: "name" },
 ];
 
@@ -50,17 +51,17 @@ function hasServers({ report }) {
 }
 
 /**
- * @param {State} state
+ * @param {View} view
  * @param {string[]} servers
  */
-function serverLinks(state, servers) {
-  return servers.toSorted().map((server) => nameLink(state, "server", server));
+function serverLinks(view, servers) {
+  return servers.toSorted().map((server) => nameLink(view, "server", server));
 }
 
 /** @param {View} view */
 function allIncidents(view) {
   const { incidents } = view.report;
-  const ranks = incidents.map((_, index) => index + 1).filter((rank) => isInView(view, rank));
+  const ranks = ranksIn(view, view.state.range);
   const { shown, toggle } = shortened(view.state, "incidents", ranks.slice(IN_FULL), IN_BRIEF);
   const columns = hasServers(view) ? BRIEF_COLUMNS : BRIEF_COLUMNS.slice(0, -1);
   const all = counted(incidents.length, "incident");
@@ -83,28 +84,14 @@ function allIncidents(view) {
 }
 
 /**
- * An incident may have no request, as when a server is down. A range of time still shows it.
- * @param {View} view
- * @param {number} rank
- */
-function isInView({ report, state, matchesByIncident }, rank) {
-  const { start, end } = report.incidents[rank - 1];
-  const asksForRequests = state.only || state.id || Object.values(state.names).some(Boolean);
-  if (asksForRequests) return matchesByIncident[rank] > 0;
-  return !state.range || (start <= state.range.end && end >= state.range.start);
-}
-
-/**
  * @param {View} view
  * @param {number} rank
  */
 function chosenIncident(view, rank) {
-  const { report, state } = view;
+  const { report, state, ranksAtAnyTime } = view;
   const count = report.incidents.length;
-  const step = (/** @type {number} */ to, /** @type {string} */ label) =>
-    to >= 1 &&
-    to <= count &&
-    link(choosing(state, to), { class: "button", "data-key": label }, label);
+  const step = (/** @type {number | undefined} */ to, /** @type {string} */ label) =>
+    to !== undefined && link(choosing(state, to), { class: "button", "data-key": label }, label);
   return [
     html(
       "header",
@@ -113,8 +100,14 @@ function chosenIncident(view, rank) {
       html(
         "div",
         { class: "tools" },
-        step(rank - 1, "Previous"),
-        step(rank + 1, "Next"),
+        step(
+          ranksAtAnyTime.findLast((other) => other < rank),
+          "Previous",
+        ),
+        step(
+          ranksAtAnyTime.find((other) => other > rank),
+          "Next",
+        ),
         link(choosing(state, undefined), { class: "button", id: "all-incidents" }, "All incidents"),
       ),
     ),
@@ -139,36 +132,53 @@ function incidentCard(view, rank) {
       { class: "top" },
       html("span", { class: "rank" }, number(rank)),
       html("h3", {}, when, " ", isChosen ? incident.headline : choiceLink(view, rank)),
-      !isChosen && link(choosing(state, rank), { class: "button" }, choiceLabel(view, rank)),
+      !isChosen && choiceButton(view, rank),
     ),
-    explanation(state, incident),
+    explanation(view, incident),
   );
 }
 
 /**
- * @param {State} state
+ * @param {View} view
  * @param {Incident} incident
  */
-function explanation(state, { why, evidence, effects, losses, next, servers }) {
+function explanation(view, { why, evidence, effects, next, servers }) {
   /** @type {(label: string, kind: string, values: Child[]) => HTMLElement[]} */
   const entry = (label, kind, values) =>
     values.some(Boolean) ? [html("dt", {}, label), html("dd", { class: kind }, ...values)] : [];
+  const impact = effects.flatMap((effect) => [
+    html("p", {}, ...withLinks(view, effect)),
+    effect.line && citation(effect.line),
+  ]);
   return html(
     "dl",
     {},
-    ...entry("Why", "why", [why]),
+    ...entry("Root cause", "why", withLinks(view, why)),
     ...entry("Evidence", "evidence", evidence.map(citation)),
-    ...entry(
-      "Effect",
-      "effects",
-      effects.flatMap((effect, index) => [
-        html("p", {}, effect),
-        losses[index] && citation(losses[index]),
-      ]),
-    ),
-    ...entry("Next", "next", [next]),
-    ...entry("Servers", "names", serverLinks(state, servers)),
+    ...entry("Impact", "effects", impact),
+    ...entry("Next step", "next", [next]),
+    ...entry("Servers", "names", serverLinks(view, servers)),
   );
+}
+
+/**
+ * The names come in the order of the text, and each follows a blank.
+ * @param {View} view
+ * @param {LinkedWords} words
+ */
+function withLinks(view, { text, names }) {
+  /** @type {Child[]} */
+  const parts = [];
+  let done = 0;
+  for (const [key, name] of names) {
+    const wanted = [` ${name} `, ` ${name},`, ` ${name}:`, ` ${name}'`];
+    const places = wanted.map((each) => text.indexOf(each, done)).filter((place) => place >= 0);
+    if (places.length === 0) continue;
+    const start = Math.min(...places) + 1;
+    parts.push(text.slice(done, start), requestsLink(view, key, name));
+    done = start + name.length;
+  }
+  return [...parts, text.slice(done)];
 }
 
 /**
@@ -176,21 +186,25 @@ function explanation(state, { why, evidence, effects, losses, next, servers }) {
  * @param {number} rank
  */
 function choiceLink({ report, state }, rank) {
-  return link(
-    choosing(state, rank),
-    { "data-key": `incident=${rank}` },
-    report.incidents[rank - 1].headline,
-  );
+  const attributes = { class: "open", "data-key": `incident=${rank}`, "data-reveals": "incidents" };
+  return link(choosing(state, rank), attributes, report.incidents[rank - 1].headline);
 }
 
 /**
+ * It keeps the range, since its label counts the requests in that.
  * @param {View} view
  * @param {number} rank
  */
-function choiceLabel({ isNarrowed, matchesByIncident }, rank) {
+function choiceButton({ state, isNarrowed, matchesByIncident }, rank) {
   const matches = matchesByIncident[rank];
-  if (matches === 0) return "Show it on the timeline";
-  return isNarrowed ? `Show the ${number(matches)} under these filters` : "Show its requests";
+  const label = isNarrowed
+    ? `Show the ${number(matches)} under these filters`
+    : "Show its requests";
+  const [next, reveals, words] =
+    matches > 0
+      ? [filtered(state, { incident: rank }), "requests", label]
+      : [choosing(state, rank), "timeline", "Show it on the timeline"];
+  return link(next, { class: "button", "data-reveals": reveals }, words);
 }
 
 /**
@@ -200,8 +214,8 @@ function choiceLabel({ isNarrowed, matchesByIncident }, rank) {
 function briefCells(view, rank) {
   const { when, cause, why, servers } = view.report.incidents[rank - 1];
   const badge = html("span", { class: "rank" }, number(rank));
-  const cells = [badge, when, [swatch(cause), choiceLink(view, rank)], why];
+  const cells = [badge, when, [swatch(cause), choiceLink(view, rank)], withLinks(view, why)];
   return hasServers(view)
-    ? [...cells, html("div", { class: "names" }, ...serverLinks(view.state, servers))]
+    ? [...cells, html("div", { class: "names" }, ...serverLinks(view, servers))]
     : cells;
 }

@@ -3,6 +3,7 @@
 /** @import { FacetKey } from "../types.js" */
 /** @import { Attributes, Child } from "../kit/dom.js" */
 /** @import { State } from "../state/address.js" */
+/** @import { View } from "../state/view.js" */
 import { breakable, html, note, swatch } from "../kit/dom.js";
 import { number } from "../kit/format.js";
 import { addressOf, closed, withName } from "../state/address.js";
@@ -20,22 +21,39 @@ export function link(state, attributes, ...children) {
 
 /**
  * A name that filters the page by itself or, if it already does, stops doing so.
- * @param {State} state
+ * @param {View} view
  * @param {FacetKey} key
  * @param {string} name
- * @param {string} [text]
+ * @param {{ reveals?: string, text?: string }} [more] The section that it scrolls to, and other words for it.
  */
-export function nameLink(state, key, name, text = name) {
+export function nameLink({ report, state }, key, name, { reveals, text } = {}) {
   if (!name) return undefined;
-  const isActive = state.names[key] === name;
+  const [isActive, label] = [state.names[key] === name, report.requests.label(key, name)];
   const attributes = {
     class: "filter",
     "data-key": `${key}=${name}`,
+    "data-reveals": isActive ? undefined : reveals,
     "aria-current": isActive ? "true" : undefined,
-    title: isActive ? "Remove this filter" : `Show only ${key} ${name}`,
+    title: isActive ? "Remove this filter" : `Show only ${facetWords(key)} ${label}`,
   };
   const next = withName(state, key, isActive ? undefined : name);
-  return link(next, attributes, key === "cause" && swatch(name), ...breakable(text));
+  return link(next, attributes, key === "cause" && swatch(name), ...breakable(text ?? label));
+}
+
+/**
+ * A name that no request has is no link, since it would select nothing.
+ * @param {View} view
+ * @param {FacetKey | null} key
+ * @param {string} name
+ */
+export function requestsLink(view, key, name) {
+  const isFilter = key && view.report.facets[key].names.includes(name);
+  return isFilter ? nameLink(view, key, name, { reveals: "requests" }) : name;
+}
+
+/** @param {FacetKey} key */
+export function facetWords(key) {
+  return key === "cause" ? "time spent in" : key;
 }
 
 /**

@@ -10,13 +10,13 @@ import { EVERYTHING, filtered } from "../state/address.js";
 import { opening } from "../state/view.js";
 import { link, nameLink } from "./links.js";
 
-const PAGE_ROWS = 30;
+export const PAGE_ROWS = 30;
 
 /** @type {Column[]} */
 const LIST_COLUMNS = [
   { title: "Took", kind: "figure" },
   { title: "Request", kind: "name" },
-  { title: "Cause", kind: "words" },
+  { title: "Time spent in", kind: "words" },
   { title: "Client", kind: "name" },
   { title: "Started", kind: "name" },
 ];
@@ -64,7 +64,7 @@ function switchLink(label, isOn, next) {
 }
 
 /**
- * Ranks are taken as `analysis` takes them.
+ * Ranks are taken as `diagnose` takes them.
  * @param {View} view
  */
 function listFigures({ report: { requests }, slowestFirst }) {
@@ -73,7 +73,7 @@ function listFigures({ report: { requests }, slowestFirst }) {
   const [median, p90, p99, longest] = [50, 90, 99, 100].map((percent) =>
     duration(requests.lengths[rows[Math.floor((rows.length * (100 - percent)) / 100)]]),
   );
-  const times = `Of these requests only: median ${median}, p90 ${p90}, p99 ${p99}, longest ${longest}.`;
+  const times = `These are the slow and failed requests. Their median is ${median}, p90 ${p90}, p99 ${p99}, and the longest ${longest}.`;
   // A request with no status may have failed unseen, so no failure is not worded as none.
   const failed = rowsWhere(rows, (row) => requests.hasFailed(row)).length;
   if (failed === 0) return times;
@@ -86,14 +86,17 @@ function listFigures({ report: { requests }, slowestFirst }) {
  * @param {number} row
  */
 function listCells(view, row) {
-  const { state, report } = view;
+  const { report } = view;
   const { requests } = report;
   const name = (/** @type {Parameters<typeof requests.name>[0]} */ key) =>
-    nameLink(state, key, requests.name(key, row));
+    nameLink(view, key, requests.name(key, row));
   const aside = (/** @type {Node | string | undefined} */ child) =>
     html("div", { class: "aside" }, child);
   const hasServers = report.facets.server.names.filter(Boolean).length > 1;
-  const outcome = name("status") ?? (requests.hasFailed(row) ? "failed" : undefined);
+  const status = requests.name("status", row);
+  const outcome =
+    nameLink(view, "status", status, { text: status }) ??
+    (requests.hasFailed(row) ? "failed" : undefined);
   return [
     duration(requests.lengths[row]),
     [
@@ -134,7 +137,11 @@ function pager({ state, listed }, page, pages) {
   const turn = (/** @type {number} */ to, /** @type {string} */ label) =>
     to >= 1 &&
     to <= pages &&
-    link(filtered(state, { page: to }), { class: "button", "data-key": label }, label);
+    link(
+      filtered(state, { page: to }),
+      { class: "button", "data-key": label, "data-reveals": "requests" },
+      label,
+    );
   const [first, last] = [(page - 1) * PAGE_ROWS + 1, Math.min(page * PAGE_ROWS, listed.length)];
   return html(
     "div",

@@ -5,16 +5,19 @@
 import { waterfallOf } from "../data/unpack.js";
 import { copyButton } from "../kit/copy.js";
 import { byId, fill, html, note, swatch } from "../kit/dom.js";
-import { duration, reading } from "../kit/format.js";
+import { reading } from "../kit/format.js";
 import { EVERYTHING, closed } from "../state/address.js";
 import { go } from "../state/history.js";
 import { askedRows, opening } from "../state/view.js";
 import { searchForRow } from "./command.js";
 import { choosing } from "./incidents.js";
 import { link } from "./links.js";
+import { PAGE_ROWS } from "./list.js";
 import { factList, waterfall } from "./waterfall.js";
 
 const dialog = /** @type {HTMLDialogElement} */ (byId("request"));
+/** The row that was open last. */
+let lastOpened = -1;
 
 /** @param {() => View} current */
 export function listenToDialog(current) {
@@ -24,20 +27,30 @@ export function listenToDialog(current) {
   dialog.onclose = () => {
     if (!dialog.open && askedRows(current()).length > 0) close();
   };
-  dialog.onclick = ({ target }) => {
-    const isOnBackdrop = target === dialog;
-    if (isOnBackdrop) close();
+  // A selection that is dragged out of the dialog also ends in a click on its backdrop.
+  dialog.onpointerdown = (press) => {
+    dialog.onclick = (click) => {
+      if (press.target === dialog && click.target === dialog) close();
+    };
   };
 }
 
 /**
- * The state with the next or the previous request of the list open, if there is one.
+ * The state with the next or the previous request of the list open, if there is one. With none open,
+ * that is counted from the one that was open last if the list shows it, or else from the list's top.
  * @param {View} view
  * @param {1 | -1} direction
  */
 export function stepping(view, direction) {
-  const row = view.listed[view.listed.indexOf(askedRows(view)[0]) + direction];
-  return row === undefined ? undefined : opening(view, row);
+  const { listed, state } = view;
+  const [open] = askedRows(view);
+  const pageOf = (/** @type {number} */ index) => Math.floor(index / PAGE_ROWS) + 1;
+  const page = Math.min(state.page ?? 1, pageOf(listed.length - 1));
+  const known = listed.indexOf(open ?? lastOpened);
+  const goesOn = open !== undefined || (known >= 0 && pageOf(known) === page);
+  const index = goesOn ? known + direction : (page - 1) * PAGE_ROWS + Math.min(direction, 0);
+  if (listed[index] === undefined) return undefined;
+  return { ...opening(view, listed[index]), page: pageOf(index) > 1 ? pageOf(index) : undefined };
 }
 
 /** @param {View} view */
@@ -45,14 +58,15 @@ export async function drawRequest(view) {
   const rows = askedRows(view);
   if (rows.length === 0) return dialog.close();
   const [row] = rows;
+  lastOpened = row;
   const { requests } = view.report;
   const cause = requests.name("cause", row);
   const step = (/** @type {1 | -1} */ direction, /** @type {string} */ label) => {
     const next = stepping(view, direction);
     return next && link(next, { class: "button", "data-key": label }, label);
   };
-  const took = `${requests.title(row)} took ${duration(requests.lengths[row])}, cause: `;
-  fill(byId("request-title"), took, html("span", {}, swatch(cause), cause));
+  const [took, label] = requests.heading(row);
+  fill(byId("request-title"), took, html("span", {}, swatch(cause), label));
   fill(
     byId("steps"),
     ...(view.listed.includes(row) ? [step(-1, "Previous"), step(1, "Next")] : []),
@@ -98,8 +112,8 @@ function incidentOf({ report }, row) {
     "p",
     {},
     "In ",
-    link(choosing(EVERYTHING, rank), {}, `incident ${rank}`),
-    `, at ${when}: ${headline}. Why: ${why}`,
+    link(choosing(EVERYTHING, rank), { "data-reveals": "incidents" }, `incident ${rank}`),
+    `, at ${when}: ${headline}. Root cause: ${why.text}`,
   );
 }
 

@@ -8,7 +8,7 @@ import { rowsWhere } from "../data/requests.js";
 import { byId, fill, html } from "../kit/dom.js";
 import { counted, number, period } from "../kit/format.js";
 import { EVERYTHING, filtered, withName } from "../state/address.js";
-import { link } from "./links.js";
+import { facetWords, link } from "./links.js";
 
 /** @param {View} view */
 export function drawSelection(view) {
@@ -68,7 +68,11 @@ function filterChips({ report, state, incident }) {
       state.range && period(state.range, report.clock),
       filtered(state, { range: undefined }),
     ),
-    ...FACET_KEYS.flatMap((key) => chip(key, state.names[key], withName(state, key, undefined))),
+    ...FACET_KEYS.flatMap((key) => {
+      const name = state.names[key];
+      const label = name && report.requests.label(key, name);
+      return chip(facetWords(key), label, withName(state, key, undefined));
+    }),
     ...chip("only", state.only, filtered(state, { only: undefined })),
     ...chip("audit-id", state.id, filtered(state, { id: undefined })),
   ];

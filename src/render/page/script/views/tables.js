@@ -3,7 +3,7 @@
 /** @import { Cell, Citation, Table } from "../types.js" */
 /** @import { View } from "../state/view.js" */
 import { byId, fill, html, note, table } from "../kit/dom.js";
-import { nameLink, shortened } from "./links.js";
+import { requestsLink, shortened } from "./links.js";
 
 const TABLE_ROWS = 6;
 
@@ -32,16 +32,11 @@ function wordedTable(view, worded) {
 }
 
 /**
- * A name that no row has is no link, since it would select nothing.
  * @param {View} view
  * @param {Cell} cell
  */
-function wordedCell({ report, state }, { text, aside, facet }) {
-  const isFilter = facet && report.facets[facet].names.includes(text);
-  return [
-    isFilter ? nameLink(state, facet, text) : text,
-    aside && html("span", { class: "aside" }, aside),
-  ];
+function wordedCell(view, { text, aside, facet }) {
+  return [requestsLink(view, facet, text), aside && html("span", { class: "aside" }, aside)];
 }
 
 /** @param {Citation} line */
