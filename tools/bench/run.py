@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures klogspan beside its peers, and prints the tables of docs/performance.md.
 
-Needs Linux, cargo, Go, ripgrep, hyperfine, GNU time, Python's duckdb, and 13 GB in the cache folder.
+Needs Linux, cargo, Go, ripgrep, hyperfine, GNU time, Python's duckdb, and 13 GB of cache space.
 """
 
 from __future__ import annotations
@@ -92,8 +92,8 @@ def troubled() -> None:
     row("report, incident log", measure.usage([KLOGSPAN, "report", log("incident", 200)]))
     row("report, troubled plane", measure.usage([KLOGSPAN, "report", *control_plane()]))
     for share in (10, 1):
-        used = measure.usage([KLOGSPAN, "replay", *control_plane(share), *DISCARD])
-        joins = (line for line in used.said.splitlines() if "log:" in line)
+        used = measure.usage([KLOGSPAN, "replay", "-v", *control_plane(share), *DISCARD])
+        joins = (line for line in used.said.splitlines() if "matched" in line)
         row(f"replay, 1/{share} of it", used, *joins)
     slow = log("slow-audit", 2500)
     row("report, 3 million slow requests", measure.usage([KLOGSPAN, "report", slow]))
