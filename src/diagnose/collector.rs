@@ -165,7 +165,8 @@ impl Collector {
                     incident.absorb(piece);
                     *was_wanted |= is_wanted;
                 }
-                None => _ = self.kept.incidents.insert(piece.number, (piece, is_wanted)),
+                // Its lists were cut from far longer ones, and a copy has none of their spare room.
+                None => _ = self.kept.incidents.insert(piece.number, (piece.clone(), is_wanted)),
             }
         }
         let kept = &mut self.kept;
