@@ -37,7 +37,8 @@ pub fn run(flags: &ClusterFlags, filter: &FilterFlags, command: &str) -> Result<
     let folder =
         FetchFolder::claim(&path).with_context(|| format!("cannot save in {}", path.display()))?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let outcome = runtime.block_on(fetch(flags, |now| range(filter, now), &folder, command));
+    let command = [vec![command.into()], filter.as_flags_but_the_range()].concat().join(" ");
+    let outcome = runtime.block_on(fetch(flags, |now| range(filter, now), &folder, &command));
     // A lookup of the cluster's name may still hang.
     runtime.shutdown_background();
     let record = outcome?;

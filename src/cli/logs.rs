@@ -44,10 +44,10 @@ impl OpenLogs {
 
     /// The filters that were given. A fetch's range is no filter, since its logs have little else.
     pub fn filter_flags(&self, flags: &ReadFlags) -> Vec<String> {
-        let is_a_time =
-            |flag: &String| flag.starts_with("--since ") || flag.starts_with("--until ");
-        let given = flags.filter.as_flags().into_iter();
-        given.filter(|flag| self.fetched.is_none() || !is_a_time(flag)).collect()
+        match self.fetched {
+            Some(_) => flags.filter.as_flags_but_the_range(),
+            None => flags.filter.as_flags(),
+        }
     }
 
     /// The arguments with which another command would read the same logs. `LOG` stands for a pipe.
@@ -62,6 +62,9 @@ impl OpenLogs {
             Some(saved) => vec![saved.folder.display().to_string()],
             None => Vec::new(),
         };
+        let is_fetched_again = self.fetched.as_ref().is_some_and(|it| it.temporary.is_some());
+        let kubeconfig = flags.cluster.kubeconfig.as_ref().filter(|_| is_fetched_again);
+        arguments.extend(kubeconfig.map(|path| format!("--kubeconfig={}", path.display())));
         arguments.extend(flags.inputs()?.iter().map(|input| match input {
             Input::Path(path) if !input.is_pipe() => path.display().to_string(),
             _ => "LOG".into(),

@@ -4,7 +4,7 @@ use super::wording::not_fetched;
 use crate::model::{Interval, LogKind, SECOND, UtcOffset};
 use crate::read::cluster::{ContextNames, DeadEnd, FetchError, Provider};
 
-/// `command` is the one that the user ran, such as `report`.
+/// `command` is the one that the user ran, with its filters, such as `search --name web`.
 pub fn lines(
     dead_end: &DeadEnd,
     names: &ContextNames,
@@ -46,7 +46,7 @@ fn name(provider: &Provider) -> &'static str {
     }
 }
 
-/// The sentence that leads to the command, and the command. `docs/getting-logs.md` explains each.
+/// The sentence that leads to the command, and the command. `docs/getting-logs.md` and `docs/hosted.md` explain each.
 fn other_way(
     provider: Option<&Provider>,
     range: Interval,

@@ -89,6 +89,12 @@ impl FilterFlags {
         given.flat_map(|(name, values)| values.into_iter().map(move |it| flag(name, &it))).collect()
     }
 
+    pub fn as_flags_but_the_range(&self) -> Vec<String> {
+        let is_a_time =
+            |flag: &String| flag.starts_with("--since ") || flag.starts_with("--until ");
+        self.as_flags().into_iter().filter(|flag| !is_a_time(flag)).collect()
+    }
+
     fn given(
         &self,
         duration: fn(&Duration) -> String,

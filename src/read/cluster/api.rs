@@ -117,12 +117,12 @@ impl<'a> ClusterApi<'a> {
         let (status, headers, unread) = (parts.status.as_u16(), parts.headers, Bytes::new());
         let mut reply = ApiReply { status, headers, body, unread, bytes_read: self.bytes_read };
         let retry_after = reply.retry_after();
+        if status < 300 || status == 304 {
+            return Ok(reply);
+        }
         // A load balancer with no server behind it answers too.
         if status < 500 || retry_after.is_some() {
             self.deadline.set(None);
-        }
-        if status < 300 || status == 304 {
-            return Ok(reply);
         }
         let said = self.in_time(reply.up_to(4096)).await.flatten().unwrap_or_default();
         Err(FetchError::Refused { status, words: words_of(&said), retry_after })
@@ -131,6 +131,17 @@ impl<'a> ClusterApi<'a> {
     /// The first `most` bytes of an answer, with as many attempts as that takes.
     pub async fn read(&self, path: &str, most: usize) -> Result<Vec<u8>, FetchError> {
         self.persist(async |_| self.get(path, &[]).await?.up_to(most).await).await
+    }
+
+    /// The time on the server's clock, and what it says of its version. That needs no etcd.
+    pub async fn version(&self) -> Result<(Option<SystemTime>, Vec<u8>), FetchError> {
+        self.persist(async |_| {
+            let mut reply = self.get("/version", &[]).await?;
+            let about = self.in_time(reply.up_to(4096)).await??;
+            self.deadline.set(None);
+            Ok((reply.date(), about))
+        })
+        .await
     }
 
     async fn in_time<T>(&self, work: impl Future<Output = T>) -> Result<T, FetchError> {

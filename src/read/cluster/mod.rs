@@ -85,13 +85,9 @@ impl<'a> Cluster<'a> {
         Ok(Self { api, progress, names, provider })
     }
 
-    /// Asks for the version, which needs no etcd. Returns the time on the server's clock.
+    /// Finds out whether it can be reached, and who runs it. Returns the time on the server's clock.
     pub async fn greet(&mut self) -> Result<Instant, DeadEnd> {
-        let ask = async |_: &mut _| {
-            let mut reply = self.api.get("/version", &[]).await?;
-            Ok((reply.date(), reply.up_to(4096).await?))
-        };
-        let (date, about) = match self.api.persist(ask).await {
+        let (date, about) = match self.api.version().await {
             Err(error) if matches!(error.status(), Some(403 | 404)) => (None, Vec::new()),
             answer => answer?,
         };

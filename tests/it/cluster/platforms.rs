@@ -153,3 +153,9 @@ fn aks_is_also_known_by_a_nodes_label() {
     });
     fake.run("report --from-cluster").expect(2, &["az monitor log-analytics query"]);
 }
+
+#[test]
+fn the_command_for_another_way_keeps_the_filters() {
+    let said = cluster_of(&[], |pod| pod).run("search --from-cluster --name web --since 30m");
+    said.expect(2, &["sudo klogspan search --name web '/var/log/pods/"]);
+}
