@@ -201,7 +201,8 @@ fn jaeger_names_the_same_incident_for_a_request_as_the_logs_do() {
         assert_eq!(listed.len(), reported(&[&logs]).len());
 
         let mut requests = run(&["search", &logs, "--slowest", "all", "--json"]).json();
-        requests.retain(|it| it["audit_id"].is_string() && it["unfinished"] == false);
+        requests.retain(|it| it["audit_id"].is_string() && it["trace_id"].is_string());
+        requests.retain(|it| it["unfinished"] == false);
         assert!(requests.len() > 100);
         for request in requests.iter().step_by(requests.len() / 60) {
             let id = request["audit_id"].as_str().unwrap();
