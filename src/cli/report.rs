@@ -30,7 +30,7 @@ Examples:
   klogspan report logs/ --markdown > post-mortem.md
   journalctl -u k3s | klogspan report --json";
 
-/// Say what went wrong, why, and what to do
+/// Say what went wrong, and name its root cause and the next step
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(after_help = EXAMPLES)]
@@ -88,7 +88,10 @@ pub fn run(flags: ReportFlags) -> Result<Status> {
     } else {
         None
     };
-    print(&report, &flags)?;
+    // With nothing read, the error says all that there is to say.
+    if summary.text_bytes > 0 || summary.errors.is_empty() || flags.json {
+        print(&report, &flags)?;
+    }
     // The text has said what the logs cannot show, and what to do about it.
     let remedy = if !flags.json && report.status() == Health::Unknown {
         Remedy::Given

@@ -255,7 +255,11 @@ impl Measured {
 /// The telling part of the trace's first line.
 fn quote(trace: &Trace) -> Cow<'_, str> {
     let Some(header) = trace.block().map(|block| block.header()) else {
-        return trace.record().map_or("", |it| it.message.as_deref().unwrap_or(&it.path)).into();
+        let Some(record) = trace.record() else { return "".into() };
+        let status = record.status.map(|code| format!(" status={code}")).unwrap_or_default();
+        let took = trace.known_length().map(|it| format!(" took={it}")).unwrap_or_default();
+        let (words, verb) = (record.message.as_deref().unwrap_or(&record.path), &record.verb);
+        return format!("{words} verb={verb}{status}{took}").into();
     };
     // Redacted first, so that no cut can hide what marks a credential.
     match redact::text(header) {

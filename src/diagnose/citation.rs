@@ -40,7 +40,7 @@ impl Citation {
 
 /// A source writes a line's fields as ` key=value`, which is not how JSON has them.
 fn before_fields(piece: &str) -> &str {
-    let first_key = piece.find('=').and_then(|equals| piece[..equals].rfind(' '));
+    let first_key = piece.match_indices('=').find_map(|(equals, _)| piece[..equals].rfind(' '));
     let words = &piece[..first_key.unwrap_or(piece.len())];
     // etcd has one key of two words.
     words

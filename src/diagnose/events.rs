@@ -153,11 +153,14 @@ impl EventLog {
                         u64::from(interval.end.floor(SECOND) > run.interval.end.floor(SECOND));
                     run.interval = run.interval.hull(interval);
                     run.lines += u64::from(event.lines);
-                    run.detail = run.detail.or(event.detail);
-                    if interval.length() > run.longest {
-                        run.longest = interval.length();
-                        run.citation = citation();
+                    // The line that is cited must have the words that the run is said to have.
+                    let is_longest = interval.length() > run.longest;
+                    if (is_longest && event.detail == run.detail)
+                        || (run.detail.is_none() && event.detail.is_some())
+                    {
+                        (run.citation, run.detail) = (citation(), event.detail);
                     }
+                    run.longest = run.longest.max(interval.length());
                     return run;
                 }
                 Some(run) if interval.start - run.interval.end <= RECURRENCE => since = run.since,

@@ -374,8 +374,12 @@ impl<'a> History<'a> {
     /// How many members etcd had. With no word on it, three or more logs of that time are taken to be all.
     pub fn size_at(&self, time: Instant) -> Option<usize> {
         let logs = self.witnesses(Interval::at(time)).len();
-        let is_all = logs >= self.named_members.len().max(3);
-        self.voters_at(time).map(<[_]>::len).or(is_all.then_some(logs))
+        self.voters_at(time).map(<[_]>::len).or((logs >= self.likely_size()).then_some(logs))
+    }
+
+    /// For an etcd that has more than one member, and has not said how many.
+    pub fn likely_size(&self) -> usize {
+        self.named_members.len().max(3)
     }
 
     /// Whether anything shows etcd to have more than one member.

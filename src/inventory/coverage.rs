@@ -32,6 +32,10 @@ pub struct BlindSpot {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Blindness {
     NoKnownLog,
+    /// All of the time that was asked about is after the logs, or before them.
+    BeyondTheLogs {
+        is_later: bool,
+    },
     NoApiserverLog,
     /// The apiserver's own log is all there is, and it shows this much.
     NoRequestLog(Visibility),
@@ -136,6 +140,10 @@ impl Coverage {
             return vec![BlindSpot { server: None, interval, why }];
         };
         let (range, apiservers) = (asked(of_the_logs), Vec::from_iter(apiservers(logs)));
+        if !range.overlaps(of_the_logs) {
+            let why = Blindness::BeyondTheLogs { is_later: range.start > of_the_logs.end };
+            return vec![BlindSpot { server: None, interval: Some(range), why }];
+        }
         let is_long = of_the_logs.length() > RAGGED_EDGE * 2;
         let required = if is_long { asked(of_the_logs.padded(-RAGGED_EDGE)) } else { range };
         let is_ragged_edge = |spot: &BlindSpot| {

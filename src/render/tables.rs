@@ -28,7 +28,7 @@ pub fn load(report: &Report, incident: &Incident) -> Option<Table> {
         ]
     };
     Table::new(
-        "Who made the load",
+        "Who made the load, counting all requests",
         "These are all requests during the incident, quick ones too. \"Usual\" is how many the client sent in the same length of time before it.",
         [
             Name("Client"),
@@ -58,8 +58,8 @@ pub fn leases(report: &Report, words: &ReportWording<'_>) -> Option<Table> {
         ]
     };
     Table::new(
-        "Leases",
-        "This is the worst renewal of each. The greatest risk comes first.",
+        "The worst renewal of each lease",
+        "The greatest risk comes first.",
         [Name("Lease"), Name("Holder"), Figure("Began"), Figure("Took"), Name("Risk")],
         report.leases.iter().map(row),
     )

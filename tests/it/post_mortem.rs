@@ -69,3 +69,14 @@ fn log_text_changes_no_markup_and_mentions_nobody() {
         assert!(code.contains(client) && !text.contains(client), "{client}: {text}");
     }
 }
+
+#[test]
+fn a_command_and_a_quoted_line_are_each_one_piece_of_code() {
+    let written = run(&["report", "--markdown", "tests/fixtures/outages/1.38.0-storage/*.gz"]).out;
+    assert!(
+        written.contains("`printf 2 | kubectl replace --raw /debug/flags/v -f -`"),
+        "{written}"
+    );
+    let written = run(&[&["report", "--markdown"], &MANY[..]].concat()).out;
+    assert!(written.contains("22 times: `Terminating all watchers from cacher "), "{written}");
+}

@@ -85,3 +85,17 @@ fn impact_is_failures_first_and_unknown_where_no_log_can_tell() {
     assert!(shown.contains("unknown a restart of apiserver-2"), "{shown}");
     assert!(shown.contains("Failed open inject.lab.example 6 6"), "{shown}");
 }
+
+#[test]
+fn a_range_beyond_the_logs_and_a_wrong_path_are_said_first() {
+    for (flag, words) in
+        [("--since=2030-01-01 00:00", "end before"), ("--until=2020-01-01 00:00", "begin after")]
+    {
+        let shown = run(&["report", INCIDENT, flag]).expect(1, &["No slow or failed request"]).out;
+        assert!(
+            shown.contains(&format!("The logs {words}")) && !shown.contains("policy"),
+            "{shown}"
+        );
+    }
+    assert_eq!(run(&["report", "no-such-folder"]).expect(2, &["No such file"]).out, "");
+}

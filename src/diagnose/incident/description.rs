@@ -22,7 +22,7 @@ const WORST_CALLS: usize = 5;
 pub fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
     let (facts, names) = (scene.facts, scene.facts.names);
     let errors = errors::of_an_incident(facts, stretch.interval, stretch.track);
-    let (explanation, evidence) = match rules::diagnose(&scene) {
+    let (explanation, mut evidence) = match rules::diagnose(&scene) {
         Some(diagnosis) => (Ok(diagnosis.explanation), diagnosis.evidence),
         None if stretch.track == TroubleTrack::Errors => (
             Err(rules::lack(&scene)),
@@ -30,6 +30,8 @@ pub fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
         ),
         None => (Err(rules::lack(&scene)), trouble_lines(&scene)),
     };
+    let detail =
+        explanation.as_ref().ok().and_then(|it| detail(&scene, it.reason(), &mut evidence));
     let all_calls = stretch.calls().map(|index| &facts.calls[index as usize]);
     let calls: Vec<&Call> = all_calls.filter(|call| call.is_selected).collect();
     let count = |wanted: fn(&Call) -> bool| calls.iter().filter(|call| wanted(call)).count() as u64;
@@ -61,7 +63,11 @@ pub fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
     let mut elections = scene.interregnums.iter().rev().filter(|_| {
         may_cost_a_lease(stretch.track) || matches!(stretch.track, TroubleTrack::Member(_))
     });
-    let new_leader = elections.find_map(|it| Some((it.new_leader?, it.interval.end)));
+    // A member that was cut off finds the same leader again, and that is no election.
+    let new_leader = elections.find_map(|it| {
+        let (old, new) = it.old_leader.zip(it.new_leader)?;
+        (old != new).then_some((new, it.interval.end))
+    });
     Incident {
         number: 0,
         piece: 1,
@@ -95,7 +101,7 @@ pub fn describe(stretch: &Stretch, scene: Scene<'_>) -> Incident {
         cause: cause(&split, explanation.as_ref().ok().map(Explanation::reason)),
         split,
         calls_by_cause,
-        detail: explanation.as_ref().ok().and_then(|it| detail(&scene, it.reason())),
+        detail,
         explanation,
         etcd_lack: rules::lack_of_etcds_log(&scene),
         members_without_logs: facts
@@ -151,19 +157,21 @@ fn worst(calls: &[&Call]) -> Vec<Call> {
     calls.into_iter().take(WORST_CALLS).cloned().collect()
 }
 
-/// What most of the lines that state the reason say.
-fn detail(scene: &Scene<'_>, reason: Reason) -> Option<ErrorDetail> {
-    let mut lines: HashMap<ErrorDetail, u64> = HashMap::default();
-    for event in scene.stating(reason) {
+/// What most of the lines that state the reason say. One of those comes first in the evidence, if it has none.
+fn detail(scene: &Scene<'_>, reason: Reason, evidence: &mut Vec<Citation>) -> Option<ErrorDetail> {
+    let (mut stating, mut lines) = (scene.stating(reason), HashMap::<ErrorDetail, u64>::default());
+    for event in &stating {
         event
             .detail
             .into_iter()
             .for_each(|detail| *lines.entry(detail).or_default() += event.lines);
     }
-    lines
-        .into_iter()
-        .max_by_key(|&(detail, lines)| (lines, detail.words()))
-        .map(|(detail, _)| detail)
+    let (detail, _) = lines.into_iter().max_by_key(|&(detail, lines)| (lines, detail.words()))?;
+    stating.retain(|event| event.detail == Some(detail));
+    if !stating.iter().any(|event| evidence.contains(&event.citation)) {
+        evidence.splice(0..0, stating.first().map(|event| event.citation.clone()));
+    }
+    Some(detail)
 }
 
 /// The servers whose calls are in it or, where no call names one, those that logged errors.

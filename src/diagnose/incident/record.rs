@@ -166,7 +166,7 @@ impl Incident {
     }
 
     /// The apiserver's log and the audit log each have a line for one.
-    fn rejections(&self) -> u64 {
+    pub(crate) fn rejections(&self) -> u64 {
         if let Ok(Explanation::Stated { lines, .. }) = self.explanation {
             lines
         } else {

@@ -30,6 +30,8 @@ const FIXED: &[&str] = &[
     "(?:Unauthorized|Forbidden|already exists|not found|is invalid|is forbidden)",
     "resource quota evaluation timed out",
     "Unable to authenticate the request",
+    "(?:service account UID|does not match claim)",
+    "current time [0-9-]{10}T[0-9:]{8}[Z0-9:+-]{1,6} is (?:after|before) [0-9-]{10}T[0-9:]{8}(?:Z|[+-][0-9:]{5})",
     "(?:invalid bearer token|(?:service account )?[Tt]oken has (?:expired|been invalidated))",
     // Encryption.
     "unable to transform key",

@@ -140,7 +140,11 @@ fn what_was_searched(summary: &Summary, filters: &[String]) -> Option<String> {
     let nothing = if filters.is_empty() {
         "Nothing matches.".into()
     } else {
-        format!("No request matches {}.", filters.join(" "))
+        // Only a search looks at quick requests.
+        let is_a_search =
+            summary.requests.is_some() || filters.iter().any(|it| it.starts_with("--audit-id "));
+        let which = if is_a_search { "" } else { "slow or failed " };
+        format!("No {which}request matches {}.", filters.join(" "))
     };
     if summary.has_request_log() {
         let range = describe(summary.range()?);

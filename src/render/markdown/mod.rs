@@ -84,9 +84,13 @@ fn section(
     writeln!(out, "\n**Impact:**\n")?;
     let effects = words.effects(incident);
     for effect in &effects {
-        match effect.affected {
+        match &effect.affected {
             Affected::LostLease(line) => {
                 writeln!(out, "- {} ({})", prose(&effect.words), cited(line))?
+            }
+            Affected::Quote(line) => {
+                let lead = effect.words.strip_suffix(line).unwrap_or_default();
+                writeln!(out, "- {}{}", prose(lead), code(line))?
             }
             _ => writeln!(out, "- {}", prose(&effect.words))?,
         }

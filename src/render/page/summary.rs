@@ -170,7 +170,7 @@ fn card<'a>(
             Affected::Namespaces(rows) => {
                 LinkedWords { names: names(Facet::Namespace, rows), ..plain }
             }
-            Affected::Nothing => plain,
+            Affected::Quote(_) | Affected::Nothing => plain,
         }
     });
     let culprit = incident.culprit().map(|client| (Facet::Client, &report.names[client]));

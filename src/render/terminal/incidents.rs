@@ -138,7 +138,7 @@ fn row((incident, rank): (&Incident, u64), words: &ReportWording<'_>) -> [Cell; 
     // No log has the requests that find a server down.
     let failed = match (incident.failed, incident.restarted.is_empty()) {
         (0, false) => Cell::plain("unknown"),
-        (count, false) => Cell::plain(format!("{}+", number(count))),
+        (count, false) => Cell::plain(format!("{} or more", number(count))),
         (count, true) => Cell::unless_zero(count),
     };
     let (start, length) = (words.time(incident.interval.start), incident.interval.length().rough());

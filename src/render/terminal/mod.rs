@@ -66,12 +66,9 @@ fn all_tables(report: &Report, words: &ReportWording<'_>) -> Vec<LaidOut> {
     let (tables, figures) = (Tables { report, words }, &report.figures);
     let few = |table: Option<Table>| laid_out(table.map(|it| it.first_rows(ROWS)));
     let load = |worst: &Incident| {
-        let title = if report.incidents.len() > 1 {
-            "Who made the load in incident 1"
-        } else {
-            "Who made the load"
-        };
-        Some(Table { title, ..shared::load(report, worst)? })
+        let table = shared::load(report, worst)?;
+        let title = "Who made the load in incident 1, counting all requests";
+        Some(if report.incidents.len() > 1 { Table { title, ..table } } else { table })
     };
     let grave = report.leases.iter().take_while(|lease| lease.risk >= Risk::Real).count();
     let leases =

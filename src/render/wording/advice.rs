@@ -1,7 +1,7 @@
 //! What to do next. The steps are those of etcd's and Kubernetes' own documentation.
 
 use super::{Wording, listed};
-use crate::diagnose::{Explanation, Incident, Lack, Member};
+use crate::diagnose::{Explanation, Incident, Lack, Member, UsageChange};
 use crate::inventory::Platform;
 use crate::model::{LogKind, MINUTE, Reason, SECOND, program};
 
@@ -37,7 +37,14 @@ impl Wording<'_> {
                 get_it.unwrap_or_default() + "Large lists should be paged, or replaced by a watch."
             }
             (Reason::HeavyClient, _) => {
-                format!("{} {}", self.stop_the_client(incident), for_reason(explanation))
+                let load = self.culprits_load(incident);
+                let how = match load {
+                    Some(load) if load.during.lists == 0 => {
+                        "Find out why it asks so often, and lower its limit of requests a second."
+                    }
+                    _ => for_reason(explanation),
+                };
+                format!("{} {how}", stop_the_client(load))
             }
             _ => for_reason(explanation).into(),
         }
@@ -68,20 +75,9 @@ impl Wording<'_> {
         listed(&members.iter().map(|&member| self.member(member)).collect::<Vec<_>>())
     }
 
-    fn stop_the_client(&self, incident: &Incident) -> &'static str {
+    fn culprits_load<'a>(&self, incident: &'a Incident) -> Option<&'a UsageChange> {
         let name = |client| self.backdrop.names.get(client).map(program);
-        let its_load = incident.load.iter().find(|it| name(it.client) == name(incident.culprit()));
-        match its_load.map(|load| load.is_exempt) {
-            Some(true) => {
-                "Stop that client. No FlowSchema can confine it while it is exempt, as all of system:masters is, so give it a user of its own."
-            }
-            Some(false) => {
-                "Stop that client, or confine it with a FlowSchema and a small priority level."
-            }
-            None => {
-                "Stop that client or, unless it is in system:masters, confine it with a FlowSchema and a small priority level."
-            }
-        }
+        incident.load.iter().find(|it| name(it.client) == name(incident.culprit()))
     }
 
     fn for_lack(&self, lack: Lack, incident: &Incident) -> String {
@@ -136,6 +132,20 @@ impl Wording<'_> {
             ),
             (Lack::Blocks, _) => format!("To see where the time goes the next time, {START_WITH_BLOCKS}."),
             (Lack::Metrics, _) => LOOK_AT_THE_HOSTS.into(),
+        }
+    }
+}
+
+fn stop_the_client(its_load: Option<&UsageChange>) -> &'static str {
+    match its_load.map(|load| load.is_exempt) {
+        Some(true) => {
+            "Stop that client. No FlowSchema can confine it while it is exempt, as all of system:masters is, so give it a user of its own."
+        }
+        Some(false) => {
+            "Stop that client, or confine it with a FlowSchema and a small priority level."
+        }
+        None => {
+            "Stop that client or, unless it is in system:masters, confine it with a FlowSchema and a small priority level."
         }
     }
 }
@@ -214,6 +224,9 @@ fn for_reason(explanation: &Explanation) -> &'static str {
         },
         Reason::HeavyClient => {
             "It should watch for changes instead of listing again, and ask for its lists in pages."
+        }
+        Reason::Webhook if matches!(explanation, Explanation::Callee { longest: None, .. }) => {
+            "Check that webhook's pods, its certificate, and that its Service has endpoints. Its failurePolicy decides whether requests fail with it."
         }
         Reason::Webhook => {
             "Check that webhook's pods and their logs. Lower its timeoutSeconds, and narrow its rules and namespaceSelector to what it needs."

@@ -64,6 +64,10 @@ pub fn blind_spot(spot: &BlindSpot, is_hosted: bool) -> (String, String) {
             "The input holds no line that klogspan knows from a control plane's logs.".into(),
             "Give it the apiserver's log, its audit log and etcd's log.",
         ),
+        Blindness::BeyondTheLogs { is_later } => (
+            format!("The logs {} the time that you asked about.", if is_later { "end before" } else { "begin after" }),
+            "Leave out --since and --until, or get the logs of that time.",
+        ),
         Blindness::NoApiserverLog => {
             ("No log of an apiserver or of its requests covers this time.".into(), add_audit_log)
         }

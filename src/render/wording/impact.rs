@@ -2,7 +2,7 @@
 
 use super::{Wording, times};
 use crate::diagnose::{Citation, Explanation, Incident, Lease, Ranked, Risk};
-use crate::model::{Instant, SLOW};
+use crate::model::{Instant, Reason, SLOW};
 use crate::render::text::{clip, counted, number};
 
 const LEASES: usize = 3;
@@ -21,6 +21,8 @@ pub struct Effect<'a> {
 pub enum Affected<'a> {
     /// This line shows a lease to be lost.
     LostLease(&'a Citation),
+    /// Its words end with these, which are from a log.
+    Quote(String),
     Clients(&'a [Ranked]),
     Namespaces(&'a [Ranked]),
     Nothing,
@@ -51,7 +53,11 @@ impl Wording<'_> {
             let (server, line) =
                 (self.server(error.writer), clip(&error.example.text, ERROR_WIDTH));
             let words = format!("{server} logged this {}: {line}", times(error.count));
-            effects.push(plain(error.interval.start, words));
+            effects.push(Effect {
+                time: error.interval.start,
+                words,
+                affected: Affected::Quote(line.into()),
+            });
         }
         let [clients, namespaces] =
             [&incident.clients, &incident.namespaces].map(|it| &it[..it.len().min(VICTIMS)]);
@@ -103,6 +109,12 @@ impl Wording<'_> {
 
 /// `14 of 1,203 requests failed, and 51 were slow`
 fn share(incident: &Incident) -> Option<String> {
+    if incident.reason() == Some(Reason::Credentials) {
+        let requests = counted(incident.rejections(), "request");
+        return Some(format!(
+            "{requests} got a 401. The other figures do not count those as failed"
+        ));
+    }
     let all = counted(incident.all_requests?, "request");
     let were = if incident.slow == 1 { "was" } else { "were" };
     let [failed, slow] = [incident.failed, incident.slow].map(number);

@@ -93,6 +93,7 @@ impl Wording<'_> {
             if count > 0 { format!("; {} {what}", number(count)) } else { String::new() }
         };
         let failures = outcome(failed, "failed") + &outcome(incident.unfinished, "never finished");
+        let how = if incident.slow < incident.requests && failed > 0 { " or failed" } else { "" };
         match &self.waits(incident)[..] {
             _ if incident.unfinished == all && incident.requests > 0 => {
                 format!("{who} {were} received, and never finished")
@@ -104,10 +105,8 @@ impl Wording<'_> {
             }
             [(count, waited)] if *count == all => format!("{who} {waited}{failures}"),
             [] if have_all_failed => format!("{who} {were} slow and failed"),
-            [] => format!("{who} {were} slow{failures}"),
+            [] => format!("{who} {were} slow{how}{failures}"),
             waits => {
-                let how =
-                    if incident.slow < incident.requests && failed > 0 { " or failed" } else { "" };
                 let waits: Vec<_> = waits
                     .iter()
                     .map(|(count, waited)| format!("{} {waited}", number(*count)))

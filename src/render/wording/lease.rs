@@ -72,7 +72,7 @@ fn against_deadline(lease: &Lease) -> String {
 /// As a table shows it.
 pub fn risk(lease: &Lease) -> &'static str {
     match lease.risk {
-        Risk::None if lease.deadline.is_none() => "heartbeat",
+        Risk::None if lease.deadline.is_none() => "none, a heartbeat",
         Risk::None => "in time",
         Risk::Unknown => "risk unknown",
         Risk::Possible => "maybe at risk",

@@ -124,9 +124,9 @@ if are_all { "etcd".into() } else { listed(&members) },
             _ => {
                 let unexplained = figures.split.percent(Cause::Unknown);
                 let rest = (unexplained >= 30.0)
-                    .then(|| format!(". For {unexplained}% of it, the logs show no step"));
+                    .then(|| format!(". No log says where another {unexplained}% went"));
                 format!(
-                    "The time of {work} was spent in: {}{}.",
+                    "The logs have {work}. Their time was spent in: {}{}.",
                     known.join(", "),
                     rest.unwrap_or_default()
                 )

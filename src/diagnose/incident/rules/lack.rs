@@ -57,7 +57,7 @@ pub fn lack_of_etcds_log(scene: &Scene<'_>) -> Option<Lack> {
         {
             Lack::EtcdLogOfThatTime
         }
-        _ if history.has_peers(time.start) && size.is_none_or(|size| given < size) => {
+        _ if history.has_peers(time.start) && given < size.unwrap_or(history.likely_size()) => {
             Lack::OtherMembersLogs
         }
         _ if silent > 0 => Lack::EtcdsLastLines,
