@@ -58,8 +58,8 @@ pub fn leases(report: &Report, words: &ReportWording<'_>) -> Option<Table> {
         ]
     };
     Table::new(
-        "The worst renewal of each lease",
-        "The greatest risk comes first.",
+        "Leases",
+        "This is the worst renewal of each. The greatest risk comes first.",
         [Name("Lease"), Name("Holder"), Figure("Began"), Figure("Took"), Name("Risk")],
         report.leases.iter().map(row),
     )

@@ -87,7 +87,10 @@ fn all_tables(report: &Report, words: &ReportWording<'_>) -> Vec<LaidOut> {
     ];
     let last = [
         laid_out(tables.slowest()),
-        laid_out(leases.map(|it| it.without(&["Holder"]))),
+        laid_out(leases.map(|it| Table {
+            title: "The worst renewal of each lease",
+            ..it.without(&["Holder"])
+        })),
         few(shared::etcd_members(report, words)),
         few(shared::other_programs(report)),
     ];
