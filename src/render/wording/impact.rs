@@ -56,7 +56,7 @@ impl Wording<'_> {
             effects.push(Effect {
                 time: error.interval.start,
                 words,
-                affected: Affected::Quote(line.into()),
+                affected: Affected::Quote(line),
             });
         }
         let [clients, namespaces] =
