@@ -201,8 +201,9 @@ def long_tail() -> None:
         command = [*command, "--endpoint", f"127.0.0.1:{port}"]
         command = [*command, "--listen", f"127.0.0.1:{metrics_port}"]
         with measure.running(command, metrics_port) as process:
-            began, sizes, used = time.monotonic(), [], -1.0
-            while measure.cpu_seconds(process) - used > 0.2:
+            began, sizes, used = time.monotonic(), list[float](), -1.0
+            # With its files not yet cached, it may use little CPU at first.
+            while len(sizes) < 5 or measure.cpu_seconds(process) - used > 0.2:
                 used = measure.cpu_seconds(process)
                 time.sleep(2)
                 sizes.append(measure.mebibytes(process))
