@@ -53,18 +53,21 @@ impl OpenLogs {
     /// The arguments with which another command would read the same logs. `LOG` stands for a pipe.
     pub fn arguments(&self, flags: &ReadFlags) -> Result<Vec<String>> {
         let mut arguments = match &self.fetched {
-            Some(Fetched { record, temporary: Some(_), .. }) => vec![
-                "--from-cluster".into(),
-                format!("--context={}", record.context),
-                format!("--since={}", record.range.start),
-                format!("--until={}", record.range.end),
-            ],
+            Some(Fetched { record, temporary: Some(_), .. }) => {
+                let mut to_fetch_again = vec![
+                    "--from-cluster".into(),
+                    format!("--context={}", record.context),
+                    format!("--since={}", record.range.start),
+                    format!("--until={}", record.range.end),
+                ];
+                let kubeconfig = flags.cluster.kubeconfig.as_ref();
+                to_fetch_again
+                    .extend(kubeconfig.map(|path| format!("--kubeconfig={}", path.display())));
+                to_fetch_again
+            }
             Some(saved) => vec![saved.folder.display().to_string()],
             None => Vec::new(),
         };
-        let is_fetched_again = self.fetched.as_ref().is_some_and(|it| it.temporary.is_some());
-        let kubeconfig = flags.cluster.kubeconfig.as_ref().filter(|_| is_fetched_again);
-        arguments.extend(kubeconfig.map(|path| format!("--kubeconfig={}", path.display())));
         arguments.extend(flags.inputs()?.iter().map(|input| match input {
             Input::Path(path) if !input.is_pipe() => path.display().to_string(),
             _ => "LOG".into(),
