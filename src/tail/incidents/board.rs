@@ -1,5 +1,7 @@
 //! Follows each incident from one look to the next, so that it is told once as it opens and once as it ends.
 
+use std::cmp::Reverse;
+
 use super::bulletin::{Bulletin, IncidentStatus};
 use crate::diagnose::TroubleTrack;
 use crate::model::{Duration, IncidentSpan, Instant, Interval, MINUTE, UtcOffset};
@@ -103,8 +105,10 @@ impl Board {
             None => it.draft.is_none() && it.interval.overlaps(interval),
         };
         let candidates = self.open.iter().enumerate().filter(|(_, it)| may_be_it(it));
-        // A stretch may move to another track as it grows.
-        let best = candidates.max_by_key(|(_, it)| (it.settled.is_some(), it.track == piece.track));
+        // A stretch may move to another track as it grows. Of two that grow together, the older goes on.
+        let best = candidates.max_by_key(|(_, it)| {
+            (it.settled.is_some(), it.track == piece.track, Reverse(it.first_seen))
+        });
         let place = best.map(|(place, _)| place).unwrap_or_else(|| {
             self.open.push(FollowedIncident::new(piece, wall));
             self.open.len() - 1

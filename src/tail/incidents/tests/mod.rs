@@ -2,7 +2,7 @@
 
 mod rig;
 
-use super::Bulletin;
+use super::{Bulletin, IncidentStatus};
 use crate::Reader;
 use crate::model::{Duration, IncidentSpan, Instant, Interval, MINUTE, SECOND};
 use rig::{Capture, Rig};
@@ -41,6 +41,44 @@ fn told(rig: &Rig<'_>) -> Vec<&'static str> {
         Bulletin::LeaseLost(_) => "lease",
     };
     rig.bulletins.iter().map(word).collect()
+}
+
+/// Whether a report of what the logs held at `time` has an incident that began about when `span` did.
+fn was_evident(span: &IncidentSpan, capture: &Capture, time: Instant) -> bool {
+    let folder = tempfile::tempdir().unwrap();
+    let (report, _) = Reader::new(capture.save_as_of(time, folder.path())).report();
+    let start = Interval::at(span.interval.start).padded(SECOND * 3);
+    report.incidents().iter().any(|it| start.contains(Interval::at(it.interval.start)))
+}
+
+#[test]
+fn on_every_capture_it_opens_the_reports_incidents_within_15_s_of_their_evidence() {
+    let folders = ["incidents", "outages"].map(|kind| format!("tests/fixtures/{kind}/*/"));
+    for folder in folders.iter().flat_map(|pattern| glob::glob(pattern).unwrap()) {
+        let folder = folder.unwrap().display().to_string();
+        let capture = Capture::of(&folder);
+        let mut rig = Rig::new(&capture, capture.start);
+        rig.run_until(capture.end + UNTIL_ALL_IS_OVER);
+
+        let mut expected = reported(&capture);
+        // These end in a slow network, of which some members log nothing. Only a reader that saw
+        // their logs grow knows that those were not cut short.
+        if folder.contains("local-members") || folder.contains("slow-follower") {
+            assert_eq!(expected.last_mut().unwrap().1.replace("etcd-peers".into()), None);
+        }
+        assert_eq!(sent(&rig), expected, "{folder}");
+
+        let count = |word: &str| told(&rig).into_iter().filter(|&it| it == word).count();
+        assert_eq!(count("opened") - count("withdrawn"), expected.len(), "{folder}");
+        for (told_at, bulletin) in &rig.bulletins {
+            let limit = *told_at - SECOND * 15;
+            if let Bulletin::Opened(IncidentStatus { whole, .. }) = bulletin
+                && whole.interval.start < limit
+            {
+                assert!(!was_evident(whole, &capture, limit), "{folder} at {told_at}");
+            }
+        }
+    }
 }
 
 #[test]

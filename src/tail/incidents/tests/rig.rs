@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use regex::bytes::Regex;
@@ -34,6 +34,13 @@ struct TimedLog {
     lines: Vec<(Instant, usize)>,
 }
 
+impl TimedLog {
+    fn length_at(&self, time: Instant) -> usize {
+        let count = self.lines.partition_point(|line| line.0 <= time);
+        self.lines[..count].last().map_or(0, |line| line.1)
+    }
+}
+
 impl Capture {
     /// Has one more line written into that log at `time`, whatever time it states.
     pub fn insert(&mut self, log: &str, time: Instant, line: &str) {
@@ -43,6 +50,16 @@ impl Capture {
         log.text.splice(offset..offset, line.bytes());
         log.lines.insert(place, (time, offset));
         log.lines[place..].iter_mut().for_each(|it| it.1 += line.len());
+    }
+
+    /// Saves the logs in `folder` as they stood at `time`.
+    pub fn save_as_of(&self, time: Instant, folder: &Path) -> Vec<PathBuf> {
+        let save = |log: &TimedLog| {
+            let path = folder.join(Path::new(&log.name).file_name().unwrap());
+            std::fs::write(&path, &log.text[..log.length_at(time)]).unwrap();
+            path
+        };
+        self.logs.iter().map(save).collect()
     }
 
     /// The folder's logs, which are all in UTC and of one year.
@@ -62,9 +79,10 @@ impl Capture {
             if unpacked.is_ok() { text } else { bytes }
         };
         let texts = Vec::from_iter(paths.iter().map(read));
-        let stated =
-            Regex::new(r#"(?:^\{"level":"\w+","ts"|"stageTimestamp"):"([\d-]{10}T[\d:.]+)Z"#)
-                .unwrap();
+        let stated = Regex::new(
+            r#"(?:^\{"level":"\w+","ts":"|"stageTimestamp":"|^\S+\[)([\d-]{10}T[\d:.]+)Z"#,
+        )
+        .unwrap();
         let header = Regex::new(r"^[IWEF](\d\d)(\d\d) ([\d:.]+)").unwrap();
         let year =
             texts.iter().find_map(|text| Some(stated.captures(text)?[1][..4].to_vec())).unwrap();
@@ -154,13 +172,10 @@ impl<'a> Rig<'a> {
     }
 
     fn poll(&mut self) {
-        let written = |log: &TimedLog| {
-            let count = log.lines.partition_point(|line| line.0 <= self.now);
-            log.lines[..count].last().map_or(0, |line| line.1)
-        };
         let logs = &self.capture.logs;
         let written =
-            Vec::from_iter(logs.iter().zip(&self.read).map(|(log, at)| written(log).max(at.1)));
+            logs.iter().zip(&self.read).map(|(log, at)| log.length_at(self.now).max(at.1));
+        let written = Vec::from_iter(written);
         let unread = |index: usize| Some((written[index] - self.read[index].1) as u64);
         self.live.look(self.now, logs.iter().enumerate().map(|(at, log)| (&*log.name, unread(at))));
         let mut waiting = BTreeSet::from_iter(0..logs.len());
