@@ -5,28 +5,46 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::matching::{ProbeIndex, Question, SoleSighting};
+use super::index::ProbeIndex;
+use super::matching::{Question, SoleSighting};
 use super::probe::Probe;
 use super::sighting::Sighting;
 use super::track::Track;
-use crate::model::{Clock, Observation, Service, YearBasis, ZoneBasis};
+use crate::model::{Clock, Duration, Instant, Observation, Service, YearBasis, ZoneBasis};
 
-/// A probe has up to three, so this is about as many as a full queue holds.
-const KEPT_KEYS: usize = 8192;
+/// About as many as a full queue holds.
+const KEPT_PROBES: usize = 4096;
+/// In a flood, one probe fits hundreds, and a few of those say as much.
+const MOST_SIGHTINGS_OF_A_PROBE: usize = 4;
+/// The sightings of one log come no further out of order than this.
+const DISORDER: Duration = Duration::seconds(120);
 /// A log whose every line has another label must not fill the memory.
 const MOST_SERVERS: usize = 64;
 /// A state of version 2 has one zone for all servers in a log. It is kept under this name.
 const ANY_SERVER: &str = "";
 
-/// The log, and the server in it.
-type LiveWriter = (Arc<str>, Arc<str>);
-/// By the log that they are about, each with its server.
-pub type ZoneSightings = BTreeMap<Arc<str>, Vec<(Arc<str>, Sighting)>>;
+/// By the log that they are about.
+pub type ZoneSightings = BTreeMap<Arc<str>, Vec<ZoneSighting>>;
+
+pub struct ZoneSighting {
+    server: Arc<str>,
+    /// The end of the work, as that server logged it.
+    logged: Instant,
+    sighting: Sighting,
+}
+
+/// Whose a probe with no zone is, and what it has shown so far. Its true partner may be forgotten
+/// before it is, and a later one that fits by chance must not pass for that.
+struct Doubt {
+    log: Arc<str>,
+    server: Arc<str>,
+    shown: SoleSighting,
+}
 
 /// The latest probes of all logs.
 pub struct LiveMatcher {
     certain: ProbeIndex<()>,
-    doubtful: ProbeIndex<LiveWriter>,
+    doubtful: ProbeIndex<Doubt>,
     requests: ProbeIndex<()>,
     /// By their members.
     calls: ProbeIndex<Arc<str>>,
@@ -35,10 +53,11 @@ pub struct LiveMatcher {
 impl Default for LiveMatcher {
     fn default() -> Self {
         Self {
-            certain: ProbeIndex::of_the_latest(KEPT_KEYS),
-            doubtful: ProbeIndex::of_the_latest(KEPT_KEYS),
-            requests: ProbeIndex::of_the_latest(KEPT_KEYS),
-            calls: ProbeIndex::of_the_latest(KEPT_KEYS),
+            // These come from the audit log and from etcd's.
+            certain: ProbeIndex::of_the_latest(2 * KEPT_PROBES),
+            doubtful: ProbeIndex::of_the_latest(KEPT_PROBES),
+            requests: ProbeIndex::of_the_latest(KEPT_PROBES),
+            calls: ProbeIndex::of_the_latest(KEPT_PROBES),
         }
     }
 }
@@ -62,40 +81,47 @@ impl LiveProbe {
 impl LiveMatcher {
     /// It may show its own zone, or that of earlier ones.
     pub fn find_zones(&mut self, log: &Arc<str>, read: &LiveProbe, found: &mut ZoneSightings) {
-        let mut note = |(log, server): &LiveWriter, own: Probe, certain: &ProbeIndex<()>| {
-            if let Some(sighting) = sole(Question::Zone, own, certain) {
-                found.entry(log.clone()).or_default().push((server.clone(), sighting));
+        let mut room = MOST_SIGHTINGS_OF_A_PROBE;
+        let mut note = |doubt: &Doubt, own: Probe| {
+            if let Some(sighting) = doubt.shown.get().filter(|_| room > 0) {
+                let (server, logged) = (doubt.server.clone(), own.interval.end);
+                let of_its_log = found.entry(doubt.log.clone()).or_default();
+                of_its_log.push(ZoneSighting { server, logged, sighting });
+                room -= 1;
             }
         };
         if read.clock.basis == ZoneBasis::Assumed {
-            let writer = (log.clone(), read.server.clone());
-            note(&writer, read.probe, &self.certain);
-            self.doubtful.add(&writer, read.probe);
+            let shown = sole(Question::Zone, read.probe, &mut self.certain);
+            let doubt = Doubt { log: log.clone(), server: read.server.clone(), shown };
+            note(&doubt, read.probe);
+            self.doubtful.add(doubt, read.probe);
         } else if read.clock.year == YearBasis::Known {
-            self.certain.add(&(), read.probe);
-            let fits = |own: Probe| {
-                Question::Zone.sighting(own, read.probe).is_some_and(|it| it.allows(it.middle()))
-            };
-            // In a flood, one probe fits hundreds, and a few of those say as much.
-            for (writer, own) in
-                self.doubtful.namesakes(read.probe).filter(|(_, own)| fits(*own)).take(4)
-            {
-                note(writer, *own, &self.certain);
-            }
+            self.certain.add((), read.probe);
+            self.doubtful.visit_namesakes(read.probe, |doubt, own| {
+                let Some(sighting) = Question::Zone.sighting(own, read.probe) else { return };
+                let before = doubt.shown.get();
+                doubt.shown.offer(sighting);
+                if doubt.shown.get() != before {
+                    note(doubt, own);
+                }
+            });
         }
     }
 
     /// etcd's calls are compared with these. Its zone must be settled as far as it can be.
     pub fn add_request(&mut self, probe: Probe) {
-        self.requests.add(&(), Probe { id: 0, is_failure: false, ..probe });
+        self.requests.add((), Probe { id: 0, is_failure: false, ..probe });
     }
 }
 
-fn sole(question: Question, own: Probe, references: &ProbeIndex<()>) -> Option<Sighting> {
+fn sole(question: Question, own: Probe, references: &mut ProbeIndex<()>) -> SoleSighting {
     let mut sole = SoleSighting::default();
-    let sightings = references.namesakes(own).filter_map(|&((), it)| question.sighting(own, it));
-    sightings.for_each(|sighting| sole.offer(sighting));
-    sole.get()
+    references.visit_namesakes(own, |(), reference| {
+        if let Some(sighting) = question.sighting(own, reference) {
+            sole.offer(sighting);
+        }
+    });
+    sole
 }
 
 /// The clocks of the servers in one log. `tail` saves it.
@@ -104,12 +130,25 @@ fn sole(question: Question, own: Probe, references: &ProbeIndex<()>) -> Option<S
 pub struct LiveClock {
     zones: BTreeMap<Arc<str>, Track<()>>,
     skews: BTreeMap<Arc<str>, Track<()>>,
+    /// For each server with a firm zone, the true time of the last work that agreed with it.
+    #[serde(skip)]
+    confirmed: BTreeMap<Arc<str>, Instant>,
 }
 
 impl LiveClock {
     /// Returns whether an offset has changed.
-    pub fn add_zone(&mut self, server: &Arc<str>, sighting: Sighting) -> bool {
-        add(&mut self.zones, server, sighting)
+    pub fn add_zone(&mut self, found: &ZoneSighting) -> bool {
+        let ZoneSighting { server, logged, sighting } = found;
+        let true_time = *logged - sighting.middle();
+        let firm_zone = self.zones.get(server).and_then(Track::firm_offset);
+        if firm_zone.is_some_and(|zone| sighting.allows(zone)) {
+            self.confirmed.insert(server.clone(), true_time);
+        }
+        // Work that is read before its other account may fit an earlier one by chance. But a
+        // change of zone does not make the true time run back.
+        let runs_back = self.confirmed.get(server).is_some_and(|&last| last - true_time > DISORDER);
+        let is_chance = runs_back && sighting.may_be_chance();
+        !is_chance && add(&mut self.zones, server, *sighting)
     }
 
     /// Returns whether an offset has changed. A call must have waited for its request to be read,
@@ -121,16 +160,16 @@ impl LiveClock {
         let as_logged =
             Probe { interval: seen.interval.shifted(seen.clock.moved()), ..Probe::of(seen) };
         let member = &seen.origin.server;
-        if matcher
-            .calls
-            .namesakes(as_logged)
-            .any(|(its, call)| its == member && call.is_another_record_of(as_logged))
-        {
+        let mut is_known = false;
+        matcher.calls.visit_namesakes(as_logged, |its, call| {
+            is_known |= its == member && call.is_another_record_of(as_logged);
+        });
+        if is_known {
             return false;
         }
-        matcher.calls.add(member, as_logged);
-        sole(Question::Skew, as_logged, &matcher.requests)
-            .is_some_and(|it| add(&mut self.skews, member, it))
+        matcher.calls.add(member.clone(), as_logged);
+        let shown = sole(Question::Skew, as_logged, &mut matcher.requests);
+        shown.get().is_some_and(|it| add(&mut self.skews, member, it))
     }
 
     /// Puts an observation on the latest offsets, whichever it was on before.
@@ -162,4 +201,48 @@ impl LiveClock {
 fn add(tracks: &mut BTreeMap<Arc<str>, Track<()>>, server: &Arc<str>, sighting: Sighting) -> bool {
     let has_room = tracks.len() < MOST_SERVERS || tracks.contains_key(server);
     has_room && tracks.entry(server.clone()).or_default().add((), sighting).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::sighting::{ENOUGH_WEIGHT, WEIGHT_OF_AN_ID};
+    use super::*;
+    use crate::model::{HOUR, Interval, SECOND};
+
+    #[test]
+    fn a_request_that_has_met_its_call_shows_no_other_zone_when_that_is_forgotten() {
+        let mut matcher = LiveMatcher::default();
+        let mut zones_shown_by = |basis, object, end: Duration| {
+            let interval = Interval::ending(Instant::default() + end, SECOND);
+            let probe = Probe { interval, id: 0, object, is_failure: false };
+            let clock = Clock { basis, year: YearBasis::Known, ..Clock::default() };
+            let read = LiveProbe { probe, server: "server".into(), clock, is_of_a_request: false };
+            let mut found = ZoneSightings::new();
+            matcher.find_zones(&"log".into(), &read, &mut found);
+            Vec::from_iter(found.into_values().flatten().map(|it| it.sighting.middle()))
+        };
+        assert_eq!(zones_shown_by(ZoneBasis::Assumed, 1, HOUR), []);
+        assert_eq!(zones_shown_by(ZoneBasis::Absolute, 1, HOUR), [Duration::ZERO]);
+        for _ in 0..2 * KEPT_PROBES {
+            zones_shown_by(ZoneBasis::Absolute, 2, HOUR);
+        }
+        assert_eq!(zones_shown_by(ZoneBasis::Absolute, 1, HOUR * 2), []);
+    }
+
+    #[test]
+    fn a_firm_zone_moves_ahead_only_if_the_true_time_does_not_run_back() {
+        let zone_after = |logged: Duration, weight| {
+            let mut clock = LiveClock::default();
+            let agreeing = [(Duration::ZERO, Duration::ZERO); 4];
+            for (logged, zone) in agreeing.into_iter().chain([(logged, HOUR); 3]) {
+                let sighting = Sighting::around(zone, Duration::ZERO, weight);
+                let logged = Instant::default() + logged;
+                clock.add_zone(&ZoneSighting { server: "server".into(), logged, sighting });
+            }
+            clock.zones["server"].offset()
+        };
+        assert_eq!(zone_after(SECOND, ENOUGH_WEIGHT), Some(Duration::ZERO));
+        assert_eq!(zone_after(HOUR + SECOND, ENOUGH_WEIGHT), Some(HOUR));
+        assert_eq!(zone_after(SECOND, WEIGHT_OF_AN_ID), Some(HOUR));
+    }
 }

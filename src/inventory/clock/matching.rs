@@ -1,12 +1,7 @@
 //! Finds the other account of a piece of work, and what the two show of their clocks.
 
-use std::collections::VecDeque;
-use std::collections::hash_map::Entry;
-
-use foldhash::HashMap;
-
 use super::probe::{Probe, SAME_LENGTH};
-use super::sighting::{ENOUGH_WEIGHT, Sighting};
+use super::sighting::{ENOUGH_WEIGHT, Sighting, WEIGHT_OF_AN_ID};
 use crate::model::{Duration, Instant, SECOND, UtcOffset};
 
 /// Hosts' clocks that are further apart are more likely of another zone, or of another time.
@@ -15,8 +10,6 @@ const MOST_SKEW: Duration = Duration::seconds(300);
 const LEAST_SKEW: Duration = Duration::millis(200);
 /// The apiserver logs why a request fails, and audits that, within this time.
 const AT_ONCE: Duration = Duration::millis(5);
-/// Keeps the work linear where all of a log is about one object.
-const MOST_NAMESAKES: usize = 256;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Question {
@@ -54,7 +47,7 @@ fn of_a_zone(own: Probe, reference: Probe) -> Option<Sighting> {
     let skew = own.interval.end - reference.interval.end - zone;
     let exactly = |weight| Some(Sighting::around(zone, Duration::ZERO, weight));
     if own.id != 0 && reference.id != 0 {
-        exactly(ENOUGH_WEIGHT + 2).filter(|_| own.id == reference.id)
+        exactly(WEIGHT_OF_AN_ID).filter(|_| own.id == reference.id)
     } else if own.has_the_object_and_length_of(reference) && skew.abs() <= SECOND {
         exactly(ENOUGH_WEIGHT)
     } else if own.has_the_object_and_length_of(reference) {
@@ -90,46 +83,6 @@ impl SoleSighting {
 
     pub fn get(self) -> Option<Sighting> {
         self.strongest.filter(|it| !self.has_a_rival && it.allows(it.middle()))
-    }
-}
-
-/// Probes by their keys, each with whose it is.
-pub(super) struct ProbeIndex<Owner> {
-    most_keys: usize,
-    /// The oldest first.
-    keys: VecDeque<u32>,
-    by_key: HashMap<u32, VecDeque<(Owner, Probe)>>,
-}
-
-impl<Owner: Clone> ProbeIndex<Owner> {
-    pub fn of_the_latest(most_keys: usize) -> Self {
-        Self { most_keys, keys: VecDeque::new(), by_key: HashMap::default() }
-    }
-
-    pub fn add(&mut self, owner: &Owner, probe: Probe) {
-        for key in probe.keys() {
-            if self.keys.len() >= self.most_keys {
-                self.drop_oldest();
-            }
-            self.keys.push_back(key);
-            self.by_key.entry(key).or_default().push_back((owner.clone(), probe));
-        }
-    }
-
-    fn drop_oldest(&mut self) {
-        if let Some(oldest) = self.keys.pop_front()
-            && let Entry::Occupied(mut namesakes) = self.by_key.entry(oldest)
-        {
-            namesakes.get_mut().pop_front();
-            if namesakes.get().is_empty() {
-                namesakes.remove();
-            }
-        }
-    }
-
-    pub fn namesakes(&self, probe: Probe) -> impl Iterator<Item = &(Owner, Probe)> {
-        let by_key = probe.keys().filter_map(|key| self.by_key.get(&key));
-        by_key.flat_map(|namesakes| namesakes.iter().rev().take(MOST_NAMESAKES))
     }
 }
 

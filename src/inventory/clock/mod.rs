@@ -10,6 +10,7 @@
 //! | `live` | In logs that are being written, among the latest few thousand |
 //! | `joined` | In the correlator, whose joins measure what is left to the millisecond |
 
+mod index;
 mod joined;
 #[cfg(feature = "cli")]
 mod live;
@@ -21,9 +22,7 @@ mod whole;
 
 pub use joined::{Hosts, SkewSample, Skews};
 #[cfg(feature = "cli")]
-pub use live::{LiveClock, LiveMatcher, LiveProbe, ZoneSightings};
+pub use live::{LiveClock, LiveMatcher, LiveProbe, ZoneSighting, ZoneSightings};
 pub use matching::Question;
 pub use probe::Probe;
-#[cfg(feature = "cli")]
-pub use sighting::Sighting;
 pub use whole::{ClockHistory, Leg, OffsetSteps, histories};

@@ -6,8 +6,8 @@ use crate::model::{Body, Duration, EventKind, Interval, Observation, SLOW, Stora
 
 /// Two accounts of one piece of work agree in length this well.
 pub const SAME_LENGTH: Duration = Duration::millis(30);
-/// All failures share this key.
-const FAILURE: u32 = 1;
+/// The kinds of key that a probe may have.
+pub const KEYS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Probe {
@@ -27,10 +27,10 @@ impl Probe {
         Self { interval: seen.interval, id, object, is_failure: is_failure(seen) }
     }
 
-    /// Another probe can be like it only if they share one of these.
-    pub fn keys(self) -> impl Iterator<Item = u32> {
-        let failure = if self.is_failure { FAILURE } else { 0 };
-        [self.object, failure, self.id].into_iter().filter(|&key| key != 0)
+    /// Another probe can be like it only if they share one of these. Each is a kind and a key.
+    pub fn keys(self) -> impl Iterator<Item = (usize, u32)> {
+        let keys: [u32; KEYS] = [self.object, self.is_failure.into(), self.id];
+        keys.into_iter().enumerate().filter(|&(_, key)| key != 0)
     }
 
     /// etcd writes up to three records of one call, and those must count once.

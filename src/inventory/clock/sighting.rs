@@ -6,6 +6,8 @@ use crate::model::Duration;
 
 /// Sightings must weigh this much together to show an offset. Less may be a coincidence.
 pub const ENOUGH_WEIGHT: u32 = 4;
+/// Two accounts with one audit-id are of one request.
+pub const WEIGHT_OF_AN_ID: u32 = ENOUGH_WEIGHT + 2;
 
 /// One clock is ahead of the other by at least `least`, and at most `most`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,6 +24,11 @@ impl Sighting {
 
     pub fn allows(&self, offset: Duration) -> bool {
         (self.least..=self.most).contains(&offset)
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn may_be_chance(&self) -> bool {
+        self.weight < WEIGHT_OF_AN_ID
     }
 
     pub fn middle(&self) -> Duration {

@@ -36,6 +36,11 @@ impl<Place: Copy> Track<Place> {
         self.offset
     }
 
+    #[cfg(feature = "cli")]
+    pub fn firm_offset(&self) -> Option<Duration> {
+        self.offset.filter(|_| self.support >= FIRM)
+    }
+
     /// Sightings must come in the order of their log.
     pub fn add(&mut self, place: Place, sighting: Sighting) -> Option<OffsetChange<Place>> {
         if self.offset.is_some_and(|offset| sighting.allows(offset)) {

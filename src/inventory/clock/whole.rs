@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::matching::{ProbeIndex, Question, SoleSighting, zone_beside};
+use super::index::ProbeIndex;
+use super::matching::{Question, SoleSighting, zone_beside};
 use super::probe::Probe;
 use super::sighting::Sighting;
 use super::track::Track;
@@ -59,18 +60,18 @@ pub fn histories(
     let mut index = ProbeIndex::of_the_latest(usize::MAX);
     for (clock, sample) in samples.iter().enumerate() {
         for (number, &(_, probe)) in sample.iter().enumerate() {
-            index.add(&(clock, number), probe);
+            index.add((clock, number), probe);
         }
     }
     let mut found: Vec<_> =
         samples.iter().map(|it| vec![SoleSighting::default(); it.len()]).collect();
     if samples.iter().any(|sample| !sample.is_empty()) {
         for reference in references {
-            for &((clock, number), own) in index.namesakes(reference) {
+            index.visit_namesakes(reference, |&mut (clock, number), own| {
                 if let Some(sighting) = question.sighting(own, reference) {
                     found[clock][number].offer(sighting);
                 }
-            }
+            });
         }
     }
     let history = |((legs, sample), found): ((&Vec<Leg>, Vec<_>), Vec<SoleSighting>)| {
@@ -97,7 +98,7 @@ fn sample(legs: &[Leg]) -> Vec<(Place, Probe)> {
     all.sort_by_key(|&(_, leg, probe)| (leg, probe.object, probe.interval.end));
     all.dedup_by(|(.., one), (.., other)| one.id == other.id && one.is_another_record_of(*other));
     all.sort_by_key(|&(turn, ..)| turn);
-    let mut alike: HashMap<Option<u32>, usize> = HashMap::default();
+    let mut alike: HashMap<_, usize> = HashMap::default();
     all.retain(|(.., probe)| {
         let count = alike.entry(probe.keys().next()).or_default();
         *count += 1;

@@ -10,7 +10,7 @@ use super::lane::{Lane, LaneState, Length};
 use super::ledger::{LedgerKey, Print, Standing};
 use super::queue::{self, Queue, Queued};
 use crate::correlate;
-use crate::inventory::clock::{LiveClock, LiveMatcher, LiveProbe, Probe, Sighting};
+use crate::inventory::clock::{LiveClock, LiveMatcher, LiveProbe, Probe, ZoneSighting};
 use crate::model::{Duration, Instant, Log, Observation, Service, Zone, ZoneBasis};
 use crate::parse::{Damage, DamageKind, Dating, Decoder, Demand};
 
@@ -194,9 +194,8 @@ impl LiveLog {
         });
     }
 
-    pub(super) fn add_zone_sightings(&mut self, sightings: Vec<(Arc<str>, Sighting)>) {
-        let changes =
-            sightings.iter().filter(|(server, it)| self.notes.clock.add_zone(server, *it));
+    pub(super) fn add_zone_sightings(&mut self, sightings: Vec<ZoneSighting>) {
+        let changes = sightings.iter().filter(|it| self.notes.clock.add_zone(it));
         if changes.count() > 0 {
             self.realign();
         }
