@@ -4,7 +4,7 @@ use super::etcd::EtcdSide;
 use super::group::Group;
 use super::schedule::{Cutoff, TICK, WAIT, line_due};
 use super::{Correlator, EtcdState, parts};
-use crate::model::{Duration, Instant, Join, Observation};
+use crate::model::{Duration, Instant, Join, Observation, Slack};
 
 /// The lines that end one request follow one another within this time.
 pub const SETTLE: Duration = Duration::millis(50);
@@ -27,6 +27,14 @@ impl Correlator {
 
     pub fn memory(&self) -> EtcdState {
         self.etcd.memory()
+    }
+
+    pub fn release_slack(&mut self) {
+        self.groups.release_slack();
+        self.errors.release_slack();
+        self.findings.release_slack();
+        self.etcd.release_slack();
+        self.unfinished.release_slack();
     }
 
     /// Takes back an [`advance`](Self::advance) past `time`. What was decided stays so.

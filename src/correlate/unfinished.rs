@@ -10,7 +10,7 @@ use super::matching::key;
 use super::schedule::LONGEST_HOLD;
 use crate::model::{
     Body, Duration, EventKind, Finding, Instant, Interval, MINUTE, Observation, RequestLog, SLOW,
-    Service,
+    Service, Slack,
 };
 
 /// A log with no event for longer may have a hole, or its server may be gone.
@@ -34,6 +34,14 @@ struct AuditActivity {
     any_stage: VecDeque<Interval>,
     /// It is empty only if the log has shown no request to end.
     ends: VecDeque<Interval>,
+}
+
+impl Slack for Unfinished {
+    fn release_slack(&mut self) {
+        self.waiting.release_slack();
+        self.order.release_slack();
+        self.by_id.release_slack();
+    }
 }
 
 impl Unfinished {

@@ -18,7 +18,7 @@ use super::{Call, Incident, Lease, LoggedError, Names, Occurrence, StartUp, Work
 use crate::model::Times;
 use crate::model::{
     Body, Bystander, Duration, Finding, Instant, Interval, Layer, LogKind, Observation, Request,
-    Subject, Trace, UsedLog,
+    Slack, Subject, Trace, UsedLog,
 };
 
 /// A request is handed out up to two minutes after it began, so what is newer may still grow.
@@ -270,6 +270,12 @@ impl Detector {
         self.namesakes.drop_the_forgotten(&self.names);
     }
 
+    /// For when the logs have long been silent, and all their incidents are handed out.
+    #[cfg(feature = "cli")]
+    pub fn forget_all_so_far(&mut self) {
+        self.forget_facts_before(self.names.now + HORIZON);
+    }
+
     /// Up to `limit`, or to a calm moment at most `patience` before it.
     pub fn settle(&mut self, limit: Instant, patience: Duration) -> Settled {
         let (found, events, renewals) = self.with_facts(limit, |facts, numbering| {
@@ -291,7 +297,8 @@ impl Detector {
         }
         let calls =
             calls.drain(..calls.partition_point(|it| it.interval.end <= found.until)).collect();
-        self.forget_all_before(found.until);
+        self.memory.settled = found.until;
+        self.forget_facts_before(self.needs_all_from());
         let (errors, long_spells) = (found.errors, found.long_spells);
         Settled { incidents, calls, events, errors, renewals, long_spells }
     }
@@ -328,9 +335,10 @@ impl Detector {
         take(&facts, &mut self.memory.numbering)
     }
 
-    fn forget_all_before(&mut self, settled: Instant) {
-        self.memory.settled = settled;
-        let (time, window) = (self.needs_all_from(), &mut self.window);
+    fn forget_facts_before(&mut self, time: Instant) {
+        let window = &mut self.window;
+        window.calls.retain(|call| call.interval.end >= time);
+        window.calls.release_slack();
         window.events.forget_before(time);
         window.request_errors.forget_before(time);
         window.etcd.forget_before(time);

@@ -6,7 +6,7 @@ use super::quotes::Quotes;
 use super::{Citation, Name, Names};
 use crate::model::{
     Duration, EtcdCall, EtcdMethod, Event, EventKind, Instant, Interval, MILLISECOND, Observation,
-    SpanAddress,
+    Slack, SpanAddress,
 };
 
 /// Each follower's late heartbeat has a line of its own, and they are written together.
@@ -143,6 +143,7 @@ impl EtcdLog {
 
     pub fn forget_before(&mut self, time: Instant) {
         self.records.retain(|record| record.interval.end >= time);
+        self.records.release_slack();
     }
 }
 

@@ -6,7 +6,7 @@ use super::track::TroubleTrack;
 use super::{Citation, Name, Names};
 use crate::model::{
     Cause, Duration, ErrorDetail, Event, EventKind, HOUR, Instant, Interest, Interval, Observation,
-    Reason, Repetition, SECOND, ServerError, Service, Severity, SpanAddress, Trace,
+    Reason, Repetition, SECOND, ServerError, Service, Severity, Slack, SpanAddress, Trace,
     is_a_datastores,
 };
 use crate::parse::source;
@@ -202,6 +202,7 @@ impl EventLog {
             it.interval.end >= time || is_of_its_life || is_last
         });
         self.occurrences.reverse();
+        self.occurrences.release_slack();
         self.find_the_latest();
     }
 

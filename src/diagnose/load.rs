@@ -6,7 +6,7 @@ use super::repeats::RepeatedRequests;
 use super::usage::Usage;
 use super::{Name, Names};
 use crate::model::{
-    Duration, Instant, Interval, Label, Load, MINUTE, Observation, RequestLog, SECOND,
+    Duration, Instant, Interval, Label, Load, MINUTE, Observation, RequestLog, SECOND, Slack,
 };
 
 /// The load during an incident is compared with that of this long before it.
@@ -42,7 +42,28 @@ struct Second {
     start: Instant,
     log: RequestLog,
     has_stored: bool,
-    shares: Vec<(RequesterNames, Usage)>,
+    shares: Vec<Share>,
+}
+
+/// One requester's part of a second. `tail` holds tens of thousands, so its counts are narrow.
+#[derive(Clone, Copy)]
+struct Share {
+    requester: RequesterNames,
+    counts: [u32; 6],
+    time: Duration,
+}
+
+impl Share {
+    fn new(requester: RequesterNames, usage: Usage) -> Self {
+        let Usage { requests, watches, lists, creates, failed, throttled, time } = usage;
+        let counts = [requests, watches, lists, creates, failed, throttled];
+        Self { requester, counts: counts.map(|it| it.try_into().unwrap_or(u32::MAX)), time }
+    }
+
+    fn usage(&self) -> Usage {
+        let [requests, watches, lists, creates, failed, throttled] = self.counts.map(u64::from);
+        Usage { requests, watches, lists, creates, failed, throttled, time: self.time }
+    }
 }
 
 #[derive(Default)]
@@ -79,19 +100,15 @@ impl LoadLog {
         let share = |(label, usage): (Option<u16>, Usage)| match label {
             Some(index) => {
                 let known = self.known_labels.entry(load.labels.hash(index));
-                (*known.or_insert_with(|| name(load.labels.get(index))), usage)
+                Share::new(*known.or_insert_with(|| name(load.labels.get(index))), usage)
             }
-            None => (name(Label { client: OTHERS, ..Label::default() }), usage),
+            None => Share::new(name(Label { client: OTHERS, ..Label::default() }), usage),
         };
         let shares = Vec::from_iter(usages.into_iter().map(share));
         let second = self.second_at(start, load.log);
         second.has_stored |= load.has_stored;
         // A name may then stand twice, which only adding up the seconds has to mind.
-        if second.shares.is_empty() {
-            second.shares = shares;
-        } else {
-            second.shares.extend(shares);
-        }
+        second.shares.extend_from_slice(&shares);
     }
 
     /// One second's load may come in several parts, and from several servers.
@@ -106,6 +123,8 @@ impl LoadLog {
 
     pub fn forget_before(&mut self, time: Instant) {
         self.kept.drain(..self.kept.partition_point(|second| second.start < time));
+        self.kept.release_slack();
+        self.repeats.iter_mut().for_each(|it| it.forget_before(time));
     }
 
     pub fn covers(&self, time: Interval) -> bool {
@@ -142,7 +161,7 @@ impl LoadLog {
         let seconds = self.seconds(whole_seconds(time));
         let log = seconds.iter().map(|second| second.log).min();
         let shares = seconds.iter().filter(|it| Some(it.log) == log).flat_map(|it| &it.shares);
-        shares.map(|(_, usage)| usage.requests).sum()
+        shares.map(|share| share.usage().requests).sum()
     }
 
     /// The busiest askers of an incident, by the most time. `calm_since` is the end of the one before.
@@ -204,8 +223,8 @@ impl LoadLog {
     fn totals(&self, range: Interval, log: RequestLog) -> HashMap<RequesterNames, Usage> {
         let mut totals: HashMap<RequesterNames, Usage> = HashMap::default();
         for second in self.seconds(range).iter().filter(|second| second.log == log) {
-            for &(asker, usage) in &second.shares {
-                *totals.entry(asker).or_default() += usage;
+            for share in &second.shares {
+                *totals.entry(share.requester).or_default() += share.usage();
             }
         }
         totals

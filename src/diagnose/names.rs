@@ -37,6 +37,7 @@ impl Names {
     #[cfg(feature = "cli")]
     pub fn forget_unused_since(&mut self, time: Instant) {
         self.known.retain(|_, (_, used)| *used >= time);
+        crate::model::Slack::release_slack(&mut self.known);
     }
 
     /// Nothing for a text that is absent or empty.

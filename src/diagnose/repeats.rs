@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
-use crate::model::{Body, CountedRequest, Duration, Instant, Observation};
+use crate::model::{Body, CountedRequest, Duration, Instant, Observation, Slack};
 
 /// Two accounts of one request end no further apart than this, though on two hosts' clocks.
 const MEMORY: Duration = Duration::seconds(3);
@@ -29,6 +29,14 @@ struct Witness {
 }
 
 impl RepeatedRequests {
+    pub fn forget_before(&mut self, time: Instant) {
+        if self.recent_since + MEMORY < time {
+            *self = Self::default();
+        }
+        self.recent.release_slack();
+        self.older.release_slack();
+    }
+
     /// Those of a load's requests that are new. Loads must come in the order of time.
     pub fn unseen<'a>(
         &mut self,

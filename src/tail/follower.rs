@@ -15,13 +15,15 @@ use super::review::Review;
 use super::saver::Saver;
 use crate::Summary;
 use crate::correlate::SETTLE;
-use crate::model::Finding;
+use crate::model::{Finding, Slack};
 use crate::otlp::send::Failure;
 use crate::read::input::STDIN;
 use crate::tail::follow::{SavedState, Start};
 
 const POLL: Duration = Duration::from_millis(200);
 const SAVE: Duration = Duration::from_secs(1);
+/// How often memory that is no longer needed goes back to the system.
+const TIDY: Duration = Duration::from_secs(5);
 /// How long a stop waits for the receiver.
 const DRAIN: Duration = Duration::from_secs(5);
 /// How much of that goes on reading, and on waiting for other logs.
@@ -54,6 +56,7 @@ pub struct Follower {
     tell: Tell,
     last_look: Instant,
     next_save: Instant,
+    next_tidy: Instant,
     next_ticket: u64,
 }
 
@@ -67,7 +70,7 @@ impl Follower {
         metrics: Arc<Metrics>,
         tell: Tell,
     ) -> Self {
-        let (last_look, next_save) = (Instant::now(), Instant::now());
+        let [last_look, next_save, next_tidy] = [Instant::now(); 3];
         Self {
             relay,
             sentry,
@@ -78,11 +81,14 @@ impl Follower {
             tell,
             last_look,
             next_save,
+            next_tidy,
             next_ticket: 0,
         }
     }
 
     pub fn run(mut self, start: Start, stop: &AtomicBool) -> Result<RunResult> {
+        // Pages that wait to be returned are used again, and then stay resident however little they hold.
+        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
         self.look(start);
         if self.relay.logs.count() == 0 {
             (self.tell)(Notice::NoFileYet);
@@ -160,6 +166,9 @@ impl Follower {
             self.save();
         }
         let progress = self.work();
+        if progress == WorkDone::Waited && Instant::now() >= self.next_tidy {
+            self.tidy();
+        }
         self.deliver(if progress == WorkDone::Made {
             Duration::ZERO
         } else {
@@ -173,6 +182,14 @@ impl Follower {
         }
         self.sentry.lookout.outbox.note_saved();
         self.next_save = Instant::now() + SAVE;
+    }
+
+    /// The allocator returns freed memory only as it is used, and an idle process hardly uses it.
+    fn tidy(&mut self) {
+        self.relay.live.release_slack();
+        self.sentry.relay.live.release_slack();
+        mimalloc::collect(true);
+        self.next_tidy = Instant::now() + TIDY;
     }
 
     fn until_next_look(&self) -> Duration {

@@ -15,7 +15,7 @@ use super::matching::{DropJoinIf, Fit, Index, ROUNDING, SIBLINGS, choose};
 use super::schedule::{Cutoff, LONGEST_HOLD, WAIT, line_due};
 use crate::inventory::clock::{Hosts, SkewSample, Skews};
 use crate::model::{
-    Duration, EtcdCall, EtcdMethod, EventKind, Instant, Interval, Join, Observation,
+    Duration, EtcdCall, EtcdMethod, EventKind, Instant, Interval, Join, Observation, Slack,
 };
 
 /// When a client gives up, etcd notices a moment after the request has ended.
@@ -38,6 +38,12 @@ pub struct EtcdSide {
 pub struct EtcdState {
     sightings: Vec<SkewSample>,
     leaderless_since: BTreeMap<Arc<str>, Instant>,
+}
+
+impl Slack for EtcdSide {
+    fn release_slack(&mut self) {
+        self.calls.release_slack();
+    }
 }
 
 impl EtcdSide {

@@ -19,7 +19,9 @@ pub use deadline::Deadline;
 pub use lease::{Lease, Risk};
 
 use super::{Call, Name, Names, Occurrence};
-use crate::model::{Duration, EventKind, Instant, Interval, Operation, Request, Service, Trace};
+use crate::model::{
+    Duration, EventKind, Instant, Interval, Operation, Request, Service, Slack, Trace,
+};
 use renewal::{Attempt, AttemptOutcome, Candidate};
 
 /// These leases elect nobody.
@@ -66,6 +68,7 @@ impl LeaseLog {
 
     pub fn forget_before(&mut self, time: Instant) {
         self.attempts.retain(|attempt| attempt.interval.end >= time);
+        self.attempts.release_slack();
     }
 
     /// Every renewal that the logs show, in the order of their ends.

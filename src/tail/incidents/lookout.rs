@@ -164,8 +164,12 @@ impl<Position: Clone> Lookout<Position> {
         let pending = live.pending().filter(|seen| is_work(&seen.body)).map(|seen| seen.interval);
         let pending = Vec::from_iter(pending);
         for place in 0..self.vigils.len() {
+            let is_dormant = self.is_dormant(&self.vigils[place]);
             let vigil = &mut self.vigils[place];
             if !std::mem::take(&mut vigil.has_news) && vigil.board.is_empty() {
+                if is_dormant {
+                    vigil.detector.forget_all_so_far();
+                }
                 continue;
             }
             let now = vigil.now(self.wall);

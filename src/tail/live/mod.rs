@@ -27,7 +27,7 @@ use foldhash::{HashMap, HashSet};
 use crate::correlate::EtcdState;
 use crate::inventory::clock::LiveMatcher;
 use crate::inventory::{ServerRun, Visibility};
-use crate::model::{Finding, Instant, LogKind, Observation, Zone};
+use crate::model::{Finding, Instant, LogKind, Observation, Slack, Zone};
 use crate::parse::{Damage, DamageKind, Demand};
 #[cfg(test)]
 pub use lane::END_WAIT;
@@ -77,6 +77,14 @@ pub struct Live {
     in_flight: VecDeque<InFlightBatch>,
     /// As of the last batch that counts.
     memory: EtcdState,
+}
+
+impl Slack for Live {
+    fn release_slack(&mut self) {
+        self.logs.values_mut().for_each(|log| log.queue.release_slack());
+        self.timelines.release_slack();
+        self.held.release_slack();
+    }
 }
 
 impl Live {

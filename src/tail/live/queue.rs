@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::Lane;
 use super::ledger::LedgerKey;
-use crate::model::{Duration, Instant, Observation};
+use crate::model::{Duration, Instant, Observation, Slack};
 
 /// Lines that are this far out of order are sorted, as they would be in a whole log. That takes in
 /// a clock that is set back by less than the correlator holds its evidence.
@@ -45,6 +45,12 @@ pub struct Queue {
     bytes: usize,
     /// The end of the last that was taken.
     reached: Option<Instant>,
+}
+
+impl Slack for Queue {
+    fn release_slack(&mut self) {
+        self.items.release_slack();
+    }
 }
 
 impl Queue {

@@ -4,7 +4,7 @@
 //! they all of its own, so it gets another.
 
 use crate::correlate::{Correlator, EtcdState, HttplogHabit};
-use crate::model::{Duration, Finding, Instant, Observation};
+use crate::model::{Duration, Finding, Instant, Observation, Slack};
 
 /// Longer than the correlator holds anything.
 const NEAR: Duration = Duration::seconds(120);
@@ -34,6 +34,12 @@ pub struct Timelines {
     /// The findings of timelines that were ended.
     findings: Vec<Finding>,
     has_changed: bool,
+}
+
+impl Slack for Timelines {
+    fn release_slack(&mut self) {
+        self.all.iter_mut().for_each(|timeline| timeline.correlator.release_slack());
+    }
 }
 
 impl Timelines {

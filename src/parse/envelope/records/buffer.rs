@@ -70,7 +70,7 @@ impl Buffer {
     pub fn push(&mut self, bytes: &[u8], needed: u64) {
         let spent = self.index(needed).saturating_sub(OBJECT_LEAD);
         // Moving the rest for each of many small pushes would cost more than they do.
-        if spent >= OBJECT_LEAD {
+        if spent >= OBJECT_LEAD / 4 {
             self.line_at(self.start + spent as u64);
             self.bytes.drain(..spent);
             self.start += spent as u64;
