@@ -194,23 +194,29 @@ def tail() -> None:
 
 
 def long_tail() -> None:
-    """Its memory when it is idle again, after hours of the control plane's logs."""
+    """Its memory when it is idle again, after hours of a control plane's logs."""
     port, metrics_port = measure.free_port(), measure.free_port()
-    with tempfile.TemporaryDirectory() as folder, discarding_receiver(port):
-        command: Command = [KLOGSPAN, "tail", *control_plane(), "--state-dir", folder]
-        command = [*command, "--endpoint", f"127.0.0.1:{port}"]
-        command = [*command, "--listen", f"127.0.0.1:{metrics_port}"]
-        with measure.running(command, metrics_port) as process:
-            began, sizes, used = time.monotonic(), list[float](), -1.0
-            # With its files not yet cached, it may use little CPU at first.
-            while len(sizes) < 5 or measure.cpu_seconds(process) - used > 0.2:
-                used = measure.cpu_seconds(process)
-                time.sleep(2)
-                sizes.append(measure.mebibytes(process))
-            took = time.monotonic() - began
-            time.sleep(90)
-            idle = f"then {measure.mebibytes(process):.0f} MiB"
-            row("tail, control plane", f"{took:.0f} s", f"up to {max(sizes):.0f} MiB", idle)
+    planes = {"busy": [plane.make(CACHE, 1000)], "troubled": control_plane()}
+    for name, paths in planes.items():
+        with tempfile.TemporaryDirectory() as folder, discarding_receiver(port):
+            command: Command = [KLOGSPAN, "tail", *paths, "--state-dir", folder]
+            command = [*command, "--endpoint", f"127.0.0.1:{port}"]
+            command = [*command, "--listen", f"127.0.0.1:{metrics_port}"]
+            with measure.running(command, metrics_port) as process:
+                sizes, used = list[float](), -1.0
+                # With its files not yet cached, it may use little CPU at first.
+                while len(sizes) < 5 or measure.cpu_seconds(process) - used > 0.2:
+                    used = measure.cpu_seconds(process)
+                    time.sleep(2)
+                    sizes.append(measure.mebibytes(process))
+                time.sleep(90)
+                idle = f"then {measure.mebibytes(process):.0f} MiB"
+                row(
+                    f"tail, {name} plane",
+                    f"{used:.0f} s of CPU",
+                    f"up to {max(sizes):.0f} MiB",
+                    idle,
+                )
 
 
 def main() -> None:
