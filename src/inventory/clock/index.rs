@@ -38,6 +38,9 @@ impl<Owner> ProbeIndex<Owner> {
     }
 
     pub fn add(&mut self, owner: Owner, probe: Probe) {
+        if probe.keys().next().is_none() {
+            return;
+        }
         if self.ring.len() >= self.most_probes {
             self.drop_oldest();
         }
@@ -87,12 +90,12 @@ mod tests {
             let mut found = Vec::new();
             index.visit_namesakes(probe, |number, _| found.push(*number));
             let with = |key| {
-                let latest = all.iter().enumerate().rev().take(20);
-                latest.filter(move |(_, it): &(_, &Probe)| it.keys().any(|its| its == key))
+                let latest = all.iter().rev().take(20);
+                latest.filter(move |(_, it): &&(_, Probe)| it.keys().any(|its| its == key))
             };
             assert_eq!(found, Vec::from_iter(probe.keys().flat_map(with).map(|it| it.0)));
             index.add(number, probe);
-            all.push(probe);
+            all.extend(probe.keys().next().map(|_| (number, probe)));
             assert!(index.latest.iter().all(|keys| keys.len() <= 20));
         }
     }
