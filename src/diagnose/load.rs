@@ -42,18 +42,18 @@ struct Second {
     start: Instant,
     log: RequestLog,
     has_stored: bool,
-    shares: Vec<Share>,
+    shares: Vec<RequesterShare>,
 }
 
 /// One requester's part of a second. `tail` holds tens of thousands, so its counts are narrow.
 #[derive(Clone, Copy)]
-struct Share {
+struct RequesterShare {
     requester: RequesterNames,
     counts: [u32; 6],
     time: Duration,
 }
 
-impl Share {
+impl RequesterShare {
     fn new(requester: RequesterNames, usage: Usage) -> Self {
         let Usage { requests, watches, lists, creates, failed, throttled, time } = usage;
         let counts = [requests, watches, lists, creates, failed, throttled];
@@ -100,9 +100,9 @@ impl LoadLog {
         let share = |(label, usage): (Option<u16>, Usage)| match label {
             Some(index) => {
                 let known = self.known_labels.entry(load.labels.hash(index));
-                Share::new(*known.or_insert_with(|| name(load.labels.get(index))), usage)
+                RequesterShare::new(*known.or_insert_with(|| name(load.labels.get(index))), usage)
             }
-            None => Share::new(name(Label { client: OTHERS, ..Label::default() }), usage),
+            None => RequesterShare::new(name(Label { client: OTHERS, ..Label::default() }), usage),
         };
         let shares = Vec::from_iter(usages.into_iter().map(share));
         let second = self.second_at(start, load.log);
