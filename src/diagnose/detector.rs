@@ -270,6 +270,16 @@ impl Detector {
         self.namesakes.drop_the_forgotten(&self.names);
     }
 
+    /// For a server that has turned out to be no part of the control plane.
+    #[cfg(feature = "cli")]
+    pub fn forget_server(&mut self, server: &str) {
+        let (window, server) = (&mut self.window, self.names.intern(server));
+        window.calls.retain(|call| call.server != Some(server));
+        window.etcd.records.retain(|record| record.member != server);
+        window.events.forget_writer(server);
+        window.request_errors.forget_writer(server);
+    }
+
     /// For when the logs have long been silent, and all their incidents are handed out.
     #[cfg(feature = "cli")]
     pub fn forget_all_so_far(&mut self) {

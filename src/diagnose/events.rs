@@ -206,6 +206,12 @@ impl EventLog {
         self.find_the_latest();
     }
 
+    #[cfg(feature = "cli")]
+    pub fn forget_writer(&mut self, writer: Name) {
+        self.occurrences.retain(|it| it.writer != writer);
+        self.find_the_latest();
+    }
+
     fn find_the_latest(&mut self) {
         let runs = self
             .occurrences

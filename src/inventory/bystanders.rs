@@ -1,7 +1,10 @@
 //! Which logs look like the control plane's, and are not.
 
 use std::collections::BTreeSet;
+use std::ops::AddAssign;
 use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 
 use super::content::Content;
 use crate::model::MemberId;
@@ -20,9 +23,21 @@ const MOST_MEMBERS: usize = 512;
 pub struct EtcdEvidence {
     pub content: Content,
     pub namespace: Option<Arc<str>>,
-    /// Slow calls that were looked for among the requests, and how many of those were found.
-    pub calls: u64,
-    pub found_calls: u64,
+    pub calls: CallCounts,
+}
+
+/// A member's slow calls that were looked for among the requests, and how many of those were found.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CallCounts {
+    pub sought: u64,
+    pub found: u64,
+}
+
+impl AddAssign for CallCounts {
+    fn add_assign(&mut self, more: Self) {
+        self.sought += more.sought;
+        self.found += more.found;
+    }
 }
 
 /// What is known of the apiservers.
@@ -57,7 +72,8 @@ pub fn are_of_another_etcd(
         || clusters.iter().any(|it| it.content.has_kubernetes_keys);
     let is_another = |cluster: &EtcdEvidence| {
         let Content { has_kubernetes_keys, has_other_keys, .. } = cluster.content;
-        let is_unused = cluster.calls >= TELLING_CALLS && cluster.found_calls * 10 < cluster.calls;
+        let CallCounts { sought, found } = cluster.calls;
+        let is_unused = sought >= TELLING_CALLS && found * 10 < sought;
         let is_elsewhere = is_at_home(cluster) == Some(false);
         if cluster.is_in_use() {
             false
@@ -90,7 +106,6 @@ fn cluster_of(member: &EtcdEvidence, members: &[EtcdEvidence]) -> EtcdEvidence {
     peers.fold(member.clone(), |mut cluster, peer| {
         cluster.content.absorb(&peer.content);
         cluster.calls += peer.calls;
-        cluster.found_calls += peer.found_calls;
         cluster
     })
 }
@@ -101,7 +116,7 @@ impl EtcdEvidence {
     }
 
     fn is_in_use(&self) -> bool {
-        self.found_calls * 2 >= TELLING_CALLS && self.found_calls * 5 >= self.calls
+        self.calls.found * 2 >= TELLING_CALLS && self.calls.found * 5 >= self.calls.sought
     }
 
     /// Members that were set up alike have one id in different clusters, but not the same peers.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::bystanders::{self, ApiserverEvidence, EtcdEvidence, TELLING_CALLS};
+use super::bystanders::{self, ApiserverEvidence, CallCounts, EtcdEvidence, TELLING_CALLS};
 use super::clock::{ClockHistory, Probe, Question};
 use super::content::Content;
 use super::placement::{self, Placement};
@@ -193,8 +193,10 @@ impl Census<'_> {
         let evidence = members.iter().zip(&histories).map(|(ids, history)| EtcdEvidence {
             content: self.content(ids.iter().copied()),
             namespace: ids.iter().find_map(|&id| namespace(id).clone()),
-            calls: history.probes,
-            found_calls: history.offsets().map(|offset| history.pairs_showing(offset)).sum(),
+            calls: CallCounts {
+                sought: history.probes,
+                found: history.offsets().map(|offset| history.pairs_showing(offset)).sum(),
+            },
         });
         let apiservers = ApiserverEvidence {
             has_any_log: of_apiservers().next().is_some(),

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::Platform;
 use crate::model::{Body, EventKind, LogKind, MemberId, Observation, RequestLog, Service, Target};
 use crate::parse::source::block::{self, Role};
@@ -21,7 +23,8 @@ const COMMON_RESOURCES: [&str; 9] = [
     "pods",
 ];
 
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Content {
     /// The members of etcd that speak of themselves in it.
     pub own_ids: BTreeSet<MemberId>,

@@ -25,6 +25,8 @@ mod sample;
 mod servers;
 mod survey;
 
+#[cfg(feature = "cli")]
+pub use bystanders::CallCounts;
 pub use census::{Drift, Inventory};
 #[cfg(feature = "cli")]
 pub use content::{kind_of, kind_of_service};

@@ -9,11 +9,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Platform;
+use super::bystanders::{self, ApiserverEvidence, CallCounts, EtcdEvidence};
 use super::content::{Content, kind_of, kind_of_service};
 use super::logs::LONGEST_HEALTHY_SILENCE;
 use crate::model::{
-    Body, Emitter, Event, EventKind, Instance, Instant, Interval, LogKind, MemberId, Observation,
-    Origin, SECOND, Service, UsedLog, UtcOffset, ZoneBasis,
+    Body, Bystander, Emitter, Event, EventKind, Instance, Instant, Interval, LogKind, MemberId,
+    Observation, Origin, SECOND, Service, UsedLog, UtcOffset, ZoneBasis,
 };
 
 /// A log whose every line has another label must not fill the memory. The longest silent is dropped.
@@ -28,6 +29,9 @@ pub struct Roster {
     /// The clock on which the latest line showed its time.
     pub offset: UtcOffset,
     pub platform: Platform,
+    /// The servers whose logs decide nothing, by all that is known so far.
+    #[serde(skip)]
+    set_aside: BTreeMap<Arc<str>, Bystander>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,8 +45,9 @@ struct KnownServer {
     is_broken_off: bool,
     /// Its log was seen to grow.
     is_living: bool,
-    has_info: bool,
-    has_slow_calls: bool,
+    namespace: Option<Arc<str>>,
+    #[serde(flatten)]
+    content: Content,
     /// Which member of etcd it is, and which members it last listed.
     member: Option<MemberId>,
     voters: Vec<MemberId>,
@@ -50,24 +55,32 @@ struct KnownServer {
 
 impl Roster {
     pub fn note(&mut self, seen: &Observation) {
-        let origin = &seen.origin;
-        if origin.bystander.is_some() {
-            return;
-        }
-        let mut content = Content::default();
-        content.note(seen);
+        let Some(server) = self.note_presence(seen) else { return };
+        server.note_content(seen);
+        let stated = server.content.platform;
         if self.platform == Platform::Unknown {
-            self.platform = content.platform.or(Platform::of_origin(origin)).unwrap_or_default();
+            self.platform = stated.or(Platform::of_origin(&seen.origin)).unwrap_or_default();
+        }
+    }
+
+    /// A quiet log's next line shows that nothing is missing up to it. It may be noted many times.
+    pub fn note_upcoming(&mut self, seen: &Observation) {
+        self.note_presence(seen);
+    }
+
+    fn note_presence(&mut self, seen: &Observation) -> Option<&mut KnownServer> {
+        if seen.origin.bystander.is_some() {
+            return None;
         }
         if seen.clock.basis != ZoneBasis::Absolute {
             self.offset = seen.clock.offset;
         }
-        if !self.servers.contains_key(&origin.server) {
+        if !self.servers.contains_key(&seen.origin.server) {
             self.admit(seen);
         }
-        if let Some(server) = self.servers.get_mut(&origin.server) {
-            server.note(seen, &content);
-        }
+        let server = self.servers.get_mut(&seen.origin.server)?;
+        server.note_presence(seen);
+        Some(server)
     }
 
     fn admit(&mut self, first: &Observation) {
@@ -105,12 +118,67 @@ impl Roster {
         }
     }
 
-    /// By kind and name.
+    /// Judges the servers as a census of the lines so far would. Returns those whose standing has changed.
+    pub fn sort_out(
+        &mut self,
+        calls_of: impl Fn(&str) -> CallCounts,
+    ) -> Vec<(Arc<str>, Option<Bystander>)> {
+        let mut found =
+            BTreeMap::from_iter(self.add_ons().map(|it| (it.clone(), Bystander::AddOn)));
+        let apiservers = || self.servers.values().filter(|it| it.serves_requests());
+        let apiservers = ApiserverEvidence {
+            has_any_log: apiservers().next().is_some(),
+            namespaces: apiservers().filter_map(|it| it.namespace.as_deref()).collect(),
+        };
+        let members = || self.servers.iter().filter(|(_, it)| it.kinds.contains(&LogKind::Etcd));
+        let evidence = Vec::from_iter(members().map(|(name, member)| EtcdEvidence {
+            content: member.content.clone(),
+            namespace: member.namespace.clone(),
+            calls: calls_of(name),
+        }));
+        let are_others = bystanders::are_of_another_etcd(&evidence, &apiservers);
+        for ((name, member), is_other) in members().zip(are_others) {
+            // An etcd inside k3s is its own.
+            if is_other && !member.serves_requests() {
+                found.insert(name.clone(), Bystander::OtherEtcd);
+            }
+        }
+        let before = std::mem::replace(&mut self.set_aside, found);
+        let standings = self.servers.keys().map(|name| (name, self.set_aside.get(name).copied()));
+        let changed = standings.filter(|&(name, now)| before.get(name).copied() != now);
+        changed.map(|(name, now)| (name.clone(), now)).collect()
+    }
+
+    fn add_ons(&self) -> impl Iterator<Item = &Arc<str>> {
+        let is_the_core = |it: &KnownServer| it.serves_requests() && it.content.is_of_the_core;
+        let has_the_core = self.servers.values().any(is_the_core);
+        let is_one = move |it: &KnownServer| {
+            has_the_core
+                && it.kinds.contains(&LogKind::Apiserver)
+                && bystanders::is_an_add_on(it.content.requests, it.content.is_of_the_core)
+        };
+        self.servers.iter().filter(move |(_, it)| is_one(it)).map(|(name, _)| name)
+    }
+
+    /// Marks it as a bystander's, if it is one's.
+    pub fn mark(&self, seen: &mut Observation) {
+        if let Some(&why) = self.set_aside.get(&seen.origin.server) {
+            Arc::make_mut(&mut seen.origin).bystander.get_or_insert(why);
+        }
+    }
+
+    /// By kind and name. Another etcd's are left out, and an add-on's is another program's.
     pub fn logs(&self) -> Vec<UsedLog> {
         let mut logs = Vec::new();
         for (name, server) in &self.servers {
             let says_most = |kind: &&LogKind| **kind != LogKind::Other || server.kinds.len() == 1;
-            logs.extend(server.kinds.iter().filter(says_most).map(|&kind| server.log(name, kind)));
+            let counts_as = |&kind: &LogKind| match (self.set_aside.get(name), kind) {
+                (Some(Bystander::AddOn), LogKind::Apiserver) => Some(LogKind::Other),
+                (None | Some(Bystander::AddOn), _) => Some(kind),
+                _ => None,
+            };
+            let kinds = server.kinds.iter().filter(says_most).filter_map(counts_as);
+            logs.extend(kinds.map(|kind| server.log(name, kind)));
         }
         logs.sort_by_key(|log| log.kind);
         logs
@@ -120,8 +188,10 @@ impl Roster {
     pub fn introductions(&self) -> Vec<Observation> {
         let mut lines = Vec::new();
         for (name, server) in &self.servers {
+            let bystander = self.set_aside.get(name).copied();
             let emitter = Emitter { service: Service::Etcd, instance: None };
-            let origin = Arc::new(Origin { emitter, server: name.clone(), ..Origin::default() });
+            let origin =
+                Arc::new(Origin { emitter, server: name.clone(), bystander, ..Origin::default() });
             let own = server.member.map(|id| EventKind::IsMember { id });
             let voters = Some(server.voters.clone()).filter(|ids| !ids.is_empty());
             for kind in own.into_iter().chain(voters.map(|ids| EventKind::Members { ids })) {
@@ -136,16 +206,30 @@ impl Roster {
 }
 
 impl KnownServer {
-    fn note(&mut self, seen: &Observation, content: &Content) {
+    fn serves_requests(&self) -> bool {
+        self.kinds.contains(&LogKind::Apiserver) || self.kinds.contains(&LogKind::Audit)
+    }
+
+    fn note_content(&mut self, seen: &Observation) {
+        self.content.note(seen);
+        match seen.event().map(|event| &event.kind) {
+            Some(EventKind::Members { ids }) => self.voters.clone_from(ids),
+            Some(
+                &EventKind::IsMember { id }
+                | &EventKind::LeaderLost { member: id, .. }
+                | &EventKind::LeaderElected { member: id, .. },
+            ) => self.member = Some(id),
+            _ => {}
+        }
+    }
+
+    fn note_presence(&mut self, seen: &Observation) {
         let line = Interval::at(seen.interval.end);
         self.kinds.extend(kind_of(seen));
-        self.range = self.range.hull(if seen.request().is_some() { line } else { seen.interval });
-        self.has_info |= content.has_info;
-        self.has_slow_calls |= content.has_slow_calls;
-        self.member = content.member().or(self.member);
-        if let Some(Event { kind: EventKind::Members { ids }, .. }) = seen.event() {
-            self.voters.clone_from(ids);
+        if self.namespace.is_none() {
+            self.namespace.clone_from(&seen.origin.namespace);
         }
+        self.range = self.range.hull(if seen.request().is_some() { line } else { seen.interval });
         match self.unbroken.last_mut() {
             // After a restart, lines are read again.
             Some(last) if line.end <= last.end => {}
@@ -161,13 +245,14 @@ impl KnownServer {
     }
 
     fn log(&self, name: &Arc<str>, kind: LogKind) -> UsedLog {
-        let would_have_info = self.range.length() > LONGEST_HEALTHY_SILENCE || self.has_slow_calls;
+        let would_have_info =
+            self.range.length() > LONGEST_HEALTHY_SILENCE || self.content.has_slow_calls;
         UsedLog {
             kind,
             name: name.clone(),
             range: self.range,
             unbroken: self.unbroken.iter().map(|part| part.padded(SECOND)).collect(),
-            lacks_info: kind == LogKind::Etcd && would_have_info && !self.has_info,
+            lacks_info: kind == LogKind::Etcd && would_have_info && !self.content.has_info,
         }
     }
 }

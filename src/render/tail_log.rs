@@ -1,7 +1,7 @@
 //! What `tail` says as it runs.
 
 use super::{account, delivery};
-use crate::model::{IncidentSpan, Instant};
+use crate::model::{Bystander, IncidentSpan, Instant};
 use crate::render::text::{counted, number};
 use crate::tail::Notice;
 use crate::tail::follow::{FileNotice, News};
@@ -94,7 +94,7 @@ fn about_an_incident(bulletin: Bulletin) -> Option<String> {
             format!("incident ended: it lasted {length} from {start}{requests}. {why}")
         }
         Bulletin::Withdrawn(IncidentStatus { whole, clock }) => format!(
-            "incident ended: what began at {} has turned out to be planned work, or a part of another incident",
+            "incident ended: what began at {} has turned out to be planned work, a part of another incident, or not the control plane's",
             time(whole.interval.start, clock)
         ),
         Bulletin::LeaseLost(LostLease { lease, time: lost, is_stated, clock }) => {
@@ -104,6 +104,19 @@ fn about_an_incident(bulletin: Bulletin) -> Option<String> {
                 "its renewal ran past the deadline"
             };
             format!("lease lost: {lease} at {}, when {what}", time(lost, clock))
+        }
+        Bulletin::Judged { server, why: Some(why) } => {
+            let what = match why {
+                Bystander::Quotation => "only quotes lines of a log",
+                Bystander::OtherEtcd => "is of an etcd cluster that the apiservers do not use",
+                Bystander::AddOn => "is an aggregated API server",
+            };
+            format!("{server} {what}, so no incident rests on its log")
+        }
+        Bulletin::Judged { server, why: None } => {
+            format!(
+                "later lines show that {server} may be the control plane's, so its log counts again"
+            )
         }
         Bulletin::Confirmed { .. } => return None,
     })

@@ -28,6 +28,25 @@ fn slow_sync(at: i64) -> String {
     etcd(at, "warn", "slow fdatasync", json!({ "took": "2s" }))
 }
 
+/// Whether `tail` sets a log aside. It must send the incidents that `report` finds.
+#[cfg(unix)]
+fn tail_sets_one_aside(logs: &[(String, String)]) -> bool {
+    use crate::support::spans::{outlines, reported};
+    let rig = crate::support::rig::Rig::new();
+    for (name, text) in logs {
+        rig.scratch.write(&format!("logs/{name}"), text);
+    }
+    let (mut tail, expected) = (rig.tail("logs", &[]), reported(&[&rig.scratch.path("logs")]));
+    let has_judged = || tail.output().contains("no incident rests on its log");
+    crate::support::process::eventually("all is sent", || {
+        outlines(&rig.receiver.incidents()).len() >= expected.len()
+            && (!expected.is_empty() || has_judged())
+    });
+    assert_eq!(tail.stop("TERM"), Some(0));
+    assert_eq!(outlines(&rig.receiver.incidents()), expected, "{}", tail.output());
+    tail.output().contains("no incident rests on its log")
+}
+
 #[test]
 fn logs_of_the_same_minutes_are_of_different_servers_whatever_they_are_called() {
     let capture = Capture::named("1.33.4-etcd3.5-two-apiservers");
@@ -81,10 +100,10 @@ fn another_etcd_cluster_is_not_blamed() {
     let apart = TimeDelta::seconds((start(&ours) - start(&other)).num_seconds());
     let theirs =
         with_instants_moved(other.log("etcd-3.log"), apart).replace("6d0b0162", "77770162");
-    let report = run_on_files(
-        &[ours.logs.clone(), files([("shop.log", theirs)])].concat(),
-        &["report", "--json"],
-    );
+    let both = [ours.logs.clone(), files([("shop.log", theirs)])].concat();
+    #[cfg(unix)]
+    assert!(tail_sets_one_aside(&both));
+    let report = run_on_files(&both, &["report", "--json"]);
     assert_eq!(ours.reasons(&report.json()[0]), ours.reasons(&report_on(&ours.logs)));
     report.expect(0, &["an etcd cluster that the apiservers do not use", "shop.log"]);
 }
@@ -105,9 +124,10 @@ fn an_etcd_with_no_slow_request_is_judged_by_its_keys_and_its_namespace() {
         (pod("tenant", "etcd"), String::new(), true),
     ] {
         let etcds = (path.clone(), first_line + &slow_sync(9000));
-        let report =
-            report_on(&[(pod("tenant", "kube-apiserver"), started.clone()), etcds.clone()]);
-        assert_eq!(report["status"] == "incident", is_ours, "{path}");
+        let both = [(pod("tenant", "kube-apiserver"), started.clone()), etcds.clone()];
+        assert_eq!(report_on(&both)["status"] == "incident", is_ours, "{path}");
+        #[cfg(unix)]
+        assert_eq!(tail_sets_one_aside(&both), !is_ours, "{path}");
         assert_eq!(report_on(&[etcds])["status"], "incident", "alone, it is what was asked about");
     }
 }
@@ -123,10 +143,11 @@ fn an_add_on_neither_has_incidents_nor_vouches_for_the_apiserver() {
         };
         (0..60).map(|it| klog(it * 1000, &words(it))).collect()
     };
-    let both = report_on(&files([
-        ("a.log", httplog("/api/v1/nodes", "2ms")),
-        ("b.log", httplog(metrics, "3s")),
-    ]));
+    let both =
+        files([("a.log", httplog("/api/v1/nodes", "2ms")), ("b.log", httplog(metrics, "3s"))]);
+    #[cfg(unix)]
+    assert!(tail_sets_one_aside(&both));
+    let both = report_on(&both);
     assert_eq!((&both["status"], &both["requests"]), (&json!("clear"), &json!(0)), "{both}");
     assert_eq!(both["other_programs"][0]["count"], 60);
 

@@ -10,6 +10,7 @@ use super::matching::{Question, SoleSighting};
 use super::probe::Probe;
 use super::sighting::Sighting;
 use super::track::Track;
+use crate::inventory::CallCounts;
 use crate::model::{Clock, Duration, Instant, Observation, Service, YearBasis, ZoneBasis};
 
 /// About as many as a full queue holds.
@@ -130,6 +131,8 @@ fn sole(question: Question, own: Probe, references: &mut ProbeIndex<()>) -> Sole
 pub struct LiveClock {
     zones: BTreeMap<Arc<str>, Track<()>>,
     skews: BTreeMap<Arc<str>, Track<()>>,
+    /// By the member of etcd.
+    pub calls: BTreeMap<Arc<str>, CallCounts>,
     /// For each server with a firm zone, the true time of the last work that agreed with it.
     #[serde(skip)]
     confirmed: BTreeMap<Arc<str>, Instant>,
@@ -164,12 +167,18 @@ impl LiveClock {
         matcher.calls.visit_namesakes(as_logged, |its, call| {
             is_known |= its == member && call.is_another_record_of(as_logged);
         });
-        if is_known {
+        if is_known || as_logged.keys().next().is_none() {
             return false;
         }
         matcher.calls.add(member.clone(), as_logged);
-        let shown = sole(Question::Skew, as_logged, &mut matcher.requests);
-        shown.get().is_some_and(|it| add(&mut self.skews, member, it))
+        let shown = sole(Question::Skew, as_logged, &mut matcher.requests).get();
+        let has_changed = shown.is_some_and(|it| add(&mut self.skews, member, it));
+        let skew = self.skews.get(member).and_then(Track::offset);
+        let is_found = shown.zip(skew).is_some_and(|(shown, skew)| shown.allows(skew));
+        if let Some(calls) = of_server(&mut self.calls, member) {
+            *calls += CallCounts { sought: 1, found: is_found.into() };
+        }
+        has_changed
     }
 
     /// Puts an observation on the latest offsets, whichever it was on before.
@@ -199,8 +208,16 @@ impl LiveClock {
 }
 
 fn add(tracks: &mut BTreeMap<Arc<str>, Track<()>>, server: &Arc<str>, sighting: Sighting) -> bool {
-    let has_room = tracks.len() < MOST_SERVERS || tracks.contains_key(server);
-    has_room && tracks.entry(server.clone()).or_default().add((), sighting).is_some()
+    of_server(tracks, server).is_some_and(|track| track.add((), sighting).is_some())
+}
+
+/// Nothing if there are too many servers.
+fn of_server<'a, T: Default>(
+    by_server: &'a mut BTreeMap<Arc<str>, T>,
+    server: &Arc<str>,
+) -> Option<&'a mut T> {
+    let has_room = by_server.len() < MOST_SERVERS || by_server.contains_key(server);
+    has_room.then(|| by_server.entry(server.clone()).or_default())
 }
 
 #[cfg(test)]

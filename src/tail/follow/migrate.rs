@@ -1,4 +1,4 @@
-//! Brings a state of an earlier version to the latest. Version 1 only lacks fields that have a default.
+//! Brings a state of an earlier version to the latest. Versions 1 and 4 only lack fields that have a default.
 
 use serde_json::{Map, Value, json};
 
@@ -43,8 +43,9 @@ mod tests {
     /// The fixture as it was written, and as it would be saved again.
     fn reopened(fixture: &str) -> (Value, Value) {
         let text = std::fs::read(format!("tests/fixtures/state/{fixture}/state.json")).unwrap();
-        let written: Value = serde_json::from_slice(&text).unwrap();
+        let mut written: Value = serde_json::from_slice(&text).unwrap();
         let state = SavedState::from_json(written.clone()).unwrap();
+        written.as_object_mut().unwrap().remove("version");
         (written, serde_json::to_value(state).unwrap())
     }
 
@@ -57,17 +58,33 @@ mod tests {
         assert_eq!((&after["dating"], &saved["etcd"]), (&before["dating"], &written["etcd"]));
     }
 
-    #[test]
-    fn version_3_opens_whole() {
-        let (written, saved) = reopened("v3");
-        assert_eq!((&saved["logs"], &saved["etcd"]), (&written["logs"], &written["etcd"]));
-        assert_eq!(saved["incidents"]["position"]["logs"], written["logs"]);
+    /// Objects may have gained keys.
+    fn has_all_of(saved: &Value, written: &Value) -> bool {
+        match (saved, written) {
+            (Value::Object(saved), Value::Object(written)) => written
+                .iter()
+                .all(|(key, value)| saved.get(key).is_some_and(|kept| has_all_of(kept, value))),
+            (Value::Array(saved), Value::Array(written)) => {
+                saved.len() == written.len()
+                    && saved.iter().zip(written).all(|(kept, value)| has_all_of(kept, value))
+            }
+            _ => saved == written,
+        }
     }
 
     #[test]
-    fn version_4_opens_whole() {
-        let (mut written, saved) = reopened("v4");
-        written.as_object_mut().unwrap().remove("version");
+    fn versions_3_and_4_open_whole() {
+        for fixture in ["v3", "v4"] {
+            let (written, saved) = reopened(fixture);
+            assert!(has_all_of(&saved, &written), "{fixture}");
+        }
+        let (written, saved) = reopened("v3");
+        assert!(has_all_of(&saved["incidents"]["position"]["logs"], &written["logs"]));
+    }
+
+    #[test]
+    fn the_latest_version_is_saved_as_it_was_written() {
+        let (written, saved) = reopened("v5");
         assert_eq!(saved, written);
     }
 }

@@ -15,7 +15,7 @@ use crate::correlate::EtcdState;
 use crate::tail::incidents::SavedIncidents;
 use crate::tail::live::LogNotes;
 
-const VERSION: u32 = 4;
+const VERSION: u32 = 5;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SavedLog {

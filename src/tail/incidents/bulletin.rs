@@ -1,8 +1,9 @@
 //! What there is to say of incidents, in the log and in the metrics.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use crate::model::{IncidentSpan, Instant, UtcOffset};
+use crate::model::{Bystander, IncidentSpan, Instant, UtcOffset};
 
 #[derive(Clone, Debug)]
 pub enum Bulletin {
@@ -12,9 +13,14 @@ pub enum Bulletin {
         reason: Option<String>,
     },
     Ended(IncidentStatus),
-    /// Later lines showed it to be planned work, or a part of another incident.
+    /// Later lines showed it to be planned work, a part of another incident, or not the control plane's.
     Withdrawn(IncidentStatus),
     LeaseLost(LostLease),
+    /// Why a server's log decides nothing. With no reason, it counts again.
+    Judged {
+        server: Arc<str>,
+        why: Option<Bystander>,
+    },
 }
 
 #[derive(Clone, Debug)]

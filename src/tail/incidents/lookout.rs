@@ -90,12 +90,24 @@ impl<Position: Clone> Lookout<Position> {
         self.wall = wall;
         self.shows_blocks = live.server().is_some_and(|run| run.visibility() >= Visibility::Blocks);
         findings.iter().flat_map(Finding::evidence).for_each(|seen| self.roster.note(seen));
-        // A quiet log's next line shows that nothing is missing up to it.
-        live.upcoming().for_each(|seen| self.roster.note(seen));
-        for finding in &findings {
-            if !matches!(finding, Finding::Context(seen) if seen.is_an_edge()) {
-                self.add(finding);
+        live.upcoming().for_each(|seen| self.roster.note_upcoming(seen));
+        if !findings.is_empty() {
+            self.sort_out_servers(live);
+        }
+        for mut finding in findings {
+            if !matches!(&finding, Finding::Context(seen) if seen.is_an_edge()) {
+                finding.evidence_mut().iter_mut().for_each(|seen| self.roster.mark(seen));
+                self.add(&finding);
             }
+        }
+    }
+
+    fn sort_out_servers(&mut self, live: &Live) {
+        for (server, why) in self.roster.sort_out(|member| live.calls_of(member)) {
+            for vigil in self.vigils.iter_mut().filter(|_| why.is_some()) {
+                vigil.detector.forget_server(&server);
+            }
+            self.bulletins.push(Bulletin::Judged { server, why });
         }
     }
 

@@ -10,6 +10,7 @@ use super::lane::{Lane, LaneState, Length};
 use super::ledger::{LedgerKey, Print, Standing};
 use super::queue::{self, Queue, Queued};
 use crate::correlate;
+use crate::inventory::CallCounts;
 use crate::inventory::clock::{LiveClock, LiveMatcher, LiveProbe, Probe, ZoneSighting};
 use crate::model::{Duration, Instant, Log, Observation, Service, Zone, ZoneBasis};
 use crate::parse::{Damage, DamageKind, Dating, Decoder, Demand};
@@ -222,6 +223,10 @@ impl LiveLog {
     /// As the log now stands.
     pub(super) fn in_utc(&self, probe: &LiveProbe) -> Probe {
         self.notes.clock.in_utc(probe)
+    }
+
+    pub(super) fn calls_of(&self, member: &str) -> Option<CallCounts> {
+        self.notes.clock.calls.get(member).copied()
     }
 
     pub(super) fn lacks_a_zone(&self) -> bool {

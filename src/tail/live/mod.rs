@@ -26,7 +26,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::correlate::EtcdState;
 use crate::inventory::clock::LiveMatcher;
-use crate::inventory::{ServerRun, Visibility};
+use crate::inventory::{CallCounts, ServerRun, Visibility};
 use crate::model::{Finding, Instant, LogKind, Observation, Slack, Zone};
 use crate::parse::{Damage, DamageKind, Demand};
 #[cfg(test)]
@@ -194,6 +194,12 @@ impl Live {
     /// The members of etcd whose logs were seen to grow, and so are no old copies.
     pub fn living_members(&self) -> impl Iterator<Item = &Arc<str>> {
         self.logs.values().flat_map(|log| &log.living_members)
+    }
+
+    pub fn calls_of(&self, member: &str) -> CallCounts {
+        let mut all = CallCounts::default();
+        self.logs.values().filter_map(|log| log.calls_of(member)).for_each(|calls| all += calls);
+        all
     }
 
     /// What has been read, and is in no finding yet.

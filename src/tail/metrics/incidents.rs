@@ -53,7 +53,10 @@ impl IncidentMetrics {
                 self.incidents.get_or_create(&[("reason", label)]).inc();
             }
             Bulletin::LeaseLost(_) => _ = self.leases_lost.inc(),
-            Bulletin::Opened(_) | Bulletin::Ended(_) | Bulletin::Withdrawn(_) => {}
+            Bulletin::Opened(_)
+            | Bulletin::Ended(_)
+            | Bulletin::Withdrawn(_)
+            | Bulletin::Judged { .. } => {}
         }
     }
 

@@ -45,8 +45,8 @@ fn damaged_state_is_set_aside_and_newer_state_is_refused() {
     rig.tail("api.log", &[]).stop("TERM");
     rig.assert_receives(&numbered(2..3));
 
-    fs::write(rig.scratch.path("state/state.json"), r#"{"version":5}"#).unwrap();
-    rig.assert_refuses_to_start("version 5");
+    fs::write(rig.scratch.path("state/state.json"), r#"{"version":6}"#).unwrap();
+    rig.assert_refuses_to_start("version 6");
 }
 
 #[test]

@@ -39,6 +39,8 @@ fn told(rig: &Rig<'_>) -> Vec<&'static str> {
         Bulletin::Ended(_) => "ended",
         Bulletin::Withdrawn(_) => "withdrawn",
         Bulletin::LeaseLost(_) => "lease",
+        Bulletin::Judged { why: Some(_), .. } => "set aside",
+        Bulletin::Judged { why: None, .. } => "admitted",
     };
     rig.bulletins.iter().map(word).collect()
 }
