@@ -270,6 +270,12 @@ impl Detector {
         self.namesakes.drop_the_forgotten(&self.names);
     }
 
+    /// How many calls, and records of etcd's, it has memory for.
+    #[cfg(test)]
+    pub fn room(&self) -> usize {
+        self.window.calls.capacity() + self.window.etcd.records.capacity()
+    }
+
     /// For a server that has turned out to be no part of the control plane.
     #[cfg(feature = "cli")]
     pub fn forget_server(&mut self, server: &str) {

@@ -134,6 +134,11 @@ impl<Position: Clone> Lookout<Position> {
         self.first_caught_up.is_some_and(|first| self.wall - first >= FINDING_AGAIN)
     }
 
+    #[cfg(test)]
+    pub fn room(&self) -> usize {
+        self.vigils.iter().map(|vigil| vigil.detector.room()).sum()
+    }
+
     pub fn has_caught_up(&self) -> bool {
         self.first_caught_up.is_some()
     }

@@ -256,3 +256,18 @@ fn an_incident_after_the_clock_was_set_back_is_found_too() {
     rig.run_until(rig.now + MINUTE);
     assert_eq!(sent(&rig), reported(&capture));
 }
+
+#[test]
+fn a_long_silence_frees_what_an_incident_took_and_hides_no_later_one() {
+    let capture = Capture::of("tests/fixtures/incidents/1.34.3-etcd3.6-two-causes");
+    let mut rig = Rig::new(&capture, capture.start);
+    rig.run_until(capture.end + UNTIL_ALL_IS_OVER);
+    assert!(rig.room() > 500, "{}", rig.room());
+    rig.run_until(capture.end + MINUTE * 11);
+    assert!(rig.room() <= 128, "{}", rig.room());
+
+    let (_file, capture) = slow_syncs((0..5).chain(900..905));
+    let mut rig = Rig::new(&capture, capture.start);
+    rig.run_until(capture.end + UNTIL_ALL_IS_OVER);
+    assert_eq!((sent(&rig), rig.received.len()), (reported(&capture), 2));
+}

@@ -235,6 +235,10 @@ impl<'a> Rig<'a> {
         self.bulletins.extend(self.lookout.bulletins.drain(..).map(|it| (self.now, it)));
     }
 
+    pub fn room(&self) -> usize {
+        self.lookout.room()
+    }
+
     pub fn recent_incidents(&self) -> i64 {
         self.standings.incidents.values().map(|&(_, recent)| recent).sum()
     }
