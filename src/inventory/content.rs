@@ -22,6 +22,8 @@ const COMMON_RESOURCES: [&str; 9] = [
     "nodes",
     "pods",
 ];
+/// k3s and RKE2 keep these beside Kubernetes' own.
+const KEYS_OF_DISTRIBUTIONS: [&str; 3] = ["k3s/", "rke2/", "/bootstrap"];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -113,7 +115,7 @@ impl Content {
         if has_its_prefix || !target.group.is_empty() || COMMON_RESOURCES.contains(&target.resource)
         {
             self.has_kubernetes_keys = true;
-        } else {
+        } else if !KEYS_OF_DISTRIBUTIONS.iter().any(|start| key.starts_with(start)) {
             // Health checks use keys of one word, in any cluster.
             self.has_other_keys |= !target.resource.is_empty();
         }

@@ -20,14 +20,6 @@ impl Finding {
         }
     }
 
-    #[cfg(feature = "cli")]
-    pub fn evidence_mut(&mut self) -> &mut [Observation] {
-        match self {
-            Self::Trace(trace) => &mut trace.evidence,
-            Self::Unremarkable(seen) | Self::Context(seen) => std::slice::from_mut(seen),
-        }
-    }
-
     pub fn end(&self) -> Instant {
         match self {
             Self::Trace(trace) => trace.interval().end,
