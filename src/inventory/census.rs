@@ -67,6 +67,7 @@ impl Inventory {
         for (id, server) in identities.renamed {
             census.change_origin(id, |origin| origin.server = server);
         }
+        census.tell_namesakes_apart();
         census.find_add_ons();
         census.sort_out_etcd(&probes);
         census.finish(given)
@@ -166,6 +167,17 @@ impl Census<'_> {
         self.inventory.has_a_stray_zone = range_where(true)
             .zip(range_where(false))
             .is_some_and(|(unknown, known)| !unknown.overlaps(known));
+    }
+
+    fn tell_namesakes_apart(&mut self) {
+        let origins = self.placements.iter().map(|placement| &placement.origin);
+        let pods = origins.filter_map(|it| Some((it.server.clone(), it.namespace.clone()?)));
+        let shared = servers::names_in_several_namespaces(pods);
+        for id in 0..self.placements.len() {
+            if shared.contains(&self.placements[id].origin.server) {
+                self.change_origin(id, Origin::name_by_namespace);
+            }
+        }
     }
 
     fn find_add_ons(&mut self) {

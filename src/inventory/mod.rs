@@ -43,4 +43,6 @@ pub use roster::Roster;
 #[cfg(feature = "cli")]
 pub use runs::Runs;
 pub use runs::{ServerRun, Visibility};
+#[cfg(feature = "cli")]
+pub use servers::names_in_several_namespaces;
 pub use survey::{Passage, PassageId, Survey};

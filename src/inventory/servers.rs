@@ -70,6 +70,15 @@ pub fn identify(passages: &[Passage], placements: &[Placement]) -> Identities {
     }
 }
 
+/// Takes pods by their names and namespaces. Any namespace may have an `etcd-0`.
+pub fn names_in_several_namespaces(
+    pods: impl Iterator<Item = (Arc<str>, Arc<str>)>,
+) -> BTreeSet<Arc<str>> {
+    let mut seen = BTreeSet::new();
+    let names = BTreeSet::from_iter(pods).into_iter().map(|(name, _)| name);
+    names.filter(|name| !seen.insert(name.clone())).collect()
+}
+
 fn repeated_time(server: &Server<'_>) -> Option<Interval> {
     let pairs = server.iter().flat_map(|one| server.iter().map(move |other| (one, other)));
     let repeats = pairs.filter(|(one, other)| {

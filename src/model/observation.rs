@@ -44,6 +44,15 @@ pub struct Origin {
     pub bystander: Option<Bystander>,
 }
 
+impl Origin {
+    /// For a pod whose name is used in another namespace too.
+    pub fn name_by_namespace(&mut self) {
+        if let Some(namespace) = &self.namespace {
+            self.server = format!("{namespace}/{}", self.server).into();
+        }
+    }
+}
+
 /// Why a log that looks like the control plane's says nothing about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Bystander {

@@ -13,6 +13,7 @@ use crate::correlate;
 use crate::inventory::CallCounts;
 use crate::inventory::clock::{LiveClock, LiveMatcher, LiveProbe, Probe, ZoneSighting};
 use crate::model::{Duration, Instant, Log, Observation, Service, Zone, ZoneBasis};
+use crate::parse::envelope::log_at;
 use crate::parse::{Damage, DamageKind, Dating, Decoder, Demand};
 
 /// How long a log that cannot be read holds up the others.
@@ -68,6 +69,10 @@ enum ReadState {
 pub struct LiveLog {
     demand: Demand,
     zone: Option<Zone>,
+    /// What its path says, which is known before any line is.
+    pub(super) path: Log,
+    /// A pod of its pod's name is followed in another namespace too.
+    pub(super) has_a_namesake: bool,
     /// Here `delivered` has only what was saved, and has not been met again.
     notes: LogNotes,
     lanes: BTreeMap<Lane, LaneState>,
@@ -92,8 +97,8 @@ pub struct LiveLog {
 }
 
 impl LiveLog {
-    pub(super) fn new(demand: Demand, zone: Option<Zone>, notes: LogNotes) -> Self {
-        Self { demand, zone, notes, ..Self::default() }
+    pub(super) fn new(name: &str, demand: Demand, zone: Option<Zone>, notes: LogNotes) -> Self {
+        Self { path: log_at(name, name), demand, zone, notes, ..Self::default() }
     }
 
     pub(super) fn look(&mut self, now: Instant, unread: Unread) {
@@ -161,6 +166,9 @@ impl LiveLog {
             let mut ready = decoder.drain(u64::MAX);
             queue::put_in_order(&mut ready);
             for mut observation in ready {
+                if self.has_a_namesake {
+                    Arc::make_mut(&mut observation.origin).name_by_namespace();
+                }
                 self.notes.content.note(&observation);
                 if self.has_been_read_through
                     && observation.origin.emitter.service == Service::Etcd

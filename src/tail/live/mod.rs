@@ -26,8 +26,8 @@ use foldhash::{HashMap, HashSet};
 
 use crate::correlate::EtcdState;
 use crate::inventory::clock::LiveMatcher;
-use crate::inventory::{CallCounts, ServerRun, Visibility};
-use crate::model::{Finding, Instant, LogKind, Observation, Slack, Zone};
+use crate::inventory::{CallCounts, ServerRun, Visibility, names_in_several_namespaces};
+use crate::model::{Finding, Instant, LogKind, Observation, Service, Slack, Zone};
 use crate::parse::{Damage, DamageKind, Demand};
 #[cfg(test)]
 pub use lane::END_WAIT;
@@ -102,15 +102,34 @@ impl Live {
     /// Takes all the logs that there are at `now`.
     pub fn look<'a>(&mut self, now: Instant, logs: impl IntoIterator<Item = (&'a str, Unread)>) {
         self.now = now;
-        let mut before = std::mem::take(&mut self.logs);
+        let (mut before, mut has_a_new_log) = (std::mem::take(&mut self.logs), false);
         for (name, unread) in logs {
             let (name, mut log) = before.remove_entry(name).unwrap_or_else(|| {
+                has_a_new_log = true;
                 let notes = self.saved_notes.remove(name).unwrap_or_default();
-                (name.into(), LiveLog::new(self.demand.clone(), self.zone, notes))
+                (name.into(), LiveLog::new(name, self.demand.clone(), self.zone, notes))
             });
             log.look(now, unread);
             self.logs.insert(name, log);
         }
+        if has_a_new_log {
+            self.find_namesakes();
+        }
+    }
+
+    fn find_namesakes(&mut self) {
+        let pod = |log: &LiveLog| Some(log.path.emitter.instance.as_ref()?.name().clone());
+        let pods = self.logs.values().filter_map(|it| pod(it).zip(it.path.namespace.clone()));
+        let shared = names_in_several_namespaces(pods);
+        for log in self.logs.values_mut() {
+            log.has_a_namesake |= pod(log).is_some_and(|name| shared.contains(&name));
+        }
+    }
+
+    pub fn apiserver_namespaces(&self) -> impl Iterator<Item = &str> {
+        let paths = self.logs.values().map(|log| &log.path);
+        let of_apiservers = paths.filter(|path| path.emitter.service == Service::Apiserver);
+        of_apiservers.filter_map(|path| path.namespace.as_deref())
     }
 
     pub fn log(&self, name: &str) -> Option<&LiveLog> {
