@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 
 use super::quotes::Quotes;
+use super::siding::Fact;
 use super::track::TroubleTrack;
 use super::{Citation, Name, Names};
 use crate::model::{
-    Cause, Duration, EventKind, Interval, Latencies, MICROSECOND, Observation, Operation, Request,
-    RequestLog, SpanAddress, Split, Subject, Target, Trace, redact,
+    Cause, Duration, EventKind, Instant, Interval, Latencies, MICROSECOND, Observation, Operation,
+    Request, RequestLog, SpanAddress, Split, Subject, Target, Trace, redact,
 };
 use crate::parse::source;
 
@@ -55,6 +56,8 @@ pub struct Call {
     pub span: SpanAddress,
     /// Its trace has calls from etcd's log.
     pub has_etcds_side: bool,
+    /// An audit log tells of it.
+    pub(super) is_audited: bool,
     /// An index into the report's incidents.
     pub incident: Option<u32>,
     /// It passes the filters. The others are kept until they have helped to explain these.
@@ -96,6 +99,16 @@ impl Call {
         let text = self.quote.clone().or_else(|| self.audit_id.clone()).unwrap_or_default();
         let (file, time) = (names[self.file].into(), self.interval.end);
         Citation { file, line: self.line, text, time, writer: self.server, span: None }
+    }
+}
+
+impl Fact for Call {
+    fn witness(&self) -> Option<Name> {
+        self.server.filter(|_| !self.is_audited)
+    }
+
+    fn end(&self) -> Instant {
+        self.interval.end
     }
 }
 
@@ -161,6 +174,7 @@ impl CallMaker {
             line,
             span: trace.address_of(&trace.spans[0]),
             has_etcds_side: trace.evidence.iter().any(|seen| seen.etcd_call().is_some()),
+            is_audited: record.is_some_and(|it| it.log == RequestLog::Audit),
             incident: None,
             is_selected: true,
             is_watched: true,
@@ -299,6 +313,7 @@ pub mod samples {
             line: 1,
             span: SpanAddress::default(),
             has_etcds_side: false,
+            is_audited: false,
             incident: None,
             is_selected: true,
             split: Split::default(),

@@ -3,6 +3,8 @@
 //! Every few minutes of the logs' time it settles all up to some calm moment, and hands that out.
 //! Trouble that has no such moment comes out in pieces, which share an incident's number.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::calls::CallMaker;
@@ -13,12 +15,13 @@ use super::history::History;
 use super::incident::{self, Facts, Numbering};
 use super::leases::LeaseLog;
 use super::load::LoadLog;
+use super::siding::Siding;
 use super::{Call, Incident, Lease, LoggedError, Names, Occurrence, StartUp, Work};
 #[cfg(feature = "cli")]
 use crate::model::Times;
 use crate::model::{
-    Body, Bystander, Duration, Finding, Instant, Interval, Layer, LogKind, Observation, Request,
-    Slack, Subject, Trace, UsedLog,
+    Body, Bystander, Duration, Finding, Instant, Interval, Layer, LogKind, NANOSECOND, Observation,
+    Request, Slack, Subject, Trace, UsedLog,
 };
 
 /// A request is handed out up to two minutes after it began, so what is newer may still grow.
@@ -91,6 +94,8 @@ pub enum Intake {
 pub struct Detector {
     pub names: Names,
     pub logs: Vec<UsedLog>,
+    /// The servers that decide nothing, where that was not known as their lines were read.
+    pub bystanders: Vec<Arc<str>>,
     /// How long the holders of leases may take to renew them, if the user knows.
     renew_deadline: Option<Duration>,
     window: FactWindow,
@@ -107,6 +112,7 @@ pub struct Detector {
 #[derive(Default)]
 struct FactWindow {
     calls: Vec<Call>,
+    calls_aside: Siding<Call>,
     events: EventLog,
     request_errors: EventLog,
     etcd: EtcdLog,
@@ -126,6 +132,7 @@ impl Detector {
         Self {
             names,
             logs,
+            bystanders: Vec::new(),
             renew_deadline,
             window,
             maker,
@@ -276,16 +283,6 @@ impl Detector {
         self.window.calls.capacity() + self.window.etcd.records.capacity()
     }
 
-    /// For a server that has turned out to be no part of the control plane.
-    #[cfg(feature = "cli")]
-    pub fn forget_server(&mut self, server: &str) {
-        let (window, server) = (&mut self.window, self.names.intern(server));
-        window.calls.retain(|call| call.server != Some(server));
-        window.etcd.records.retain(|record| record.member != server);
-        window.events.forget_writer(server);
-        window.request_errors.forget_writer(server);
-    }
-
     /// For when the logs have long been silent, and all their incidents are handed out.
     #[cfg(feature = "cli")]
     pub fn forget_all_so_far(&mut self) {
@@ -326,10 +323,15 @@ impl Detector {
         take: impl FnOnce(&Facts<'_>, &mut Numbering) -> T,
     ) -> T {
         let (window, names, settled) = (&mut self.window, &mut self.names, self.memory.settled);
+        let bystanders = Vec::from_iter(self.bystanders.iter().map(|name| names.intern(name)));
+        // What is settled stays so.
+        window.calls_aside.forget_before(settled + NANOSECOND);
+        window.calls_aside.sort_out(&mut window.calls, &bystanders);
         window.calls.sort_by_cached_key(|call| call.interval.end);
         self.namesakes.tell_apart(&mut window.calls, names);
-        window.etcd.sort();
-        let (events, request_errors) = (window.events.sorted(), window.request_errors.sorted());
+        window.etcd.sort(&bystanders);
+        let events = window.events.sorted(&bystanders);
+        let request_errors = window.request_errors.sorted(&bystanders);
         let renewals = window.leases.renewals(self.renew_deadline, events, names);
         let history = History::new(events, &self.logs, names);
         let mut apiservers =
@@ -355,6 +357,7 @@ impl Detector {
         let window = &mut self.window;
         window.calls.retain(|call| call.interval.end >= time);
         window.calls.release_slack();
+        window.calls_aside.forget_before(time);
         window.events.forget_before(time);
         window.request_errors.forget_before(time);
         window.etcd.forget_before(time);

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::quotes::Quotes;
+use super::siding::{Fact, Siding};
 use super::{Citation, Name, Names};
 use crate::model::{
     Duration, EtcdCall, EtcdMethod, Event, EventKind, Instant, Interval, MILLISECOND, Observation,
@@ -62,10 +63,21 @@ impl EtcdRecord {
     }
 }
 
+impl Fact for EtcdRecord {
+    fn witness(&self) -> Option<Name> {
+        Some(self.member)
+    }
+
+    fn end(&self) -> Instant {
+        self.interval.end
+    }
+}
+
 #[derive(Default)]
 pub struct EtcdLog {
     /// In the order of their starts, once it is sorted.
     pub records: Vec<EtcdRecord>,
+    aside: Siding<EtcdRecord>,
     quotes: Quotes<(Name, Activity)>,
     last_heartbeat: HashMap<Name, Interval>,
 }
@@ -137,13 +149,16 @@ impl EtcdLog {
         })
     }
 
-    pub fn sort(&mut self) {
+    /// Those of the `bystanders` are then left out.
+    pub fn sort(&mut self, bystanders: &[Name]) {
+        self.aside.sort_out(&mut self.records, bystanders);
         self.records.sort_unstable_by_key(|record| (record.interval, record.member, record.line));
     }
 
     pub fn forget_before(&mut self, time: Instant) {
         self.records.retain(|record| record.interval.end >= time);
         self.records.release_slack();
+        self.aside.forget_before(time);
     }
 }
 

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::siding::{Fact, Siding};
 use super::track::TroubleTrack;
 use super::{Citation, Name, Names};
 use crate::model::{
@@ -91,9 +92,20 @@ impl Occurrence {
     }
 }
 
+impl Fact for Occurrence {
+    fn witness(&self) -> Option<Name> {
+        Some(self.writer)
+    }
+
+    fn end(&self) -> Instant {
+        self.interval.end
+    }
+}
+
 #[derive(Default)]
 pub struct EventLog {
     occurrences: Vec<Occurrence>,
+    aside: Siding<Occurrence>,
     /// The latest occurrence of each kind that floods, by its writer.
     latest: HashMap<(Name, EventKind), usize>,
     /// The number and the time of the last line that was made a span.
@@ -184,8 +196,9 @@ impl EventLog {
         })
     }
 
-    /// In the order of their starts.
-    pub fn sorted(&mut self) -> &[Occurrence] {
+    /// In the order of their starts, and without those of the `bystanders`.
+    pub fn sorted(&mut self, bystanders: &[Name]) -> &[Occurrence] {
+        self.aside.sort_out(&mut self.occurrences, bystanders);
         self.occurrences.sort_by_cached_key(|occurrence| occurrence.interval.start);
         self.find_the_latest();
         &self.occurrences
@@ -203,12 +216,7 @@ impl EventLog {
         });
         self.occurrences.reverse();
         self.occurrences.release_slack();
-        self.find_the_latest();
-    }
-
-    #[cfg(feature = "cli")]
-    pub fn forget_writer(&mut self, writer: Name) {
-        self.occurrences.retain(|it| it.writer != writer);
+        self.aside.forget_before(time);
         self.find_the_latest();
     }
 

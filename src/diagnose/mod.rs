@@ -23,6 +23,7 @@ mod names;
 mod quotes;
 mod repeats;
 mod report;
+mod siding;
 #[cfg(feature = "cli")]
 mod slowest;
 mod start_up;

@@ -119,17 +119,20 @@ impl Roster {
     }
 
     /// Judges the servers as a census of the lines so far would. Returns those whose standing has changed.
-    pub fn sort_out(
+    /// `namespaces` are those of the apiservers whose logs are followed, be they silent so far.
+    pub fn sort_out<'a>(
         &mut self,
+        namespaces: impl Iterator<Item = &'a str>,
         calls_of: impl Fn(&str) -> CallCounts,
     ) -> Vec<(Arc<str>, Option<Bystander>)> {
         let mut found =
             BTreeMap::from_iter(self.add_ons().map(|it| (it.clone(), Bystander::AddOn)));
         let apiservers = || self.servers.values().filter(|it| it.serves_requests());
-        let apiservers = ApiserverEvidence {
+        let mut apiservers = ApiserverEvidence {
             has_any_log: apiservers().next().is_some(),
             namespaces: apiservers().filter_map(|it| it.namespace.as_deref()).collect(),
         };
+        namespaces.for_each(|it| _ = apiservers.namespaces.insert(it));
         let members = || self.servers.iter().filter(|(_, it)| it.kinds.contains(&LogKind::Etcd));
         let evidence = Vec::from_iter(members().map(|(name, member)| EtcdEvidence {
             content: member.content.clone(),
@@ -160,11 +163,12 @@ impl Roster {
         self.servers.iter().filter(move |(_, it)| is_one(it)).map(|(name, _)| name)
     }
 
-    /// Marks it as a bystander's, if it is one's.
-    pub fn mark(&self, seen: &mut Observation) {
-        if let Some(&why) = self.set_aside.get(&seen.origin.server) {
-            Arc::make_mut(&mut seen.origin).bystander.get_or_insert(why);
-        }
+    pub fn bystanders(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.set_aside.keys()
+    }
+
+    pub fn is_set_aside(&self, server: &str) -> bool {
+        self.set_aside.contains_key(server)
     }
 
     /// By kind and name. Another etcd's are left out, and an add-on's is another program's.
@@ -188,10 +192,8 @@ impl Roster {
     pub fn introductions(&self) -> Vec<Observation> {
         let mut lines = Vec::new();
         for (name, server) in &self.servers {
-            let bystander = self.set_aside.get(name).copied();
             let emitter = Emitter { service: Service::Etcd, instance: None };
-            let origin =
-                Arc::new(Origin { emitter, server: name.clone(), bystander, ..Origin::default() });
+            let origin = Arc::new(Origin { emitter, server: name.clone(), ..Origin::default() });
             let own = server.member.map(|id| EventKind::IsMember { id });
             let voters = Some(server.voters.clone()).filter(|ids| !ids.is_empty());
             for kind in own.into_iter().chain(voters.map(|ids| EventKind::Members { ids })) {

@@ -107,11 +107,11 @@ fn about_an_incident(bulletin: Bulletin) -> Option<String> {
         }
         Bulletin::Judged { server, why: Some(why) } => {
             let what = match why {
-                Bystander::Quotation => "only quotes lines of a log",
-                Bystander::OtherEtcd => "is of an etcd cluster that the apiservers do not use",
-                Bystander::AddOn => "is an aggregated API server",
+                Bystander::Quotation => "only to quote lines of a log",
+                Bystander::OtherEtcd => "to be of an etcd cluster that the apiservers do not use",
+                Bystander::AddOn => "to be an aggregated API server",
             };
-            format!("{server} {what}, so no incident rests on its log")
+            format!("so far {server} seems {what}, so no incident rests on its log")
         }
         Bulletin::Judged { server, why: None } => {
             format!(

@@ -119,6 +119,7 @@ fn an_etcd_with_no_slow_request_is_judged_by_its_keys_and_its_namespace() {
     for (path, first_line, is_ours) in [
         ("etcd.log".into(), read("by-dev/meta/session"), false),
         ("etcd.log".into(), read("/tenant/leases/kube-system/a"), true),
+        ("etcd.log".into(), read("rke2/apiaddresses"), true),
         (pod("milvus", "etcd"), String::new(), false),
         (pod("kube-system", "etcd"), String::new(), true),
         (pod("tenant", "etcd"), String::new(), true),
@@ -130,6 +131,22 @@ fn an_etcd_with_no_slow_request_is_judged_by_its_keys_and_its_namespace() {
         assert_eq!(tail_sets_one_aside(&both), !is_ours, "{path}");
         assert_eq!(report_on(&[etcds])["status"], "incident", "alone, it is what was asked about");
     }
+}
+
+#[test]
+fn pods_of_one_name_in_two_namespaces_are_two_servers() {
+    let pod = |namespace: &str, name: &str| format!("{namespace}_{name}-0_{:032}/{name}/0.log", 1);
+    let serving = etcd(0, "info", "serving client traffic securely", json!({}));
+    let logs = [
+        (pod("tenant", "kube-apiserver"), klog(0, "server.go:150] Version: v1.30.3")),
+        (pod("tenant", "etcd"), serving),
+        (pod("milvus", "etcd"), slow_sync(9000)),
+    ];
+    let report = run_on_files(&logs, &["report", "--json"]);
+    assert_eq!(report.json()[0]["incidents"], json!([]));
+    assert!(report.err.contains("rests on them: milvus/etcd-0"), "{}", report.err);
+    #[cfg(unix)]
+    assert!(tail_sets_one_aside(&logs));
 }
 
 #[test]

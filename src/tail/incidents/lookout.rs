@@ -10,7 +10,10 @@ use super::saved::{SavedDetector, SavedIncidents};
 use super::vigil::{Haste, LINES_ON_THEIR_WAY, Vigil};
 use crate::diagnose::{Backdrop, Detector, DetectorMemory, Incident, Lease, Marks, Risk, Settled};
 use crate::inventory::{Roster, Visibility};
-use crate::model::{Body, Duration, Filter, Finding, IncidentSpan, Instant, Interval, SECOND};
+use crate::model::{
+    Body, Duration, Filter, Finding, IncidentSpan, Instant, Interval, Observation, RequestLog,
+    SECOND,
+};
 use crate::tail::live::Live;
 
 const MOST_VIGILS: usize = 4;
@@ -94,19 +97,23 @@ impl<Position: Clone> Lookout<Position> {
         if !findings.is_empty() {
             self.sort_out_servers(live);
         }
-        for mut finding in findings {
-            if !matches!(&finding, Finding::Context(seen) if seen.is_an_edge()) {
-                finding.evidence_mut().iter_mut().for_each(|seen| self.roster.mark(seen));
-                self.add(&finding);
+        for finding in &findings {
+            let counts_for_nothing = |seen: &Observation| match seen.body {
+                Body::Load(ref load) if load.log != RequestLog::Audit => {
+                    self.roster.is_set_aside(&seen.origin.server)
+                }
+                _ => seen.is_an_edge(),
+            };
+            if !matches!(finding, Finding::Context(seen) if counts_for_nothing(seen)) {
+                self.add(finding);
             }
         }
     }
 
     fn sort_out_servers(&mut self, live: &Live) {
-        for (server, why) in self.roster.sort_out(|member| live.calls_of(member)) {
-            for vigil in self.vigils.iter_mut().filter(|_| why.is_some()) {
-                vigil.detector.forget_server(&server);
-            }
+        let changes = self.roster.sort_out(live.apiserver_namespaces(), |it| live.calls_of(it));
+        for (server, why) in changes {
+            self.vigils.iter_mut().for_each(|vigil| vigil.has_news = true);
             self.bulletins.push(Bulletin::Judged { server, why });
         }
     }
@@ -118,7 +125,7 @@ impl<Position: Clone> Lookout<Position> {
         vigil.add(finding, Marks { is_watched, ..UNFILTERED }, self.wall);
         let now = if is_live { finding.end().min(vigil.now(self.wall)) } else { finding.end() };
         if vigil.detector.patience_of_a_turn_at(now).is_some() {
-            vigil.detector.logs = self.roster.logs();
+            brief(&mut vigil.detector, &self.roster);
             let settled = vigil.detector.advance(now).unwrap_or_default();
             // What is on the board would be taken off it if it were left out.
             let outlook = vigil.board.has_drafts().then(|| vigil.detector.outlook());
@@ -192,7 +199,7 @@ impl<Position: Clone> Lookout<Position> {
             let now = vigil.now(self.wall);
             let heard = vigil.last_write.min(now - LINES_ON_THEIR_WAY);
             self.roster.note_silence(live.living_members(), heard);
-            vigil.detector.logs = self.roster.logs();
+            brief(&mut vigil.detector, &self.roster);
             let mut outlook = vigil.detector.outlook();
             let mut settled = Settled::default();
             if let Some(limit) = vigil.early_limit(&outlook, &pending, now, haste) {
@@ -215,7 +222,7 @@ impl<Position: Clone> Lookout<Position> {
 
     fn finish_one(&mut self, place: usize) {
         let Vigil { detector, reached, .. } = &mut self.vigils[place];
-        detector.logs = self.roster.logs();
+        brief(detector, &self.roster);
         let settled = detector.settle(*reached, Duration::ZERO);
         self.post(place, settled, Vec::new(), Instant::MAX, Haste::None);
     }
@@ -329,6 +336,11 @@ impl<Position: Clone> Lookout<Position> {
             unsent: self.outbox.spans().cloned().collect(),
         }
     }
+}
+
+fn brief(detector: &mut Detector, roster: &Roster) {
+    detector.logs = roster.logs();
+    detector.bystanders = roster.bystanders().cloned().collect();
 }
 
 impl<Position> Bookmark<Position> {

@@ -271,3 +271,24 @@ fn a_long_silence_frees_what_an_incident_took_and_hides_no_later_one() {
     rig.run_until(capture.end + UNTIL_ALL_IS_OVER);
     assert_eq!((sent(&rig), rig.received.len()), (reported(&capture), 2));
 }
+
+#[test]
+fn a_log_that_counts_again_has_lost_none_of_its_evidence() {
+    let run = |odd_read: Option<i64>| {
+        let mut capture = Capture::of(EXAMPLE);
+        if let Some(seconds) = odd_read {
+            let time = capture.start + SECOND * seconds;
+            let line = format!(
+                r#"{{"level":"warn","ts":"{time}","msg":"apply request took too long","took":"101ms","prefix":"read-only range ","request":"key:\"by-dev/meta/session\" "}}"#
+            );
+            capture.insert("etcd-1.log", time, &(line + "\n"));
+        }
+        let mut rig = Rig::new(&capture, capture.start);
+        rig.run_until(capture.end + MINUTE * 2);
+        let whys = Vec::from_iter(rig.received.iter().map(|(_, span)| span.why.clone()));
+        (told(&rig), whys)
+    };
+    let ((told, whys), (_, undisturbed)) = (run(Some(1)), run(None));
+    assert!(told[0] == "set aside" && told.contains(&"admitted"), "{told:?}");
+    assert_eq!(whys, undisturbed);
+}

@@ -100,8 +100,8 @@ impl Sketch {
 
     /// The incident lasts from its first call's start to its last one's end.
     pub fn judged_by(mut self, rule: fn(&Scene<'_>) -> Option<Diagnosis>) -> Option<Reason> {
-        self.etcd.sort();
-        let events = self.events.sorted();
+        self.etcd.sort(&[]);
+        let events = self.events.sorted(&[]);
         let history = History::new(events, &self.logs, &mut self.names);
         let facts = Facts {
             turn: Interval::new(Instant::MIN, Instant::MAX),
