@@ -72,7 +72,8 @@ spec:
               memory: 32Mi
             limits:
               cpu: 500m
-              memory: 128Mi
+              # A storm of 500 slow requests a second takes 160 MiB, and that is when tail is needed.
+              memory: 512Mi
           securityContext:
             # Root owns the logs, and some runtimes let no group read them. They need no capability.
             runAsUser: 0
